@@ -1,0 +1,52 @@
+"""Soft symbols: what a carrier reads from a leak, and all that a decoder gets to see of it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dyetrace.arrays import Bits, Floats
+
+CERTAIN_VARIANCE = 0.01  # for symbols that are read outright, such as a bare code's
+
+
+@dataclass(frozen=True)
+class SoftSymbols:
+    """One value and one noise variance for each position of the code.
+
+    An intact mark reads +1 where the codeword holds 1 and -1 where it holds 0; a weakened one reads
+    nearer to 0. A position that could not be read has the value 0 and an infinite variance.
+    """
+
+    values: Floats
+    variances: Floats
+
+    @classmethod
+    def from_sums(cls, correlations: Floats, precisions: Floats) -> Self:
+        """From the sums, over each position's cells, of pattern * residual / noise and pattern**2 / noise."""
+        read = precisions > 0
+        variances = np.divide(1, precisions, out=np.full(len(read), np.inf), where=read)
+        return cls(correlations * np.where(read, variances, 0), variances)
+
+    @classmethod
+    def from_bits(cls, bits: Bits, read: Bits) -> Self:
+        """From symbols that were either read outright or not at all."""
+        return cls(np.where(read, 2.0 * bits - 1, 0), np.where(read, CERTAIN_VARIANCE, np.inf))
+
+    @property
+    def read(self) -> Bits:
+        return np.isfinite(self.variances)
+
+    def clarity(self, codeword: Bits) -> float:
+        """How far a known codeword stands out of the noise, in standard deviations.
+
+        The noise is what the codeword leaves unexplained, and never less than the variances say. Naming
+        one recipient of 1,000 at a bound of 1e-6 takes a clarity of about 10.
+        """
+        if not self.read.any():
+            return 0.0
+        precisions = 1 / self.variances[self.read]
+        agreement = (self.values * (2.0 * codeword - 1))[self.read]
+        gain = np.average(agreement, weights=precisions)
+        misfit = max(1.0, np.mean((agreement - gain) ** 2 * precisions))
+        return float(gain * np.sqrt(precisions.sum() / misfit))

@@ -1,0 +1,99 @@
+"""What a medium offers so that its masters can be copied and its leaks traced.
+
+A medium turns symbols into a file, and a file into soft symbols. It never learns of recipients, and it
+reads a leak without any codeword: the bound on false accusations depends on that.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from dyetrace.arrays import Bits, Floats
+from dyetrace.codes.soft import SoftSymbols
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """All that an asset's copies have in common, beside the master."""
+
+    key: bytes
+    biases: Floats
+    strength: float = 1.0
+
+    @property
+    def code_length(self) -> int:
+        return len(self.biases)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file that copies can be delivered as."""
+
+    content_type: str
+    suffix: str
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How much there is of a master, and the least of it that can be aligned, both in ``unit``."""
+
+    whole: float
+    least: float
+    unit: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What registration learns of a master. ``format`` is what its copies come as unless told otherwise."""
+
+    format: str
+    code_length: int
+    extent: Extent
+    properties: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A leak's soft symbols, and what was matched and undone to get them, as plain JSON values."""
+
+    symbols: SoftSymbols
+    alignment: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What is asked of a trial copy, in `SoftSymbols.clarity`, after everyday wear.
+
+    Registration takes the first of ``strengths`` that reaches ``wanted``. If none does it takes the
+    last, and refuses the master if even that stays under ``least``.
+    """
+
+    strengths: tuple[float, ...]
+    wanted: float
+    least: float
+
+
+class Medium(Protocol):
+    """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
+
+    name: str
+    version: int
+    """The carrier's format version, recorded on each asset."""
+    formats: Mapping[str, Format]
+    trial: Trial
+
+    def recognises(self, file: Path) -> bool:
+        """Whether the content, never the name, says that the file is of this medium. Quick."""
+
+    def survey(self, master: Path) -> Survey:
+        """Check a master from end to end, and refuse it if it is truncated, empty of content or too small."""
+
+    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        """Write the copy that carries ``codeword``. The same arguments always give the same marks."""
+
+    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+        """Write the copy as it might be passed on: re-encoded, and cut to the share ``keep`` of its extent."""
+
+    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+        """Align a leak to the master and compare the two. None if no part of the master is found in it."""
