@@ -93,7 +93,7 @@ class Medium(Protocol):
         """Write the copy that carries ``codeword``. The same arguments always give the same marks."""
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
-        """Write the copy as it might be passed on: re-encoded, and cut to the share ``keep`` of its extent."""
+        """Write the copy as it might be passed on: re-encoded, and cut to the share ``keep`` of it."""
 
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
         """Align a leak to the master and compare the two. None if no part of the master is found in it."""
