@@ -33,6 +33,10 @@ class SoftSymbols:
         """From symbols that were either read outright or not at all."""
         return cls(np.where(read, 2.0 * bits - 1, 0), np.where(read, CERTAIN_VARIANCE, np.inf))
 
+    @classmethod
+    def unread(cls, code_length: int) -> Self:
+        return cls(np.zeros(code_length), np.full(code_length, np.inf))
+
     @property
     def read(self) -> Bits:
         return np.isfinite(self.variances)

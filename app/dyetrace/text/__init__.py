@@ -1,1 +1,1 @@
-"""Copies of texts, by phrase substitution."""
+"""Copies that are text: phrase substitution, and bare codes."""

@@ -1,0 +1,42 @@
+"""The words in which a decoding is asked for and reported."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+DEFAULT_BOUND = 1e-6
+LOOSEST_BOUND = 1e-3
+
+
+class Decoder(StrEnum):
+    JOINT = "joint"
+    WFINGER = "wfinger"
+    SYMMETRIC = "symmetric"
+    TARDOS = "tardos"
+
+
+class Verdict(StrEnum):
+    ATTRIBUTED = "attributed"
+    INCONCLUSIVE = "inconclusive"
+    UNMARKED = "unmarked"
+    UNKNOWN_ASSET = "unknown_asset"
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A codeword, by its place in the ledger, with its single score in standard deviations of an innocent's.
+
+    ``bound`` is set only for the accused: the chance that any innocent recipient would do as well.
+    """
+
+    number: int
+    score: float
+    bound: float | None
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """``leads`` are the likeliest codewords, best first, out of ``recipients`` in all."""
+
+    verdict: Verdict
+    leads: tuple[Lead, ...]
+    recipients: int
