@@ -1,0 +1,100 @@
+"""Finding the master in a leak: cheap guesses first, each checked, refined and judged on the pixels."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from dyetrace.arrays import Floats
+from dyetrace.image import flow, geometry, keypoints
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.flow import Agreement, Warp
+from dyetrace.image.keypoints import Keypoints
+from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of
+
+LEAST_SIDE_PIXELS = 32
+LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
+SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
+HOPEFUL_SHARE = 0.15  # of the compared patches: below this at the coarse level, a guess is dropped
+CONVINCING_SHARE = 0.6  # ends the search; captions and covers take up some of the rest
+LEAST_SHARE = 0.25
+LEAST_PATCHES = 12
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values."""
+
+    luma: Floats
+    inside: Floats
+    report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Fit:
+    warp: Warp
+    agreement: Agreement
+    plane: Floats
+    """The leak at about the canvas's resolution."""
+
+
+def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
+    """Bring a grey leak onto the canvas. None if no part of the master is found in it."""
+    if min(leak.size) < LEAST_SIDE_PIXELS:
+        return None
+    pyramid = [flow.detail(averaged(canvas.luma, fitted(canvas.size, area))) for area, _ in LEVELS]
+    best = None
+    for guess in _guesses(canvas, leak):
+        fit = _fit(Warp.of(guess, canvas.size), pyramid, leak)
+        if fit and (best is None or fit.agreement.matched.sum() > best.agreement.matched.sum()):
+            best = fit
+            if fit.agreement.share >= CONVINCING_SHARE:
+                break
+    if best is None:
+        return None
+    luma, inside = best.warp.pull(best.plane, rescaling(leak.size, size_of(best.plane)), canvas.size)
+    return Alignment(luma, inside, _report(best, inside, canvas))
+
+
+def _guesses(canvas: Canvas, leak: Image.Image) -> Iterator[Floats]:
+    yield rescaling(canvas.size, leak.size)
+    master = Image.fromarray(canvas.luma.round().astype(np.uint8))
+    for master_area, leak_area in SEARCHES:
+        yield from keypoints.homographies(Keypoints.of(master, master_area), Keypoints.of(leak, leak_area))
+
+
+def _fit(warp: Warp, pyramid: list[Floats], leak: Image.Image) -> _Fit | None:
+    if not geometry.is_plausible(warp.homography, warp.canvas_size):
+        return None
+    scale = np.linalg.svd(geometry.linear_part(warp.homography, warp.canvas_size), compute_uv=False).min()
+    size = scaled(leak.size, min(1, 1 / scale))
+    # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
+    plane = floats(reduced(leak, warp.canvas_size if math.dist(size, warp.canvas_size) < 3 else size))
+    for master, (_, steps) in zip(pyramid, LEVELS, strict=True):
+        reduction = scale * warp.canvas_size[0] / master.shape[1]
+        level = averaged(plane, scaled(leak.size, min(1, 1 / reduction)))
+        warp, agreement = flow.refine(warp, master, level, rescaling(leak.size, size_of(level)), steps)
+        if agreement.share < HOPEFUL_SHARE:
+            return None
+    if agreement.share < LEAST_SHARE or agreement.matched.sum() < LEAST_PATCHES:
+        return None
+    return _Fit(warp, agreement, plane)
+
+
+def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:
+    to_canvas = rescaling(canvas.master.size, canvas.size)
+    homography = fit.warp.nearest_homography(fit.agreement.matched)
+    if not geometry.is_plausible(homography, canvas.size):
+        homography = fit.warp.homography
+    columns, rows = np.flatnonzero(inside.any(axis=0)), np.flatnonzero(inside.any(axis=1))
+    edges = np.array([(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)]) / canvas.size
+    region = (edges * canvas.master.size).round().astype(int).ravel().tolist()
+    return {
+        "region": dict(zip(("left", "top", "right", "bottom"), region, strict=True)),
+        "share_of_master": round(float(inside.mean()), 3),
+        "share_matched": round(fit.agreement.share, 3),
+        **geometry.describe(homography @ to_canvas, canvas.master.size),
+    }

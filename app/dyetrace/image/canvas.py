@@ -1,0 +1,49 @@
+"""The master at the size where marks are laid out and read, and how strong a mark each part of it hides."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from dyetrace.arrays import Floats
+from dyetrace.image.planes import Size, blurred, eroded, fitted, floats, reduced
+from dyetrace.media.image.picture import Picture, on_white
+
+CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
+FLAT_LEVELS = 0.55  # the mark's deviation where nothing hides it; less would be lost to rounding
+TEXTURE_GAIN = 0.3
+MOST_LEVELS = 2.2
+EROSION_PIXELS = 5  # so that an edge lends no cover to the flat area beside it
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The master's ``luma`` as shown on white, made just as a leak's is, and the ``master`` at 8 bits."""
+
+    luma: Floats
+    master: Image.Image
+
+    @classmethod
+    def of(cls, master: Picture) -> Self:
+        image = master.image()
+        return cls(floats(reduced(on_white(image, "L"), fitted(image.size, CANVAS_PIXELS))), image)
+
+    @property
+    def size(self) -> Size:
+        return self.luma.shape[1], self.luma.shape[0]
+
+    def colours(self) -> Floats:
+        """Red, green and blue as shown on white, from 0 to 1, as (3, rows, columns)."""
+        return floats(reduced(on_white(self.master, "RGB"), self.size).split()) / 255
+
+    def opacity(self) -> Floats:
+        if not self.master.has_transparency_data:
+            return np.ones_like(self.luma)
+        return floats(reduced(self.master.getchannel("A"), self.size)) / 255
+
+    def mask(self) -> Floats:
+        """The mark's standard deviation at each pixel, in levels, at a strength of 1."""
+        activity = np.sqrt(blurred((self.luma - blurred(self.luma, 1.5)) ** 2, 1.5))
+        cover = blurred(eroded(activity, EROSION_PIXELS), 1.5)
+        return floats(np.minimum(np.sqrt(FLAT_LEVELS**2 + TEXTURE_GAIN * cover), MOST_LEVELS))

@@ -1,0 +1,50 @@
+"""The copy carrier: which cell carries which symbol, with what sign and how strongly."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dyetrace import keyed
+from dyetrace.arrays import Floats, Integers
+from dyetrace.image import cells
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.planes import floats
+from dyetrace.medium import Carrier
+
+# Rows go down in frequency and columns across. The eye minds the lowest band, and codecs drop the highest.
+BAND_WEIGHTS = floats(
+    [
+        [0.9, 1.2, 1.1, 0.8],
+        [1.2, 1.2, 1.0, 0.7],
+        [1.1, 1.0, 0.8, 0.6],
+        [0.8, 0.7, 0.6, 0.5],
+    ]
+).ravel()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For each cell, its ``positions`` in the code and its signed ``chips``; for each pixel, the ``mask``."""
+
+    positions: Integers
+    chips: Floats
+    mask: Floats
+
+    @classmethod
+    def of(cls, canvas: Canvas, carrier: Carrier) -> Self:
+        shape = cells.shape(canvas.size)
+        count = math.prod(shape)
+        positions = keyed.permutation(carrier.key, "image positions", count) % carrier.code_length
+        signs = keyed.signs(carrier.key, "image signs", count)
+        # Scaled so that symbols of +-1 give a pattern of unit variance.
+        amplitudes = BAND_WEIGHTS * cells.HOP_PIXELS / np.linalg.norm(BAND_WEIGHTS)
+        return cls(
+            positions.reshape(shape), signs.reshape(shape) * amplitudes, carrier.strength * canvas.mask()
+        )
+
+    def mark(self, symbols: Floats) -> Floats:
+        """What a copy adds to the canvas's lightness, in levels."""
+        pattern = cells.synthesise(self.chips * floats(symbols)[self.positions], self.mask.shape[::-1])
+        return pattern * self.mask

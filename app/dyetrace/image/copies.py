@@ -1,0 +1,97 @@
+"""Pictures as a `Medium`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from dyetrace.arrays import Bits
+from dyetrace.codes import tardos
+from dyetrace.errors import UnusableInputError
+from dyetrace.image import cells
+from dyetrace.image.alignment import align
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.carrier import Layout
+from dyetrace.image.planes import enlarged, fitted, floats, reduced, scaled
+from dyetrace.image.reader import read_symbols
+from dyetrace.image.residual import compare
+from dyetrace.media.image import jpeg
+from dyetrace.media.image.picture import on_white
+from dyetrace.media.image.reading import format_of, read_leak, read_master
+from dyetrace.media.image.writing import WRITERS, formats_for, write
+from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
+
+LEAST_SIDE_PIXELS = 64
+LEAST_PIXELS = 160 * 160  # gives each symbol of the shortest code about six cells
+LEAST_CROP_CANVAS_PIXELS = 128 * 128  # smaller crops seldom hold enough keypoints
+BLANK_LEVELS = 2.0
+CHAT_APP_PIXELS = 1280 * 960
+CHAT_APP_SCALE = 0.9  # even a small picture is resampled, which moves it off its JPEG grid
+CHAT_APP_QUALITY = 75
+
+
+class ImageCopies:
+    """Marks a picture's lightness, and reads a leak by comparing it with the master."""
+
+    name = "image"
+    version = 0
+    formats: Mapping[str, Format] = {
+        name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
+    }
+    trial = Trial(strengths=(1.0, 1.3, 1.7, 2.2), wanted=40.0, least=15.0)
+
+    def recognises(self, file: Path) -> bool:
+        return format_of(file) is not None
+
+    def survey(self, master: Path) -> Survey:
+        picture = read_master(master)
+        width, height = picture.size
+        canvas = Canvas.of(picture)
+        if min(canvas.size) < LEAST_SIDE_PIXELS or width * height < LEAST_PIXELS:
+            raise UnusableInputError(
+                f"The picture is too small or too narrow to carry a mark, at {width} x {height} pixels. "
+                "Upload a larger one: 256 pixels a side is enough."
+            )
+        if np.ptp(canvas.luma) < BLANK_LEVELS:
+            raise UnusableInputError(
+                "The picture is blank, so no leak could be matched to it. Upload one with some detail."
+            )
+        least = LEAST_CROP_CANVAS_PIXELS * width * height / canvas.luma.size
+        return Survey(
+            format=picture.encoding.format,
+            code_length=tardos.suitable_length(math.prod(cells.shape(canvas.size))),
+            extent=Extent(width * height, round(least), "pixels"),
+            properties={
+                "width": width,
+                "height": height,
+                "mode": picture.mode,
+                "bits": picture.bits,
+                "formats": formats_for(picture),
+            },
+        )
+
+    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        picture = read_master(master)
+        mark = enlarged(Layout.of(Canvas.of(picture), carrier).mark(2 * floats(codeword) - 1), picture.size)
+        amplitudes = jpeg.spectrum(mark)
+        picture.lighten(mark)
+        del mark  # as large as the picture, and the encoder needs the room
+        picture.clear_hidden_colour()
+        write(picture, target, format, amplitudes)
+
+    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+        image = on_white(read_leak(copy).image(), "RGB")
+        width, height = scaled(image.size, math.sqrt(keep))
+        left, top = (image.width - width) // 2, (image.height - height) // 2
+        image = image.crop((left, top, left + width, top + height))
+        size = fitted(scaled(image.size, CHAT_APP_SCALE), CHAT_APP_PIXELS)
+        reduced(image, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
+
+    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+        grey = on_white(read_leak(leak).image(), "L")
+        canvas = Canvas.of(read_master(master))
+        if (alignment := align(canvas, grey)) is None:
+            return None
+        symbols = read_symbols(compare(canvas, alignment), Layout.of(canvas, carrier), carrier.biases)
+        return Reading(symbols, alignment.report)

@@ -1,0 +1,54 @@
+"""Homographies from a master's pixels to a leak's: applying, checking and describing them."""
+
+from typing import Any
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.image.planes import Size
+
+SCALES = (0.08, 24.0)  # leak pixels to a canvas pixel: from a small icon to a 150-megapixel enlargement
+MOST_STRETCH = 3.0
+MOST_FORESHORTENING = 3.0  # between the farthest corner and the nearest
+
+
+def project(homography: Floats, points: Floats) -> Floats:
+    """Where points, as (..., 2) of x and y, land."""
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    landed: Floats = mapped[..., :2] / mapped[..., 2:]
+    return landed
+
+
+def corners(size: Size) -> Floats:
+    return np.array([(0, 0), (size[0], 0), size, (0, size[1])]) - 0.5
+
+
+def linear_part(homography: Floats, size: Size) -> Floats:
+    """The 2 by 2 matrix that the homography comes to in the middle of a picture of this size."""
+    near = project(homography, np.divide(size, 2) + np.array([(0, 0), (1, 0), (0, 1)]))
+    matrix: Floats = (near[1:] - near[0]).T
+    return matrix
+
+
+def is_plausible(homography: Floats, size: Size) -> bool:
+    """Whether a picture could be shown like this. A degenerate map would ask for absurd sizes."""
+    if not np.isfinite(homography).all():
+        return False
+    depths = corners(size) @ homography[2, :2] + homography[2, 2]
+    if depths.min() * depths.max() <= 0 or np.abs(depths).max() > MOST_FORESHORTENING * np.abs(depths).min():
+        return False
+    most, least = np.linalg.svd(linear_part(homography, size), compute_uv=False)
+    return bool(SCALES[0] <= least and most <= min(SCALES[1], MOST_STRETCH * least))
+
+
+def describe(homography: Floats, size: Size) -> dict[str, Any]:
+    """What was done to a master of this size: a mirroring, then a scaling, then a clockwise turn."""
+    linear = linear_part(homography, size)
+    mirrored = bool(np.linalg.det(linear) < 0)
+    across, down = linear[:, 0] * (-1 if mirrored else 1), linear[:, 1]
+    return {
+        "mirrored": mirrored,
+        "scale": [round(float(np.hypot(*side)), 3) for side in (across, down)],
+        "rotation_degrees": round(float(np.degrees(np.arctan2(across[1], across[0]))), 1) + 0.0,
+        "corners_in_leak": project(homography, corners(size)).round(1).tolist(),
+    }

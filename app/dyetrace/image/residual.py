@@ -1,0 +1,138 @@
+"""What is left of an aligned leak once the master is taken out of it.
+
+The master is first made to look like the leak, by three least-squares fits: its tone and lighting, its
+sharpness in each band, and its contrast and position from place to place.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.image import cells
+from dyetrace.image.alignment import Alignment
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.planes import blurred, floats, slopes
+
+ROUNDING_VARIANCE = 1 / 12  # of 8-bit levels: no leak is known more finely
+TONE_STRIDE_PIXELS = 5
+TONE_ROUNDS = 5
+COVERED_LEVELS = 30.0  # a block this far from the master's tone shows something else
+CLIPPED_LEVELS = 1.5  # how near to black or white a block must be to count as clipped
+LOCAL_BLOCKS = 1.5  # the reach of the local fit; nearer would fit the mark as well
+LOCAL_SPREADS = (0.3, 0.3, 0.3, 0.1)  # expected of local contrast, shifts in pixels and sharpness
+
+
+@dataclass(frozen=True)
+class Residual:
+    """For each cell, its ``values``, and the ``gains`` that the master's own detail came through with.
+
+    A gain of 0 erases a cell. ``texture`` is the master's energy in each block.
+    """
+
+    values: Floats
+    gains: Floats
+    texture: Floats
+
+
+def compare(canvas: Canvas, leak: Alignment) -> Residual:
+    opacity = canvas.opacity()
+    toned = _toned(canvas, opacity, leak)
+    usable = _usable(canvas, leak, toned)
+    across, down = slopes(toned)
+    curvatures = slopes(across)[0], slopes(down)[1]
+    master, seen = _cells(toned), _cells(leak.luma)
+    filtered = np.stack([master, *map(_cells, (*curvatures, blurred(toned, 2)))], axis=-1)
+
+    left = seen - master
+    for _ in range(2):
+        weights = usable / noise(left, usable)
+        left = seen - master - _fit_bands(filtered, seen - master, weights)
+    expected = seen - left
+    band_gains = _slope(_cells(canvas.luma), expected, weights)
+
+    terms = np.stack([expected, *(_cells(t) * band_gains for t in (across, down, sum(curvatures)))], axis=-1)
+    local = _fit_locally(terms, left, usable / noise(left, usable))
+    left = left - (terms @ local[..., None])[..., 0]
+    gains = usable * band_gains * np.clip(1 + local[..., :1], 0, 1.5) * cells.block_means(opacity)
+    return Residual(left * usable, floats(gains), np.mean(master[..., 1:] ** 2, axis=2, keepdims=True))
+
+
+def noise(values: Floats, usable: Floats) -> Floats:
+    """Each cell's variance: its band's level in the neighbourhood, times its own block's share of that."""
+    energy = values**2 * usable + ROUNDING_VARIANCE / 4
+    wide = blurred(energy * usable, 2) / np.maximum(blurred(usable, 2), 1e-6)[..., None] + 1e-6
+    near = np.mean(energy / wide, axis=2, keepdims=True)
+    near = blurred(near * usable, 0.6) / np.maximum(blurred(usable, 0.6), 1e-6)
+    return floats(np.maximum(wide * near[..., None], ROUNDING_VARIANCE))
+
+
+def _cells(plane: Floats) -> Floats:
+    """The plane's cells, without the slow changes of brightness that swamp the lowest band."""
+    analysed = cells.analyse(plane)
+    analysed[..., 0] -= blurred(np.ascontiguousarray(analysed[..., 0]), 1.5)
+    return analysed
+
+
+def _toned(canvas: Canvas, opacity: Floats, leak: Alignment) -> Floats:
+    """The master's lightness under the leak's tone curve, colour balance, lighting and background."""
+    rows, columns = canvas.luma.shape
+    y, x = floats(np.linspace(-1, 1, rows))[:, None], floats(np.linspace(-1, 1, columns))
+    light, colours = canvas.luma / 255, canvas.colours()
+    terms = [np.ones_like(light), opacity, np.sqrt(light), light * light * light, *colours]
+    terms += [colour * colour for colour in colours] + [light * place for place in (x, y, x * x, y * y)]
+
+    # Both sides are blurred before the fit, so that a loss of sharpness is not taken for one of contrast.
+    def sampled(plane: Floats) -> Floats:
+        return cells.block_means(plane).ravel().astype(np.float64)
+
+    inside = sampled(leak.inside) > 0.99
+    design, change = (
+        np.stack([sampled(t)[inside] for t in terms], axis=1),
+        sampled(leak.luma - canvas.luma)[inside],
+    )
+    error = change - np.median(change) if inside.any() else change
+    for _ in range(TONE_ROUNDS):
+        spread = 1 + 2 * np.median(np.abs(error)) if inside.any() else 1
+        weighted = design.T / (1 + (error / spread) ** 2) ** 2
+        fit = np.linalg.solve(weighted @ design + 1e-4 * np.eye(len(terms)), weighted @ change)
+        error = change - design @ fit
+    return floats(canvas.luma + sum(float(factor) * term for factor, term in zip(fit, terms, strict=True)))
+
+
+def _usable(canvas: Canvas, leak: Alignment, toned: Floats) -> Floats:
+    """1 for each block that shows the master, and 0 for one that is cut off, covered or newly clipped."""
+    seen = cells.block_means(leak.luma)
+
+    def clipped(level: Floats, margin: float) -> Floats:
+        return floats(np.minimum(level, 255 - level) < margin)
+
+    burnt = clipped(seen, CLIPPED_LEVELS) > clipped(cells.block_means(canvas.luma), 3 * CLIPPED_LEVELS)
+    covered = np.abs(seen - cells.block_means(toned)) > COVERED_LEVELS
+    return floats((cells.block_means(leak.inside) > 0.98) & ~covered & ~burnt)
+
+
+def _fit_bands(terms: Floats, target: Floats, weights: Floats) -> Floats:
+    """The best mix of the terms, chosen anew for each band."""
+    design = terms.reshape(-1, *terms.shape[2:]).swapaxes(0, 1).astype(np.float64)
+    weighted = design.swapaxes(1, 2) * weights.reshape(-1, cells.BANDS).T[:, None]
+    normal = weighted @ design + np.eye(terms.shape[-1])
+    mix = np.linalg.solve(normal, weighted @ target.reshape(-1, cells.BANDS).T[..., None])
+    return floats((design @ mix)[..., 0].T.reshape(target.shape))
+
+
+def _slope(source: Floats, target: Floats, weights: Floats) -> Floats:
+    """For each band, the factor from source to target."""
+    shared, own = (np.sum(weights * source * other, axis=(0, 1)) for other in (target, source))
+    return floats(np.clip(shared / (own + 1), 0, 4))
+
+
+def _fit_locally(terms: Floats, target: Floats, weights: Floats) -> Floats:
+    """The best mix of the terms around each block, as (rows, columns, terms)."""
+    weighted = (terms * weights[..., None]).swapaxes(2, 3)
+    sums = weighted @ np.concatenate([terms, target[..., None]], axis=-1)
+    pooled = blurred(sums.reshape(*sums.shape[:2], -1), LOCAL_BLOCKS).reshape(sums.shape).astype(np.float64)
+    prior = np.diag(np.power(LOCAL_SPREADS, -2.0)) / (4 * np.pi * LOCAL_BLOCKS**2)
+    return floats(
+        np.linalg.solve(pooled[..., :-1] * (1 + 1e-4 * np.eye(len(prior))) + prior, pooled[..., -1:])[..., 0]
+    )
