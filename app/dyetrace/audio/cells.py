@@ -1,0 +1,47 @@
+"""The copy carrier's layout: a grid of cells in time and frequency, and the symbol that each one holds.
+
+Copies already sent out depend on everything here.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from dyetrace import keyed
+from dyetrace.arrays import Floats, Integers
+from dyetrace.medium import Carrier
+
+COLUMN_SECONDS = 0.096  # outlasts a room's early echoes
+BAND_HZ = 62.5
+LOWEST_HZ = 117.1875  # puts every band's edges midway between two of the reader's bins
+BANDS = 118  # up to 7.5 kHz, which survives resampling to 16 kHz
+CENTRES_HZ = LOWEST_HZ + BAND_HZ * (np.arange(BANDS) + 0.5)
+
+
+def count(seconds: float, rate: int) -> int:
+    """How many cells a recording has."""
+    return int(seconds / COLUMN_SECONDS) * int(np.sum(rate / 2 > CENTRES_HZ))
+
+
+def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats]:
+    """Each cell's position in the code and its sign, both shaped (columns, BANDS).
+
+    Cells are numbered band by band within a column. Each run of one code length is a *round*, which holds
+    every position once, in an order and with signs of its own.
+    """
+    length = carrier.code_length
+    start, stop = first * BANDS, (first + columns) * BANDS
+    rounds = [_round(carrier.key, length, index) for index in range(start // length, stop // length + 1)]
+    wanted = slice(start % length, start % length + stop - start)
+    positions, signs = (
+        np.concatenate(parts)[wanted].reshape(-1, BANDS) for parts in zip(*rounds, strict=True)
+    )
+    return positions, signs
+
+
+@lru_cache(maxsize=64)
+def _round(key: bytes, length: int, index: int) -> tuple[Integers, Floats]:
+    return (
+        keyed.permutation(key, f"audio/0/order/{index}", length),
+        keyed.signs(key, f"audio/0/signs/{index}", length),
+    )

@@ -1,0 +1,95 @@
+"""Fine alignment: the pitch to a part in ten thousand, and each frame to a fraction of a millisecond."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+
+from dyetrace.arrays import Floats, Integers
+from dyetrace.audio.search import Match, Stretch
+from dyetrace.audio.sketch import TREND_FRAMES, detail
+from dyetrace.audio.track import FRAME, HOP, Track, magnitudes
+
+COLUMN_FRAMES = 3
+BINS = slice(8, 360)  # 125 Hz to 5.6 kHz, which stays in range at any pitch
+PITCH_STEPS = (2e-3, 4e-4)
+PITCH_REACH_STEPS = 12
+PITCH_FRAMES = 300
+SAME_PITCH = 3e-4
+SUBSTEPS = 4  # offsets tried within one hop
+REACH_SUBSTEPS = 8
+RIGID_FRAMES = 24.0  # the time over which offsets are averaged when the leak was at most resampled
+PLIANT_FRAMES = 1.5  # and when its tempo was changed, which shifts each few frames on their own
+RIGID_DRIFT_FRAMES = 2.0
+AGREEMENT_FRAMES = 15
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """The same frames of master and leak, in whole columns from ``column``, and how alike each pair is."""
+
+    column: int
+    master: Floats
+    leak: Floats
+    agreement: Floats
+    centres: Floats
+    """Where each frame lies in the piece of the leak, in samples."""
+
+
+def exact_pitch(master: Track, leak: Floats, match: Match) -> float:
+    """The ratio by which the leak's frequencies must be divided to lie on the master's."""
+    stretch = max((places[0] for places in match.stretches), key=lambda part: part.stop - part.first)
+    frames = np.arange(round(stretch.origin), round(stretch.end))
+    frames = frames[max(0, (len(frames) - PITCH_FRAMES) // 2) :][:PITCH_FRAMES]
+    expected = detail(master.magnitudes(frames[0], frames[-1] + 1)[:, BINS] ** 2)
+    found = detail(magnitudes(leak, _centres(stretch, frames)) ** 2)
+    products = expected.T @ found
+    bins = np.arange(FRAME // 2 + 1)
+    pitch = match.pitch
+    for step in PITCH_STEPS:
+        ratios = pitch * (1 + step * np.arange(-PITCH_REACH_STEPS, PITCH_REACH_STEPS + 1))
+        scores = [np.sum(products * np.sinc(bins - ratio * bins[BINS, None])) for ratio in ratios]
+        pitch = float(np.interp(_peaks(np.array([scores]))[0], np.arange(len(ratios)), ratios))
+    return 1.0 if abs(pitch - 1) < SAME_PITCH else pitch
+
+
+def align(master: Track, leak: Floats, pitch: float, stretch: Stretch) -> Aligned:
+    """Line up one stretch. ``leak`` has been resampled to the master's pitch, so is ``pitch`` times as long."""
+    length = stretch.stop - stretch.first
+    rigid = abs(stretch.tempo - pitch) * length < RIGID_DRIFT_FRAMES
+    if rigid:
+        origin = stretch.origin + (stretch.tempo - pitch) * length / 2
+        stretch = Stretch(stretch.first, stretch.stop, origin, pitch)
+    column = max(0, int(stretch.origin / COLUMN_FRAMES))
+    stop = max(column + 1, int(np.ceil(stretch.end / COLUMN_FRAMES)))
+    frames = np.arange(column * COLUMN_FRAMES, stop * COLUMN_FRAMES)
+    expected = master.magnitudes(frames[0], frames[-1] + 1)
+    wanted = detail(expected[:, BINS] ** 2)
+
+    substeps = np.arange(-REACH_SUBSTEPS, SUBSTEPS * len(frames) + REACH_SUBSTEPS)
+    dense = magnitudes(leak, pitch * _centres(stretch, frames[0] + substeps / SUBSTEPS))
+    offered = detail(dense[:, BINS] ** 2, SUBSTEPS * TREND_FRAMES)
+    shifted = (offered[shift::SUBSTEPS][: len(frames)] for shift in range(2 * REACH_SUBSTEPS + 1))
+    similarities = np.stack([np.einsum("ij,ij->i", wanted, rows) for rows in shifted], axis=1)
+    smoothed = gaussian_filter1d(similarities, RIGID_FRAMES if rigid else PLIANT_FRAMES, axis=0)
+    if not rigid:
+        smoothed += gaussian_filter1d(similarities, RIGID_FRAMES, axis=0) / 2
+    shifts = _peaks(smoothed)
+
+    centres = pitch * _centres(stretch, frames + (shifts - REACH_SUBSTEPS) / SUBSTEPS)
+    agreement = similarities[np.arange(len(frames)), np.rint(shifts).astype(int)]
+    agreement = uniform_filter1d(agreement, AGREEMENT_FRAMES)
+    return Aligned(column, expected, magnitudes(leak, centres), agreement, centres / pitch)
+
+
+def _centres(stretch: Stretch, frames: Floats | Integers) -> Floats:
+    """The samples of the leak on which these frames of the master are centred."""
+    return (stretch.first + (np.asarray(frames, float) - stretch.origin) / stretch.tempo + 0.5) * HOP
+
+
+def _peaks(scores: Floats) -> Floats:
+    """Where each row is highest, between its points, by a parabola through the best three."""
+    best = scores.argmax(axis=1).clip(1, scores.shape[1] - 2)
+    before, at, after = (scores[np.arange(len(scores)), best + step] for step in (-1, 0, 1))
+    peaks: Floats = best + ((after - before) / np.maximum(2 * (2 * at - before - after), 1e-9)).clip(-1, 1)
+    return peaks

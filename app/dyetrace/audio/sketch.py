@@ -1,0 +1,46 @@
+"""Sketches: small spectrograms that keep a recording's detail and drop what damage changes."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from dyetrace.arrays import Floats
+from dyetrace.audio.track import BIN_HZ, FRAME
+
+LOWEST_HZ, HIGHEST_HZ = 140.0, 5000.0
+NARROWEST_HZ = 22.0
+RELATIVE_WIDTH = 0.015  # wide enough that a pitch 0.75% off still matches
+TREND_FRAMES = 25
+TREND_BANDS = 11
+RANGE_DB = 55.0  # what lies further below the loud parts is taken to be lost in noise
+
+
+def _centres_hz() -> Floats:
+    centres = [LOWEST_HZ]
+    while centres[-1] < HIGHEST_HZ:
+        centres.append(centres[-1] + max(NARROWEST_HZ, RELATIVE_WIDTH * centres[-1]))
+    return np.array(centres)
+
+
+CENTRES_HZ = _centres_hz()
+
+
+def sketch(magnitudes: Floats, pitch: float = 1.0) -> Floats:
+    """Unit vectors, one for each frame, of a sound whose frequencies were multiplied by ``pitch``."""
+    hertz = np.arange(FRAME // 2 + 1)[:, None] * BIN_HZ / pitch
+    triangles = (1 - np.abs(hertz - CENTRES_HZ) / np.gradient(CENTRES_HZ)).clip(0).astype(np.float32)
+    return detail(magnitudes**2 @ triangles)
+
+
+def detail(powers: Floats, trend_frames: int = TREND_FRAMES) -> Floats:
+    """Log powers without their trends in time and frequency, each frame scaled to unit length."""
+    nearby = uniform_filter1d(powers.mean(axis=1, keepdims=True), 4 * trend_frames, axis=0)
+    levels = np.log(powers + (np.abs(nearby) * np.float32(10 ** (-RANGE_DB / 10)) + np.float32(1e-12)))
+    levels -= uniform_filter1d(levels, TREND_BANDS, axis=1)
+    levels -= uniform_filter1d(levels, trend_frames, axis=0)
+    return unit(levels)
+
+
+def unit(rows: Floats) -> Floats:
+    """Rows of length 1, except that rows of mere rounding error stay near 0."""
+    scaled: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(0.01))[:, None]
+    return scaled

@@ -1,0 +1,170 @@
+"""Files to blocks, through FFmpeg's decoders as PyAV bundles them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from dyetrace.arrays import Floats
+from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
+from dyetrace.media.audio import containers
+
+LOWEST_RATE_HZ = 8_000
+HIGHEST_RATE_HZ = 192_000
+MOST_CHANNELS = 8
+LONGEST_HOURS = 24
+BLOCK_SAMPLES = 2**16
+MISSING_SECONDS = 0.15  # a stated length may count an encoder's delay and padding
+LOUDEST_SAMPLE = 1e3  # float files may pass full scale, but beyond this their squares overflow
+AAC_PADDING_SAMPLES = 2048
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A file's sound, as its headers describe it. ``container`` and ``codec`` are FFmpeg's names."""
+
+    file: Path
+    container: str
+    codec: str
+    rate: int
+    channels: int
+    layout: str
+    sample_bits: int
+    """The width that the decoder delivers, which is 32 for 24-bit sound."""
+    bit_rate: int | None
+    stated_seconds: float | None
+    has_video: bool
+    tags: Mapping[str, str]
+
+
+@contextmanager
+def _opened(file: Path, container: str) -> Iterator[InputContainer]:
+    # A file object, a named demuxer and no protocols: an upload can make FFmpeg open nothing else.
+    options = {"protocol_whitelist": "none", "format_whitelist": container}
+    with (
+        file.open("rb") as stream,
+        av.open(stream, "r", container, container_options=options, metadata_errors="replace") as opened,
+    ):
+        yield opened
+
+
+def probe(file: Path) -> Recording:
+    """Read the headers, and refuse a file that holds no sound or is beyond the limits."""
+    if (container := containers.container_of(file)) is None:
+        raise UnsupportedMediaError("The file is not audio. Send WAV, AIFF, FLAC, MP3, M4A, Ogg or WebM.")
+    try:
+        with _opened(file, container) as opened:
+            recording = _described(file, container, opened)
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise UnusableInputError(
+            "The file is truncated or corrupt: its headers cannot be read. Export it again."
+        ) from error
+    if not LOWEST_RATE_HZ <= recording.rate <= HIGHEST_RATE_HZ:
+        raise UnusableInputError(
+            f"The sample rate is {recording.rate} Hz. "
+            f"Resample it to between {LOWEST_RATE_HZ} and {HIGHEST_RATE_HZ} Hz."
+        )
+    if recording.channels > MOST_CHANNELS:
+        raise TooLargeError(f"The file has {recording.channels} channels. Mix it down to {MOST_CHANNELS}.")
+    _check_duration(recording.stated_seconds or 0)
+    return recording
+
+
+def _described(file: Path, container: str, opened: InputContainer) -> Recording:
+    if not opened.streams.audio:
+        raise UnusableInputError("The file has no sound track. Send a file that has one.")
+    stream = opened.streams.audio[0]
+    codec = stream.codec_context
+    if codec is None:
+        raise UnsupportedMediaError("The sound is in a codec that cannot be decoded. Convert it to FLAC.")
+    if not (codec.sample_rate and codec.channels and codec.format):
+        raise ValueError("no stream parameters")
+    seconds = (opened.duration or 0) / av.time_base
+    if stream.duration and stream.time_base:
+        seconds = float(stream.duration * stream.time_base)
+    pictures = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+    return Recording(
+        file=file,
+        container=container,
+        codec=codec.codec.canonical_name,
+        rate=codec.sample_rate,
+        channels=codec.channels,
+        layout=codec.layout.name,
+        sample_bits=codec.format.bits,
+        bit_rate=codec.bit_rate or opened.bit_rate or None,
+        stated_seconds=seconds if seconds and containers.states_its_length(file, container) else None,
+        has_video=any(not video.disposition & pictures for video in opened.streams.video),
+        tags={name.lower(): text for name, text in (stream.metadata | opened.metadata).items()},
+    )
+
+
+def _check_duration(seconds: float) -> None:
+    if seconds > LONGEST_HOURS * 3600:
+        raise TooLargeError(f"The recording lasts more than {LONGEST_HOURS} hours. Split it into parts.")
+
+
+def blocks(recording: Recording, *, salvage: bool = False) -> Iterator[Floats]:
+    """The samples from end to end. A damaged file is refused, or with ``salvage`` read as far as it goes."""
+    if not salvage and containers.ends_early(recording.file, recording.container):
+        raise UnusableInputError("The file is truncated: its end is missing. Upload the whole file.")
+    stated = round((recording.stated_seconds or 0) * recording.rate)
+    padded = recording.container == "mov" and recording.codec == "aac"
+    count = 0
+    try:
+        for block in _decoded(recording, salvage):
+            if padded and 0 <= count + block.shape[1] - stated < AAC_PADDING_SAMPLES:
+                block = block[:, : max(0, stated - count)]
+            count += block.shape[1]
+            _check_duration(count / recording.rate)
+            yield _finite(block, salvage)
+    except (av.FFmpegError, OSError, ValueError) as error:
+        if not salvage:
+            raise UnusableInputError(
+                f"The file is truncated or corrupt after {count / recording.rate:.0f} s. Export it again."
+            ) from error
+    if not salvage and count < stated - MISSING_SECONDS * recording.rate:
+        raise UnusableInputError(
+            f"The file is truncated: it holds {count / recording.rate:.1f} s of the "
+            f"{recording.stated_seconds:.1f} s that its header promises. Upload the whole file."
+        )
+
+
+def _finite(block: Floats, salvage: bool) -> Floats:
+    if -LOUDEST_SAMPLE < block.min(initial=0) and block.max(initial=0) < LOUDEST_SAMPLE:
+        return block
+    if not salvage:
+        raise ValueError("samples are not numbers, or far beyond full scale")
+    return np.where(np.abs(block) < LOUDEST_SAMPLE, block, np.float32(0))
+
+
+def _decoded(recording: Recording, salvage: bool) -> Iterator[Floats]:
+    with _opened(recording.file, recording.container) as opened:
+        frames = _frames(opened, salvage)
+        # Files that were joined end to end change their rate or layout on the way.
+        for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+            converter = av.AudioResampler("flt", recording.layout, recording.rate, BLOCK_SAMPLES)
+            for frame in run:
+                frame.pts = None
+                yield from (_samples(block, recording.channels) for block in converter.resample(frame))
+            yield from (_samples(block, recording.channels) for block in converter.resample(None))
+
+
+def _frames(opened: InputContainer, salvage: bool) -> Iterator[av.AudioFrame]:
+    stream = opened.streams.audio[0]
+    if not salvage:
+        stream.codec_context.options = {"err_detect": "crccheck+explode"} if stream.name == "flac" else {}
+    for packet in opened.demux(stream):
+        try:
+            yield from stream.decode(packet)
+        except av.FFmpegError:
+            if not salvage:
+                raise
+
+
+def _samples(frame: av.AudioFrame, channels: int) -> Floats:
+    return np.ascontiguousarray(frame.to_ndarray().reshape(-1, channels).T, np.float32)
