@@ -41,6 +41,20 @@ class SoftSymbols:
     def read(self) -> Bits:
         return np.isfinite(self.variances)
 
+    def gain(self) -> float:
+        """The size of the symbols that the pirates emitted, from the power that noise does not explain.
+
+        A mark too faint to measure is taken to be as large as the measurement's error.
+        """
+        precisions = 1 / self.variances
+        excess = np.sum(self.values**2 * precisions - self.read) / precisions.sum()
+        return float(np.sqrt(max(excess, np.sqrt(2 * self.read.sum()) / precisions.sum())))
+
+    def expected_signs(self) -> Floats:
+        """For each position, the chance that the pirates emitted 1, less the chance that they emitted 0."""
+        signs: Floats = np.tanh(self.gain() * self.values / self.variances)
+        return signs
+
     def clarity(self, codeword: Bits) -> float:
         """How far a known codeword stands out of the noise, in standard deviations.
 

@@ -1,0 +1,29 @@
+"""Whether a leak is free of any mark. This needs no codeword: all copies lean the way of the biases."""
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.codes.soft import SoftSymbols
+
+SURE_DEVIATIONS = 20.0  # how far an intact mark must have stood out, before its absence means anything
+TRACE_DEVIATIONS = 3.5  # anything beyond this may be what is left of a mark
+
+
+def is_unmarked(symbols: SoftSymbols, biases: Floats) -> bool:
+    """Whether a mark would surely show in these symbols, all of them read, and none does.
+
+    A coalition can cancel the lean, by siding with its minority. It then leaves more power in the values
+    than noise would, so that is looked for too.
+    """
+    leaning = 2 * biases - 1
+    standardised = symbols.values / np.sqrt(symbols.variances)
+    expected = leaning / np.sqrt(symbols.variances)
+    intact = np.linalg.norm(expected)
+    if intact < SURE_DEVIATIONS:
+        return False
+    power = np.mean(standardised**2)
+    leans = abs(expected @ standardised) / intact > TRACE_DEVIATIONS * np.sqrt(power)
+    has_excess = power - 1 > max(
+        TRACE_DEVIATIONS * np.sqrt(2 / len(biases)), 0.02 * np.mean(1 / symbols.variances)
+    )
+    return not (leans or has_excess)

@@ -1,0 +1,44 @@
+"""Decoders that score each recipient alone, and what all decoders have in common."""
+
+import numpy as np
+
+from dyetrace.arrays import Bits, Bytes, Floats
+from dyetrace.codes.soft import SoftSymbols
+
+LEAST_SCORE_TO_TEST = 2.0  # a lower one could never pass, so the convolution is spared
+
+
+class SymmetricScore:
+    """The symmetric score of Skoric, Katzenbeisser and Celik, on soft symbols.
+
+    A recipient scores sum e (x - p) / sqrt(p (1 - p)), where e is the expected sign of the symbol that
+    the pirates emitted. Every decoder is given only the positions that were read.
+    """
+
+    def __init__(self, symbols: SoftSymbols, biases: Floats) -> None:
+        self.symbols, self.biases = symbols, biases
+
+    def single_weights(self) -> Floats:
+        """Weights for a first pass over the ledger. They depend on no codeword."""
+        weights: Floats = self.symbols.expected_signs() / np.sqrt(self.biases * (1 - self.biases))
+        return weights
+
+    def suspicion(self, codewords: Bytes, recipients: int) -> Floats:
+        """What ranks the shortlisted codewords. Their single scores break ties."""
+        return np.zeros(len(codewords))
+
+    def worth_testing(self, suspicion: Floats, scores: Floats) -> Bits:
+        return scores >= LEAST_SCORE_TO_TEST
+
+    def test_weights(self, others: Bytes, recipients: int) -> Floats:
+        """Weights for the sound test of one codeword, which is not among ``others``."""
+        return self.single_weights()
+
+
+class TardosScore(SymmetricScore):
+    """Tardos's original score, which counts only the positions where the pirates emitted 1."""
+
+    def single_weights(self) -> Floats:
+        emitted_one = self.symbols.expected_signs().clip(min=0)
+        weights: Floats = emitted_one / np.sqrt(self.biases * (1 - self.biases))
+        return weights
