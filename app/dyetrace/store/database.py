@@ -1,0 +1,68 @@
+"""Connections, transactions and migrations."""
+
+from contextlib import AbstractContextManager
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection as SqliteConnection
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session, sessionmaker
+
+from dyetrace.errors import SetupError
+from dyetrace.store.tables import Deployment
+
+LOCK_WAIT_SECONDS = 60
+
+
+class Database:
+    def __init__(self, file: Path) -> None:
+        url = URL.create("sqlite", database=str(file))
+        # Parameters stay out of error messages, and so out of logs: they hold codewords and names.
+        self.engine = create_engine(
+            url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=-1, hide_parameters=True
+        )
+        event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "begin", _begin)
+        self._readers = sessionmaker(self.engine, expire_on_commit=False)
+        self._writers = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)
+
+    def reading(self) -> AbstractContextManager[Session]:
+        """A consistent view, which blocks nobody."""
+        return self._readers.begin()
+
+    def writing(self) -> AbstractContextManager[Session]:
+        """A transaction that holds the write lock from its start, so what it reads stays true."""
+        return self._writers.begin()
+
+    def answers(self) -> bool:
+        try:
+            with self.reading() as session:
+                return session.get(Deployment, 1) is not None
+        except SQLAlchemyError:
+            return False
+
+
+def migrate(session: Session) -> None:
+    """Bring the schema up to date, inside the session's transaction."""
+    config = Config(attributes={"connection": session.connection()})
+    config.set_main_option("script_location", str(files("dyetrace_migrations")).replace("%", "%%"))
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise SetupError(f"The database is from a later dyetrace ({error}). Upgrade this one.") from error
+
+
+def _configure(connection: SqliteConnection, _record: object) -> None:
+    connection.isolation_level = None  # transactions are opened by _begin, not by the driver
+    # A codeword that was handed out must outlive a power cut, hence FULL.
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+
+
+def _begin(connection: Connection) -> None:
+    connection.exec_driver_sql(
+        "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN"
+    )
