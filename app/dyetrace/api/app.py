@@ -1,0 +1,49 @@
+"""Puts the routes together into an application."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+
+from dyetrace.api import assets, copies, health, log, problems, traces
+from dyetrace.api.gate import Gate
+from dyetrace.services.jobs import Send
+from dyetrace.services.upkeep import sweeping
+from dyetrace.store.opening import Store
+
+DESCRIPTION = """
+Register a master, issue a copy to each recipient, and trace a leak to those whose copies it was made from.
+
+A POST that starts work waits up to 30 s: it answers 201 with the finished resource, or 202 with a
+`Location` to poll. Errors are `application/problem+json`.
+"""
+
+
+def create_app(store: Store, runner: AbstractContextManager[Send]) -> FastAPI:
+    """``runner`` is entered when the server starts, and left when it stops."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with runner as send, sweeping(store, send):
+            app.state.send = send
+            yield
+
+    app = FastAPIOffline(
+        title="dyetrace",
+        version=version("dyetrace"),
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.store = store
+    problems.install(app)
+    app.add_middleware(Gate, store=store, upload_paths={assets.router.prefix, traces.router.prefix})
+    shown_in_docs = Depends(HTTPBearer(auto_error=False))  # the gate does the checking
+    for module in (assets, copies, traces, log):
+        app.include_router(module.router, dependencies=[shown_in_docs], responses=problems.DOCUMENTED)
+    app.include_router(health.router)
+    return app

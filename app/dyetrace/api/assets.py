@@ -1,0 +1,77 @@
+"""/v1/assets: registering masters."""
+
+from functools import partial
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, File, Form, UploadFile
+from pydantic import Field
+
+from dyetrace.api.context import After, Call, Limit, Wait, accepted_as, created
+from dyetrace.api.schemas import AssetId, Page, Work
+from dyetrace.errors import UnusableInputError
+from dyetrace.services import access, assets
+from dyetrace.store import tables
+from dyetrace.text.bare import LONGEST_CODE
+
+router = APIRouter(prefix="/v1/assets", tags=["assets"])
+
+
+class Asset(Work):
+    """What follows `master_sha256` is null until the asset is done."""
+
+    id: AssetId
+    title: str | None = Field(examples=["Night Drive (final mix)"])
+    master_sha256: str
+    medium: str | None = Field(description="audio, image, text, or code for a bare code", examples=["audio"])
+    format: str | None = Field(None, description="What copies come as by default", examples=["flac"])
+    formats: list[str] | None = Field(None, description="What `format=` takes", examples=[["flac", "mp3"]])
+    properties: dict[str, Any] | None = Field(None, description="What was found of the master")
+    code_length: int | None = Field(None, examples=[8192])
+    strength: float | None = Field(None, description="Above 1 if the trial needed more", examples=[1.0])
+    recipient_count: int | None = Field(None, examples=[1000])
+
+    @classmethod
+    def of(cls, row: tables.Asset) -> Self:
+        shown = ("format", "formats", "properties", "code_length", "strength", "recipient_count")
+        registered = {name: getattr(row.registration, name) for name in shown} if row.registration else {}
+        return cls(
+            **cls.progress(row),
+            title=row.title,
+            master_sha256=row.master_sha256,
+            medium=row.medium,
+            **registered,
+        )
+
+
+@router.post("", status_code=201, responses=accepted_as(Asset))
+async def register_asset(
+    call: Call,
+    wait: Wait,
+    file: Annotated[UploadFile | None, File(description="The master: audio, a picture or a text")] = None,
+    code_length: Annotated[
+        int | None, Form(ge=1, le=LONGEST_CODE, description="In place of a file, for a bare code")
+    ] = None,
+    title: Annotated[str | None, Form(max_length=1000, examples=["Night Drive (final mix)"])] = None,
+) -> Asset:
+    """Keep a master, and check with a trial copy that its copies can be traced."""
+    if file and not code_length:
+        submit = partial(assets.submit, call.store, call.caller, file.file, title=title)
+    elif code_length and not file:
+        submit = partial(assets.submit_bare_code, call.store, call.caller, code_length, title=title)
+    else:
+        raise UnusableInputError(
+            "Send a multipart form with either the master in `file` (with curl, `-F file=@PATH`), or"
+            " `code_length` for a bare code."
+        )
+    return Asset.of(await created(call, submit, wait))
+
+
+@router.get("")
+def list_assets(call: Call, after: After = "", limit: Limit = 100) -> Page[Asset]:
+    rows = access.page(call.store, call.caller, tables.Asset, after=after, limit=limit)
+    return Page[Asset].of([Asset.of(row) for row in rows], limit)
+
+
+@router.get("/{asset_id}")
+def get_asset(call: Call, asset_id: str) -> Asset:
+    return Asset.of(access.find(call.store, call.caller, tables.Asset, asset_id))

@@ -1,0 +1,38 @@
+"""Commands that run the service."""
+
+from typing import Annotated
+
+import typer
+
+from dyetrace.cli.options import DataDir, deployment
+
+SHUTDOWN_SECONDS = 5  # for calls in flight; their jobs are in SQL, and go on at the next start
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the API, with workers of its own unless DYETRACE_REDIS_URL is set."""
+    import uvicorn
+
+    from dyetrace.api.app import create_app
+    from dyetrace.services.access import ensure_admin_key
+
+    store = deployment(data_dir, create=True)
+    if key_file := ensure_admin_key(store):
+        typer.echo(f"The first API key is in {key_file}")
+    if store.settings.redis_url:
+        from dyetrace_workers.celery_app import celery_sender as runner
+    else:
+        from dyetrace_workers.embedded import embedded_pool as runner
+    app = create_app(store, runner(store.settings))
+    uvicorn.run(app, host=host, port=port, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run a Celery worker on DYETRACE_REDIS_URL. It needs the same data folder as the API."""
+    from dyetrace_workers.celery_app import run_worker
+
+    run_worker(deployment(data_dir).settings)

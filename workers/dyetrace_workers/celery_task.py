@@ -1,0 +1,20 @@
+"""The one Celery task. Only workers import this module."""
+
+from functools import cache
+
+from celery import shared_task
+
+from dyetrace.services.work.run import run_job
+from dyetrace.settings import Settings
+from dyetrace.store.opening import Store, open_store
+from dyetrace_workers.celery_app import TASK_NAME
+
+
+@cache
+def _store() -> Store:
+    return open_store(Settings())
+
+
+@shared_task(name=TASK_NAME)  # type: ignore[untyped-decorator]
+def run(job_id: str) -> None:
+    run_job(_store(), job_id)

@@ -1,0 +1,84 @@
+"""The runner that needs nothing else installed: supervised child processes of the service itself."""
+
+import logging
+import multiprocessing
+import queue
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.context import SpawnProcess
+
+from dyetrace.services.jobs import Send
+from dyetrace.settings import Settings
+from dyetrace.store.opening import open_store
+
+RESTART_PAUSE_SECONDS = 1.0  # so that a child which cannot start does not spin
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def embedded_pool(settings: Settings) -> Iterator[Send]:
+    pool = _Pool(settings)
+    for _ in range(settings.workers):
+        threading.Thread(target=pool.supervise, daemon=True).start()
+    try:
+        yield pool.send
+    finally:
+        pool.stop()
+
+
+class _Pool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.send = self._waiting.put
+        self._children: set[SpawnProcess] = set()
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+
+    def supervise(self) -> None:
+        """Feed one child job after job, and replace it if it dies. Its job comes back when the lease ends."""
+        while started := self._start_child():
+            child, pipe = started
+            with pipe, suppress(EOFError, OSError):
+                while pipe.recv():
+                    pipe.send(self._waiting.get())
+            with self._lock:
+                child.join()
+                self._children.discard(child)
+            if not self._stopped.wait(RESTART_PAUSE_SECONDS):
+                logger.error("A worker ended with status %s, and is being replaced", child.exitcode)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped.set()
+            for child in self._children:
+                child.terminate()
+                child.join()
+
+    def _start_child(self) -> tuple[SpawnProcess, Connection] | None:
+        spawning = multiprocessing.get_context("spawn")  # native thread pools hang after a fork
+        with self._lock:
+            if self._stopped.is_set():
+                return None
+            ours, theirs = spawning.Pipe()
+            child = spawning.Process(target=_work, args=(self._settings, theirs), daemon=True)
+            with theirs:
+                child.start()
+            self._children.add(child)
+        return child, ours
+
+
+def _work(settings: Settings, pipe: Connection) -> None:
+    """A child's life. It ends when the pipe closes, so it does not outlive a service that was killed."""
+    from dyetrace.services.work.run import run_job  # the numerical libraries stay out of the API's process
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
+    store = open_store(settings)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send("ready")
+            run_job(store, pipe.recv())
