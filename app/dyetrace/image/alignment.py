@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from dyetrace.arrays import Floats
-from dyetrace.image import flow, geometry, keypoints
+from dyetrace.image import flow, geometry, keypoints, templates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.flow import Agreement, Warp
 from dyetrace.image.keypoints import Keypoints
@@ -18,10 +18,13 @@ from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, 
 LEAST_SIDE_PIXELS = 32
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
 SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
-HOPEFUL_SHARE = 0.15  # of the compared patches: below this at the coarse level, a guess is dropped
+HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
 CONVINCING_SHARE = 0.6  # ends the search; captions and covers take up some of the rest
-LEAST_SHARE = 0.25
-LEAST_PATCHES = 12
+ENOUGH = (
+    (12, 0.85),
+    (40, 0.6),
+    (100, 0.25),
+)  # matched patches, and their share: the fewer, the more must match
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,10 @@ def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
     """Bring a grey leak onto the canvas. None if no part of the master is found in it."""
     if min(leak.size) < LEAST_SIDE_PIXELS:
         return None
-    pyramid = [flow.detail(averaged(canvas.luma, fitted(canvas.size, area))) for area, _ in LEVELS]
     best = None
     for guess in _guesses(canvas, leak):
-        fit = _fit(Warp.of(guess, canvas.size), pyramid, leak)
-        if fit and (best is None or fit.agreement.matched.sum() > best.agreement.matched.sum()):
+        fit = _fit(guess, canvas, leak)
+        if fit and (best is None or fit.agreement.area > best.agreement.area):
             best = fit
             if fit.agreement.share >= CONVINCING_SHARE:
                 break
@@ -60,28 +62,36 @@ def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
 
 
 def _guesses(canvas: Canvas, leak: Image.Image) -> Iterator[Floats]:
+    """Homographies from the canvas to the leak, in the order of what they cost to find."""
     yield rescaling(canvas.size, leak.size)
-    master = Image.fromarray(canvas.luma.round().astype(np.uint8))
+    master = Image.fromarray(canvas.luma.astype(np.uint8))
+    if all(np.less_equal(leak.size, canvas.master.size)):
+        yield from templates.plain_crops(master, leak, canvas.master.width / master.width)
     for master_area, leak_area in SEARCHES:
         yield from keypoints.homographies(Keypoints.of(master, master_area), Keypoints.of(leak, leak_area))
+    yield from templates.at_any_scale(master, leak)
 
 
-def _fit(warp: Warp, pyramid: list[Floats], leak: Image.Image) -> _Fit | None:
-    if not geometry.is_plausible(warp.homography, warp.canvas_size):
+def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
+    if not geometry.is_plausible(guess, canvas.size):
         return None
-    scale = np.linalg.svd(geometry.linear_part(warp.homography, warp.canvas_size), compute_uv=False).min()
-    size = scaled(leak.size, min(1, 1 / scale))
+    scales = np.linalg.svd(geometry.linear_part(guess, canvas.size), compute_uv=False)
+    size = scaled(leak.size, min(1, 1 / scales.min()))
     # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
-    plane = floats(reduced(leak, warp.canvas_size if math.dist(size, warp.canvas_size) < 3 else size))
-    for master, (_, steps) in zip(pyramid, LEVELS, strict=True):
-        reduction = scale * warp.canvas_size[0] / master.shape[1]
-        level = averaged(plane, scaled(leak.size, min(1, 1 / reduction)))
+    plane = floats(reduced(leak, canvas.size if math.dist(size, canvas.size) < 3 else size))
+    # A small crop is compared more finely, or it would have too few patches to judge by.
+    zoom = max(1, canvas.luma.size * scales.prod() / (leak.width * leak.height)) ** 0.5
+    warp, agreements = Warp.of(guess, canvas.size), []
+    for area, steps in LEVELS:
+        master = flow.detail(averaged(canvas.luma, fitted(canvas.size, area * zoom)))
+        level = averaged(plane, scaled(leak.size, min(1, master.shape[1] / canvas.size[0] / scales.min())))
         warp, agreement = flow.refine(warp, master, level, rescaling(leak.size, size_of(level)), steps)
-        if agreement.share < HOPEFUL_SHARE:
-            return None
-    if agreement.share < LEAST_SHARE or agreement.matched.sum() < LEAST_PATCHES:
-        return None
-    return _Fit(warp, agreement, plane)
+        agreements.append(agreement)
+        if agreement.share < HOPEFUL_SHARE and agreement.compared.any():
+            break
+    # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
+    enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
+    return _Fit(warp, max(enough, key=lambda a: a.share), plane) if enough else None
 
 
 def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:

@@ -11,10 +11,16 @@ from dyetrace.image.planes import Size, blurred, eroded, fitted, floats, reduced
 from dyetrace.media.image.picture import Picture, on_white
 
 CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
-FLAT_LEVELS = 0.55  # the mark's deviation where nothing hides it; less would be lost to rounding
-TEXTURE_GAIN = 0.3
-MOST_LEVELS = 2.2
-EROSION_PIXELS = 5  # so that an edge lends no cover to the flat area beside it
+FLAT_LEVELS = 0.37  # the mark's deviation where nothing hides it; much less would be lost to rounding
+TEXTURE_GAIN = 0.08  # the variance added for each level of local activity
+EDGE_ACTIVITY = (
+    4.0  # in levels; activity beyond this outlives any codec, and carries the mark through with it
+)
+EDGE_VARIANCE = 0.2  # spent on edges, as a mean over the canvas: the fewer there are, the more each gets
+MOST_EDGE_GAIN = 0.7
+MOST_LEVELS = 4.0
+EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
+ENLARGED_SHARES = {1: 1.0, 2: 0.78, 4: 0.7}  # by the master's side over the canvas's: larger waves show more
 
 
 @dataclass(frozen=True)
@@ -46,4 +52,8 @@ class Canvas:
         """The mark's standard deviation at each pixel, in levels, at a strength of 1."""
         activity = np.sqrt(blurred((self.luma - blurred(self.luma, 1.5)) ** 2, 1.5))
         cover = blurred(eroded(activity, EROSION_PIXELS), 1.5)
-        return floats(np.minimum(np.sqrt(FLAT_LEVELS**2 + TEXTURE_GAIN * cover), MOST_LEVELS))
+        share = np.interp(self.master.width / self.size[0], *zip(*ENLARGED_SHARES.items(), strict=True))
+        edges = np.maximum(cover - EDGE_ACTIVITY, 0)
+        edge_gain = EDGE_VARIANCE / max(float(edges.mean()), EDGE_VARIANCE / MOST_EDGE_GAIN)
+        variance = FLAT_LEVELS**2 + TEXTURE_GAIN * cover + edge_gain * edges
+        return floats(float(share) * np.minimum(np.sqrt(variance), MOST_LEVELS))

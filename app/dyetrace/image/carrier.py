@@ -16,7 +16,7 @@ from dyetrace.medium import Carrier
 # Rows go down in frequency and columns across. The eye minds the lowest band, and codecs drop the highest.
 BAND_WEIGHTS = floats(
     [
-        [0.9, 1.2, 1.1, 0.8],
+        [0.7, 1.2, 1.1, 0.8],
         [1.2, 1.2, 1.0, 0.7],
         [1.1, 1.0, 0.8, 0.6],
         [0.8, 0.7, 0.6, 0.5],

@@ -13,6 +13,8 @@ from dyetrace.image.planes import Size, floats
 HOP_PIXELS = 8
 BANDS_A_SIDE = 4  # up to half the highest frequency: finer waves rarely survive
 BANDS = BANDS_A_SIDE**2
+FREQUENCIES = (np.indices((BANDS_A_SIDE,) * 2).reshape(2, BANDS) + 0.5) * np.pi / HOP_PIXELS
+"""The middle of each band, down and across, in radians a pixel."""
 
 _POSITIONS = np.arange(2 * HOP_PIXELS) + 0.5
 _WINDOW = np.sin(np.pi * _POSITIONS / (2 * HOP_PIXELS))

@@ -39,7 +39,7 @@ class ImageCopies:
     formats: Mapping[str, Format] = {
         name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
     }
-    trial = Trial(strengths=(1.0, 1.3, 1.7, 2.2), wanted=40.0, least=15.0)
+    trial = Trial(strengths=(1.0, 1.2, 1.45, 1.7), wanted=70.0, least=12.0)
 
     def recognises(self, file: Path) -> bool:
         return format_of(file) is not None

@@ -76,6 +76,11 @@ class Agreement:
     def share(self) -> float:
         return float(self.matched.sum() / max(1, self.compared.sum()))
 
+    @property
+    def area(self) -> float:
+        """The share of the whole master that is matched."""
+        return float(self.matched.mean())
+
 
 def detail(plane: Floats) -> Floats:
     band = blurred(plane, 0.7) - blurred(plane, 2.5)

@@ -14,45 +14,53 @@ from dyetrace.image.carrier import Layout
 from dyetrace.image.planes import floats
 from dyetrace.image.residual import Residual, noise
 
-PILOT_DEVIATIONS = 4.5  # how far the pilot must stand out to be believed
+PILOT_DEVIATIONS = 3.5  # how far the pilot must stand out to be believed
 GAIN_SPREAD = 0.4  # how far a class of cells is expected to stray from the common gain, as a share of it
 ENERGY_EDGES = 2.0 ** np.arange(-3, 5)  # classes of residual energy, over the energy that the mark would have
+SURVIVAL_EDGES = (0.15, 0.35, 0.55, 0.75)
+FLAT_SURVIVAL = 0.5  # the hope held out for places that have no detail to judge by
 OUTLIER_DEVIATIONS = 3.0
-MOST_LEVERAGE = 0.8
 
 
 def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymbols:
-    values, positions, usable = (
-        residual.values,
-        layout.positions,
-        floats(residual.gains.max(2, keepdims=True) > 0),
-    )
+    """Weigh each cell by the mark expected in it over the noise around it, and sum the cells of each symbol."""
+    values, usable, positions = residual.values, residual.usable, layout.positions
     pattern = layout.chips * cells.block_means(layout.mask) * residual.gains
     mean_symbols = floats(2 * biases - 1)[positions]
     energy = noise(values, usable)
 
-    votes = pattern * mean_symbols * _tamed(values, energy) / (energy + pattern**2)
+    votes = (
+        pattern
+        * (residual.survival + FLAT_SURVIVAL)
+        * mean_symbols
+        * _tamed(values, energy)
+        / (energy + pattern**2)
+    )
     if votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)):
         classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
-        for grouping in (classes, np.broadcast_to(np.arange(cells.BANDS), values.shape)):
-            pattern = pattern * _pilot_gains(values, pattern * mean_symbols, energy, grouping)
-        floor = floats(0)
+        pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)
+        # The mark is part of that energy. Taking a first reading out leaves the noise alone.
+        variances = noise(values - pattern * _from_other_cells(values, pattern, energy, positions), usable)
+        bands = np.broadcast_to(np.arange(cells.BANDS), values.shape)
+        for classes in (np.digitize(residual.survival, SURVIVAL_EDGES), bands):
+            pattern *= _pilot_gains(values, pattern * mean_symbols, variances, classes)
     else:
-        floor = _coding_noise(residual, energy, usable)
+        # No mark shows, and the variances will say whether one should have. So they rely only on places
+        # where detail as faint as a mark is seen to have come through.
+        pattern *= residual.survival**2
+        variances = np.maximum(energy, _coding_noise(residual, energy))
 
-    def summed(terms: Floats) -> Floats:
-        return np.bincount(positions.ravel(), terms.ravel(), len(biases))
+    terms = pattern * values / variances, pattern**2 / variances
+    return SoftSymbols.from_sums(*(np.bincount(positions.ravel(), t.ravel(), len(biases)) for t in terms))
 
-    # The mark is part of that energy. Taking a first reading out leaves the noise alone.
-    energy = np.maximum(energy, floor)
-    precisions = pattern**2 / energy
-    first = SoftSymbols.from_sums(summed(pattern * values / energy), summed(precisions))
-    leverage = precisions * floats(np.where(first.read, first.variances, 0))[positions]
-    explained = pattern * floats(first.values)[positions]
-    left = (values - explained) / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
-    variances = np.maximum(noise(left, usable), floor)
-    precisions = pattern**2 / variances
-    return SoftSymbols.from_sums(summed(pattern * values / variances), summed(precisions))
+
+def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positions: Integers) -> Floats:
+    """For each cell, its symbol as the other cells tell it. With its own voice it would hide its own noise."""
+    correlations, precisions = (
+        np.bincount(positions.ravel(), terms.ravel())[positions] - terms
+        for terms in (pattern * values / variances, pattern**2 / variances)
+    )
+    return floats(correlations / (precisions + 1))
 
 
 def _tamed(values: Floats, variances: Floats) -> Floats:
@@ -68,11 +76,11 @@ def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Inte
     return floats(np.maximum((shown + prior * common) / (expected + prior), 0))[classes]
 
 
-def _coding_noise(residual: Residual, energy: Floats, usable: Floats) -> Floats:
+def _coding_noise(residual: Residual, energy: Floats) -> Floats:
     """Each band's noise where the master has texture.
 
     A codec leaves a flat area free of noise by wiping it clean, of the mark too. Its calm is therefore no
     evidence that there was no mark, and it is given the noise that the same codec made elsewhere.
     """
-    weights = usable * np.sqrt(residual.texture)
+    weights = residual.usable * np.sqrt(residual.texture)
     return floats(np.sum(weights * energy, axis=(0, 1)) / (weights.sum() + 1e-9))

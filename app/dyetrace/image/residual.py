@@ -15,10 +15,12 @@ from dyetrace.image.canvas import Canvas
 from dyetrace.image.planes import blurred, floats, slopes
 
 ROUNDING_VARIANCE = 1 / 12  # of 8-bit levels: no leak is known more finely
-TONE_STRIDE_PIXELS = 5
 TONE_ROUNDS = 5
 COVERED_LEVELS = 30.0  # a block this far from the master's tone shows something else
 CLIPPED_LEVELS = 1.5  # how near to black or white a block must be to count as clipped
+BLUR_PIXELS = 2.0
+LEAST_GAIN = 0.03  # a band is never written off, so that the pilot can still speak for it
+FAINT_LEVELS = 2.0  # about the size of a mark in a cell; stronger detail counts for no more than this
 LOCAL_BLOCKS = 1.5  # the reach of the local fit; nearer would fit the mark as well
 LOCAL_SPREADS = (0.3, 0.3, 0.3, 0.1)  # expected of local contrast, shifts in pixels and sharpness
 
@@ -27,11 +29,14 @@ LOCAL_SPREADS = (0.3, 0.3, 0.3, 0.1)  # expected of local contrast, shifts in pi
 class Residual:
     """For each cell, its ``values``, and the ``gains`` that the master's own detail came through with.
 
-    A gain of 0 erases a cell. ``texture`` is the master's energy in each block.
+    ``survival`` is the share of the master's faintest detail that is left near each cell, and 0 where it has
+    none. For each block, ``usable`` is 1 or 0, and ``texture`` is the master's energy.
     """
 
     values: Floats
     gains: Floats
+    survival: Floats
+    usable: Floats
     texture: Floats
 
 
@@ -42,20 +47,22 @@ def compare(canvas: Canvas, leak: Alignment) -> Residual:
     across, down = slopes(toned)
     curvatures = slopes(across)[0], slopes(down)[1]
     master, seen = _cells(toned), _cells(leak.luma)
-    filtered = np.stack([master, *map(_cells, (*curvatures, blurred(toned, 2)))], axis=-1)
+    filtered = np.stack([master, *map(_cells, (*curvatures, blurred(toned, BLUR_PIXELS)))], axis=-1)
 
     left = seen - master
     for _ in range(2):
         weights = usable / noise(left, usable)
-        left = seen - master - _fit_bands(filtered, seen - master, weights)
+        mix = _fit_bands(filtered, seen - master, weights)
+        left = seen - master - np.einsum("rcbt,bt->rcb", filtered, mix)
     expected = seen - left
-    band_gains = _slope(_cells(canvas.luma), expected, weights)
+    band_gains = _slope(_cells(canvas.luma), master, weights) * _response(mix)
 
     terms = np.stack([expected, *(_cells(t) * band_gains for t in (across, down, sum(curvatures)))], axis=-1)
     local = _fit_locally(terms, left, usable / noise(left, usable))
     left = left - (terms @ local[..., None])[..., 0]
     gains = usable * band_gains * np.clip(1 + local[..., :1], 0, 1.5) * cells.block_means(opacity)
-    return Residual(left * usable, floats(gains), np.mean(master[..., 1:] ** 2, axis=2, keepdims=True))
+    texture = np.mean(master[..., 1:] ** 2, axis=2, keepdims=True)
+    return Residual(left * usable, floats(gains), _survival(expected, seen), usable, texture)
 
 
 def noise(values: Floats, usable: Floats) -> Floats:
@@ -82,7 +89,7 @@ def _toned(canvas: Canvas, opacity: Floats, leak: Alignment) -> Floats:
     terms = [np.ones_like(light), opacity, np.sqrt(light), light * light * light, *colours]
     terms += [colour * colour for colour in colours] + [light * place for place in (x, y, x * x, y * y)]
 
-    # Both sides are blurred before the fit, so that a loss of sharpness is not taken for one of contrast.
+    # The fit is on block means, so that a loss of sharpness is not taken for one of contrast.
     def sampled(plane: Floats) -> Floats:
         return cells.block_means(plane).ravel().astype(np.float64)
 
@@ -112,13 +119,28 @@ def _usable(canvas: Canvas, leak: Alignment, toned: Floats) -> Floats:
     return floats((cells.block_means(leak.inside) > 0.98) & ~covered & ~burnt)
 
 
+def _survival(expected: Floats, seen: Floats) -> Floats:
+    weights = expected / (expected**2 + FAINT_LEVELS**2)
+    kept, there = (blurred(weights * values, LOCAL_BLOCKS) for values in (seen, expected))
+    return floats(np.clip(kept / (there + 0.05), 0, 1))
+
+
 def _fit_bands(terms: Floats, target: Floats, weights: Floats) -> Floats:
-    """The best mix of the terms, chosen anew for each band."""
+    """The best mix of the terms, as (bands, terms)."""
     design = terms.reshape(-1, *terms.shape[2:]).swapaxes(0, 1).astype(np.float64)
     weighted = design.swapaxes(1, 2) * weights.reshape(-1, cells.BANDS).T[:, None]
     normal = weighted @ design + np.eye(terms.shape[-1])
     mix = np.linalg.solve(normal, weighted @ target.reshape(-1, cells.BANDS).T[..., None])
-    return floats((design @ mix)[..., 0].T.reshape(target.shape))
+    return floats(mix[..., 0])
+
+
+def _response(mix: Floats) -> Floats:
+    """What the fitted filter does to a wave in the middle of each band."""
+    down, across = cells.FREQUENCIES**2
+    responses = np.stack(
+        [np.ones_like(down), -across, -down, np.exp(-(across + down) * BLUR_PIXELS**2 / 2)], 1
+    )
+    return floats(np.clip(1 + np.sum(mix * responses, axis=1), LEAST_GAIN, 4))
 
 
 def _slope(source: Floats, target: Floats, weights: Floats) -> Floats:
