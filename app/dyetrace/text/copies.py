@@ -1,0 +1,84 @@
+"""Text copies by phrase substitution: each copy has its own choice of the master's alternatives."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from dyetrace.arrays import Bits
+from dyetrace.errors import TooLargeError
+from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.text import plain
+from dyetrace.text.alignment import align
+from dyetrace.text.choices import collapse_unfilled, read_choices
+from dyetrace.text.folding import fold
+from dyetrace.text.lattice import Lattice
+from dyetrace.text.symbols import Spelling
+from dyetrace.text.template import Template, parse
+from dyetrace.text.walk import Passage
+from dyetrace.text.wear import worn
+
+MOST_MASTER_BYTES = 4 * 2**20  # more than War and Peace
+MOST_LEAK_BYTES = 2 * MOST_MASTER_BYTES  # room for quoting, wider characters and other text
+
+
+class TextCopies:
+    name = "text"
+    version = 0
+    formats: Mapping[str, Format] = {"txt": Format("text/plain; charset=utf-8", ".txt")}
+    trial = Trial(strengths=(1.0,), wanted=0, least=0)
+
+    def recognises(self, file: Path) -> bool:
+        return plain.is_text(file)
+
+    def survey(self, master: Path) -> Survey:
+        template = _template(master)
+        sample = template.fill([0] * len(template.slots))
+        letters = len(_letters(sample, MOST_MASTER_BYTES))
+        share = min(1, Lattice.of(template).shortest_passage / max(1, letters))
+        extent = Extent(len(sample), round(share * len(sample)), "characters")
+        return Survey("txt", Spelling(template).code_length, extent, {"slots": len(template.slots)})
+
+    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        template = _template(master)
+        target.write_bytes(template.fill(Spelling(template).choices(carrier.key, codeword)).encode())
+
+    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+        target.write_bytes(worn(plain.load(copy, MOST_LEAK_BYTES), keep).encode())
+
+    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+        template = _template(master)
+        letters = collapse_unfilled(template, _letters(plain.load(leak, MOST_LEAK_BYTES), MOST_LEAK_BYTES))
+        lattice = Lattice.of(template)
+        alignment = align(lattice, letters)
+        if not alignment.placed and not alignment.ambiguous:
+            return None
+        seen = {
+            pair
+            for passage in alignment.placed
+            for pair in read_choices(lattice, letters, passage, alignment.disputed)
+        }
+        return Reading(
+            Spelling(template).symbols(carrier.key, seen),
+            {"lines": _line_ranges(lattice, alignment.placed), "ambiguous_passages": alignment.ambiguous},
+        )
+
+
+def _template(master: Path) -> Template:
+    return parse(plain.load(master, MOST_MASTER_BYTES))
+
+
+def _letters(text: str, most: int) -> str:
+    letters = fold(text)
+    if len(letters) > most:
+        raise TooLargeError(f"With ligatures spelt out the text has over {most:,} letters. Send it in parts.")
+    return letters
+
+
+def _line_ranges(lattice: Lattice, passages: list[Passage]) -> list[list[int]]:
+    """The first and last line of each stretch of the master that the passages cover, in its order."""
+    ranges: list[list[int]] = []
+    for first, last in sorted((lattice.lines[p.first], lattice.lines[p.pieces[-1]]) for p in passages):
+        if ranges and first <= ranges[-1][1] + 1:
+            ranges[-1][1] = max(ranges[-1][1], last)
+        else:
+            ranges.append([first, last])
+    return ranges

@@ -1,0 +1,54 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dyetrace.medium import Carrier
+from dyetrace.text import synthetic
+from dyetrace.text.copies import TextCopies
+
+
+@dataclass(frozen=True)
+class Issued:
+    """A master, and one copy of it."""
+
+    master: Path
+    carrier: Carrier
+    codeword: np.ndarray
+    text: str
+
+    def read(self, leak):
+        file = self.master.with_name("leak")
+        file.write_bytes(leak.encode())
+        return TextCopies().read(self.master, self.carrier, file)
+
+    def positions(self, leak):
+        """The positions read from a leak, all of which must be right."""
+        symbols = self.read(leak).symbols
+        assert np.array_equal(symbols.values[symbols.read], 2.0 * self.codeword[symbols.read] - 1)
+        return set(np.flatnonzero(symbols.read).tolist())
+
+
+@pytest.fixture
+def issue(tmp_path_factory):
+    def issue(template, *, seed=0, codeword=None, key=b"k" * 32):
+        master = tmp_path_factory.mktemp("text") / "master"
+        master.write_bytes(template.encode())
+        length = TextCopies().survey(master).code_length
+        if codeword is None:
+            codeword = np.random.default_rng(seed).random(length) < 0.5
+        carrier, copy = Carrier(key, np.full(length, 0.5)), master.with_name("copy")
+        TextCopies().render(master, carrier, np.asarray(codeword, bool), copy, "txt")
+        return Issued(master, carrier, np.asarray(codeword, bool), copy.read_bytes().decode())
+
+    return issue
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report(slots=120, seed=0):
+        synthetic.write(tmp_path / "report", slots=slots, seed=seed)
+        return (tmp_path / "report").read_text("utf-8")
+
+    return report
