@@ -20,11 +20,9 @@ LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps take
 SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
 CONVINCING_SHARE = 0.6  # ends the search; captions and covers take up some of the rest
-ENOUGH = (
-    (12, 0.85),
-    (40, 0.6),
-    (100, 0.25),
-)  # matched patches, and their share: the fewer, the more must match
+# Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
+ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
+SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
             best = fit
             if fit.agreement.share >= CONVINCING_SHARE:
                 break
-    if best is None:
+    if (best := best or _fit_by_tone(canvas, leak)) is None:
         return None
     luma, inside = best.warp.pull(best.plane, rescaling(leak.size, size_of(best.plane)), canvas.size)
     return Alignment(luma, inside, _report(best, inside, canvas))
@@ -92,6 +90,16 @@ def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
     # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
     return _Fit(warp, max(enough, key=lambda a: a.share), plane) if enough else None
+
+
+def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
+    """A plain gradient has no detail to match, and is known only whole and by its very levels."""
+    plane = floats(reduced(leak, canvas.size))
+    patches = scaled(canvas.size, 1 / flow.PATCH_PIXELS)
+    same = averaged(np.abs(plane - canvas.luma), patches) < SAME_TONE_LEVELS
+    if not same.all():
+        return None
+    return _Fit(Warp.of(rescaling(canvas.size, leak.size), canvas.size), Agreement(same, same), plane)
 
 
 def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:

@@ -20,7 +20,8 @@ EDGE_VARIANCE = 0.2  # spent on edges, as a mean over the canvas: the fewer ther
 MOST_EDGE_GAIN = 0.7
 MOST_LEVELS = 4.0
 EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
-ENLARGED_SHARES = {1: 1.0, 2: 0.78, 4: 0.7}  # by the master's side over the canvas's: larger waves show more
+ENLARGEMENTS = (1, 2, 4)  # the master's side over the canvas's
+ENLARGED_SHARES = (1.0, 0.78, 0.7)  # of the strength at each of those, since larger waves show more
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Canvas:
         """The mark's standard deviation at each pixel, in levels, at a strength of 1."""
         activity = np.sqrt(blurred((self.luma - blurred(self.luma, 1.5)) ** 2, 1.5))
         cover = blurred(eroded(activity, EROSION_PIXELS), 1.5)
-        share = np.interp(self.master.width / self.size[0], *zip(*ENLARGED_SHARES.items(), strict=True))
+        share = np.interp(self.master.width / self.size[0], ENLARGEMENTS, ENLARGED_SHARES)
         edges = np.maximum(cover - EDGE_ACTIVITY, 0)
         edge_gain = EDGE_VARIANCE / max(float(edges.mean()), EDGE_VARIANCE / MOST_EDGE_GAIN)
         variance = FLAT_LEVELS**2 + TEXTURE_GAIN * cover + edge_gain * edges

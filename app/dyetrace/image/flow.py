@@ -53,8 +53,8 @@ class Warp:
     def pull(self, plane: Floats, onward: Floats, size: Size) -> tuple[Floats, Floats]:
         """A plane of the leak, brought onto that grid, and 1 where the leak covers it, else 0."""
         points = self.landings(size, onward)
-        pulled = cv2.remap(plane, points, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        inside = cv2.inRange(points, (-0.6, -0.6), (plane.shape[1] - 0.4, plane.shape[0] - 0.4))  # type: ignore[call-overload]
+        pulled = cv2.remap(plane, points, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        inside = cv2.inRange(points, (-0.6, -0.6), (plane.shape[1] - 0.4, plane.shape[0] - 0.4))
         return floats(pulled), floats(inside > 0)
 
     def nearest_homography(self, matched: Bits) -> Floats:
@@ -112,13 +112,11 @@ def refine(warp: Warp, master: Floats, leak: Floats, onward: Floats, steps: int)
         warp = Warp(warp.homography, warp.canvas_size, warp.weights + step)
         if np.average(np.hypot(*(step @ basis.T)), weights=trust.ravel() + 1e-9) < 0.03 * pixel:
             break
-    shared, own, other = (blurred(averaged(a * b * inside, grid), 0.6) for a, b in _pairs(master, seen))
+    shared, own, other = (
+        blurred(averaged(p * inside, grid), 0.6) for p in (master * seen, master**2, seen**2)
+    )
     compared = (covered > 0.7) & (own_energy > TEXTURED_ENERGY)
     return warp, Agreement(compared, compared & (shared > MATCHED_CORRELATION * np.sqrt(own * other)))
-
-
-def _pairs(first: Floats, second: Floats) -> tuple[tuple[Floats, Floats], ...]:
-    return (first, second), (first, first), (second, second)
 
 
 def _centres(count: int) -> Floats:

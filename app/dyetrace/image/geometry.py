@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.image.planes import Size
+from dyetrace.image.planes import Size, floats
 
 SCALES = (0.08, 24.0)  # leak pixels to a canvas pixel: from a small icon to a 150-megapixel enlargement
 MOST_STRETCH = 3.0
@@ -20,7 +20,7 @@ def project(homography: Floats, points: Floats) -> Floats:
 
 
 def corners(size: Size) -> Floats:
-    return np.array([(0, 0), (size[0], 0), size, (0, size[1])]) - 0.5
+    return floats([(0, 0), (size[0], 0), size, (0, size[1])]) - 0.5
 
 
 def linear_part(homography: Floats, size: Size) -> Floats:

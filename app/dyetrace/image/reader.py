@@ -23,7 +23,7 @@ OUTLIER_DEVIATIONS = 3.0
 
 
 def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymbols:
-    """Weigh each cell by the mark expected in it over the noise around it, and sum the cells of each symbol."""
+    """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it."""
     values, usable, positions = residual.values, residual.usable, layout.positions
     pattern = layout.chips * cells.block_means(layout.mask) * residual.gains
     mean_symbols = floats(2 * biases - 1)[positions]
@@ -50,12 +50,15 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymb
         pattern *= residual.survival**2
         variances = np.maximum(energy, _coding_noise(residual, energy))
 
-    terms = pattern * values / variances, pattern**2 / variances
-    return SoftSymbols.from_sums(*(np.bincount(positions.ravel(), t.ravel(), len(biases)) for t in terms))
+    correlations, precisions = (
+        np.bincount(positions.ravel(), terms.ravel(), len(biases)).astype(np.float64)
+        for terms in (pattern * values / variances, pattern**2 / variances)
+    )
+    return SoftSymbols.from_sums(correlations, precisions)
 
 
 def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positions: Integers) -> Floats:
-    """For each cell, its symbol as the other cells tell it. With its own voice it would hide its own noise."""
+    """For each cell, its symbol as the other cells tell it. Counting itself, it would hide its own noise."""
     correlations, precisions = (
         np.bincount(positions.ravel(), terms.ravel())[positions] - terms
         for terms in (pattern * values / variances, pattern**2 / variances)

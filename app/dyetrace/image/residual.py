@@ -57,7 +57,9 @@ def compare(canvas: Canvas, leak: Alignment) -> Residual:
     expected = seen - left
     band_gains = _slope(_cells(canvas.luma), master, weights) * _response(mix)
 
-    terms = np.stack([expected, *(_cells(t) * band_gains for t in (across, down, sum(curvatures)))], axis=-1)
+    terms = np.stack(
+        [expected, *(_cells(t) * band_gains for t in (across, down, np.add(*curvatures)))], axis=-1
+    )
     local = _fit_locally(terms, left, usable / noise(left, usable))
     left = left - (terms @ local[..., None])[..., 0]
     gains = usable * band_gains * np.clip(1 + local[..., :1], 0, 1.5) * cells.block_means(opacity)

@@ -39,4 +39,4 @@ def paint(target: Path, *, size: tuple[int, int] = (768, 512), seed: int = 0) ->
 def _fractal(rng: np.random.Generator, size: Size, roughness: float) -> Floats:
     """Noise of about unit variance, as (rows, columns, 1), each octave ``roughness`` times the one before."""
     octaves = (enlarged(floats(rng.normal(size=(4 << n, 4 << n))), size) * roughness**n for n in range(7))
-    return floats(sum(octaves))[..., None] * (1 - roughness**2) ** 0.5
+    return floats(sum(octaves) * (1 - roughness**2) ** 0.5)[..., None]

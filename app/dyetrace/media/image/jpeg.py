@@ -2,7 +2,7 @@
 
 A JPEG's coefficients already sit on its quantiser's steps, so saving with the same tables would round the
 change away. Each step that is too coarse for it is divided by a whole number, which leaves the picture's own
-coefficients on or near a step. Steps at frequencies that the change does not use stay, and with them the size.
+coefficients on or near a step. Steps at frequencies that the change hardly uses stay, to keep the file small.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from dyetrace.arrays import Floats
 
 BLOCK_PIXELS = 8
 SAMPLED_BLOCKS = 48  # along each side: enough for the spectrum to within a few percent
-STEP_DEVIATIONS = 2.6  # the coarsest step that passes most of a change, in its standard deviations
-USED_SHARE = 0.35  # of the strongest frequency's amplitude; weaker ones are not worth their bytes
+STEP_DEVIATIONS = 3.4  # the coarsest step that passes most of a change, in its standard deviations
+USED_SHARE = 0.6  # of the strongest frequency's amplitude; weaker ones are not worth their bytes
 
 
 def spectrum(change: Floats) -> Floats:

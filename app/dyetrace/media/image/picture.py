@@ -24,8 +24,8 @@ class Encoding:
     orientation: int = 1
     icc_profile: bytes | None = None
     dpi: tuple[float, float] | None = None
-    credits: Mapping[int, str] = field(default_factory=dict)
-    """Text by EXIF tag."""
+    credits: Mapping[int, bytes] = field(default_factory=dict)
+    """Text by EXIF tag, in whatever character set it came."""
     colour_chunks: Mapping[bytes, bytes] = field(default_factory=dict)
     """PNG's chunks that say how its samples are shown."""
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Picture:
             steps = np.rint(change[top : top + STRIP_ROWS] * scale).astype(np.int16)
             planes = [steps] * colours + [np.zeros_like(steps)] * self.has_alpha
             if self.mode == "CMYK":
-                # Black takes over where the inks cannot move, so that light and dark both change.
+                # What is printed in black alone, such as text, stays so; the rest changes its three inks.
                 planes[3] = np.where(strip[..., :3].max(axis=2) > 0, 0, steps).astype(np.int16)
                 planes[:3] = [steps - planes[3]] * 3
             depth = cv2.CV_8U if self.bits == 8 else cv2.CV_16U

@@ -54,10 +54,10 @@ def read_master(file: Path) -> Picture:
         encoding, bits = _encoding(image, format, data), _bits(image, format, data)
         if bits <= 8:
             return Picture(*_shallow(image), encoding)
-        if bits != 16 or image.mode in ("CMYK", "I", "F"):
+        if bits != 16 or image.mode in ("CMYK", "I", "F") or "transparency" in image.info:
             raise UnsupportedMediaError(
                 f"{format.upper()} with {bits}-bit samples of this kind cannot be copied without loss. "
-                "Save the picture as a 16-bit PNG."
+                "Save the picture as a 16-bit PNG, with an alpha channel if it has transparency."
             )
         return Picture(*_deep(image, data), encoding)
 
@@ -75,10 +75,9 @@ def read_leak(file: Path) -> Picture:
 def _opened(file: Path, ending: bytes = b"") -> Iterator[tuple[ImageFile.ImageFile, str, bytes]]:
     """The undecoded image, its format and its bytes. A decoder's failure within becomes a refusal."""
     format = format_of(file)
-    if format in (None, "heic"):
+    if format is None or format == "heic":
         cause = "HEIC pictures cannot be read" if format else "The file is not a picture of a known format"
         raise UnsupportedMediaError(f"{cause}. Upload JPEG, PNG, WebP, AVIF, TIFF, GIF or BMP.")
-    assert format is not None
     data = file.read_bytes() + (ending if format == "jpeg" else b"")
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -111,7 +110,7 @@ def _bits(image: Any, format: str, data: bytes) -> int:
 
 
 def _shallow(image: Image.Image) -> tuple[Integers, str]:
-    """Pixels of 8 bits, and their mode. Palettes and one-bit pictures are widened, to have room for a mark."""
+    """Pixels of 8 bits, and their mode. Palettes and single bits are widened, to have room for a mark."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
@@ -153,7 +152,11 @@ def _encoding(image: Image.Image, format: str, data: bytes) -> Encoding:
         orientation=exif.get(ExifTags.Base.Orientation, 1),
         icc_profile=image.info.get("icc_profile"),
         dpi=(float(dpi[0]), float(dpi[1])) if dpi and all(1 < side < 2**16 for side in dpi) else None,
-        credits={tag: exif[tag] for tag in CREDIT_TAGS if isinstance(exif.get(tag), str)},
+        credits={
+            tag: exif[tag].encode("latin-1", "replace")
+            for tag in CREDIT_TAGS
+            if isinstance(exif.get(tag), str)
+        },
         colour_chunks={name: bytes(chunks[name]) for name in COLOUR_CHUNKS if name in chunks},
         options=options,
     )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from dyetrace.arrays import Floats
@@ -41,29 +40,34 @@ class Writer:
     modes: tuple[str, ...]
     longest_side: int
     bits: int = 8
-    soft_alpha: bool = True
+    converts: bool = True
+    """Whether masters of other formats may be written as this one. GIF and BMP would lose their colours."""
 
     def holds(self, picture: Picture) -> bool:
-        fits = picture.mode in self.modes and picture.bits <= self.bits
-        if fits and picture.has_alpha and not self.soft_alpha:
-            fits = bool(np.isin(picture.pixels[..., -1], (0, 255)).all())
-        return fits and max(picture.size) <= self.longest_side
+        return (
+            picture.mode in self.modes
+            and picture.bits <= self.bits
+            and max(picture.size) <= self.longest_side
+        )
 
 
 def formats_for(picture: Picture) -> list[str]:
-    """The formats that keep the picture's size, depth, alpha and inks."""
-    return [name for name, writer in WRITERS.items() if writer.holds(picture)]
+    """The formats that keep the picture's size, depth, alpha and colours."""
+    own = picture.encoding.format
+    return [
+        name for name, writer in WRITERS.items() if writer.holds(picture) and (writer.converts or name == own)
+    ]
 
 
 def write(picture: Picture, target: Path, format: str, amplitudes: Floats) -> None:
     """Save the picture finely enough for a change whose `jpeg.spectrum` is ``amplitudes``."""
     if format not in WRITERS:
         raise UnsupportedMediaError(f"Pictures are not written as {format}. Ask for {', '.join(WRITERS)}.")
-    if not WRITERS[format].holds(picture):
+    if format not in formats_for(picture):
         width, height = picture.size
         raise UnusableInputError(
-            f"{format.upper()} cannot hold this {picture.bits}-bit {picture.mode} picture of {width} x {height} "
-            f"pixels without losing part of it. Ask for {' or '.join(formats_for(picture))}."
+            f"{format.upper()} would lose part of this {picture.bits}-bit {picture.mode} picture of "
+            f"{width} x {height} pixels. Ask for {' or '.join(formats_for(picture))}."
         )
     WRITERS[format].save(picture, target, amplitudes)
 
@@ -175,6 +179,6 @@ WRITERS = {
     "webp": Writer(_webp, SCREEN_MODES, 16_383),
     "tiff": Writer(_tiff, (*SCREEN_MODES, "CMYK"), 2**31 - 1, bits=16),
     "avif": Writer(_avif, SCREEN_MODES, 32_768),
-    "gif": Writer(_gif, SCREEN_MODES, 65_535, soft_alpha=False),
-    "bmp": Writer(_bmp, ("L", "RGB", "RGBA"), 2**31 - 1),
+    "gif": Writer(_gif, SCREEN_MODES, 65_535, converts=False),
+    "bmp": Writer(_bmp, ("L", "RGB", "RGBA"), 2**31 - 1, converts=False),
 }

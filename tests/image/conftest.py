@@ -1,0 +1,74 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dyetrace.codes import tardos
+from dyetrace.image.copies import ImageCopies
+from dyetrace.image.synthetic import paint
+from dyetrace.medium import Carrier
+
+SIZE = (384, 288)
+
+
+@dataclass
+class Asset:
+    """A master with a seeded carrier and one recipient's codeword."""
+
+    master: Path
+
+    def __post_init__(self):
+        self.survey = ImageCopies().survey(self.master)
+        rng = np.random.default_rng(7)
+        self.carrier = Carrier(rng.bytes(32), tardos.draw_biases(self.survey.code_length, rng.bytes))
+        self.codeword = rng.random(self.survey.code_length) < self.carrier.biases
+
+    def copy(self, format=None, codeword=None):
+        target = self.master.with_name("copy")
+        codeword = self.codeword if codeword is None else codeword
+        ImageCopies().render(self.master, self.carrier, codeword, target, format or self.survey.format)
+        return target
+
+    def read(self, leak, format="png", **options):
+        """Read a file, or an image after saving it."""
+        if isinstance(leak, Image.Image):
+            leak.save(self.master.with_name("leak"), format, **options)
+            leak = self.master.with_name("leak")
+        return ImageCopies().read(self.master, self.carrier, leak)
+
+    def clarity(self, leak, format="png", **options):
+        return self.read(leak, format, **options).symbols.clarity(self.codeword)
+
+    def clarity_after_wear(self, copy):
+        ImageCopies().wear(copy, copy.with_name("worn"))
+        return self.clarity(copy.with_name("worn"))
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    file = tmp_path_factory.mktemp("scene") / "scene"
+    paint(file, size=SIZE)
+    with Image.open(file) as image:
+        return image.copy()
+
+
+@pytest.fixture
+def register(tmp_path):
+    """Makes an asset of a file's bytes, or of an image saved with these options."""
+
+    def register(content, format="png", **options):
+        master = tmp_path / "master"
+        if isinstance(content, bytes):
+            master.write_bytes(content)
+        else:
+            content.save(master, format, **options)
+        return Asset(master)
+
+    return register
+
+
+@pytest.fixture
+def asset(register, scene):
+    return register(scene)

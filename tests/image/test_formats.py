@@ -1,0 +1,173 @@
+"""A copy stands in for its master, and holds no unmarked picture."""
+
+import io
+import struct
+
+import cv2
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
+
+from dyetrace.errors import UnsupportedMediaError, UnusableInputError
+from dyetrace.media.image.reading import read_master
+
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+NAMING_CLARITY = 15
+
+
+def in_mode(scene, mode):
+    if mode == "I;16":
+        return Image.fromarray(np.asarray(scene.convert("L")).astype(np.uint16) * 257)
+    image = scene.convert(mode)
+    if mode.endswith("A"):
+        alpha = np.tile(np.linspace(-60, 700, scene.width).clip(0, 255).astype(np.uint8), (scene.height, 1))
+        image.putalpha(Image.fromarray(alpha))
+    return image
+
+
+def shown(file):
+    with Image.open(file) as image:
+        upright = ImageOps.exif_transpose(image).convert("RGBA")
+    return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright), float)
+
+
+def described(file):
+    with Image.open(file) as image:
+        return image.format, image.mode, image.size, image.info.get("icc_profile")
+
+
+def encoded(image, format, **options):
+    stream = io.BytesIO()
+    image.save(stream, format, **options)
+    return stream.getvalue()
+
+
+MODES = {
+    "png": ("L", "LA", "RGB", "RGBA"),
+    "jpeg": ("L", "RGB", "CMYK"),
+    "webp": ("RGB", "RGBA"),
+    "avif": ("RGB", "RGBA"),
+    "tiff": ("L", "LA", "RGB", "RGBA", "CMYK"),
+    "gif": ("P",),
+    "bmp": ("L", "RGB"),
+}
+
+
+@pytest.mark.parametrize(("format", "mode"), [(format, mode) for format in MODES for mode in MODES[format]])
+def test_a_copy_is_like_its_master_and_traceable(register, scene, format, mode):
+    asset = register(in_mode(scene, mode), format, **({"icc_profile": PROFILE} if "RGB" in mode else {}))
+    copy = asset.copy()
+    assert described(copy) == described(asset.master)
+    assert np.abs(shown(copy) - shown(asset.master)).mean() < 1.5
+    assert asset.clarity_after_wear(copy) > NAMING_CLARITY
+
+
+@pytest.mark.parametrize("format", ["jpeg", "webp", "tiff", "avif"])
+def test_no_format_rounds_the_mark_off(asset, format):
+    copy = asset.copy(format)
+    assert described(copy)[0] == format.upper()
+    assert asset.clarity_after_wear(copy) > 2 * NAMING_CLARITY
+
+
+@pytest.mark.parametrize(("quality", "most_growth"), [(50, 1.5), (80, 1.25)])
+def test_a_coarse_jpeg_stays_small_and_traceable(register, scene, quality, most_growth):
+    asset = register(scene, "jpeg", quality=quality)
+    copy = asset.copy()
+    assert copy.stat().st_size < most_growth * asset.master.stat().st_size
+    assert asset.clarity_after_wear(copy) > NAMING_CLARITY
+
+
+@pytest.mark.parametrize(("mode", "widened"), [("P", "RGB"), ("1", "L")])
+def test_few_tones_are_widened_to_hold_the_mark(register, scene, mode, widened):
+    asset = register(scene.convert(mode))
+    assert described(asset.copy())[1] == asset.survey.properties["mode"] == widened
+    assert asset.clarity(asset.copy()) > NAMING_CLARITY
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("format", ["png", "tiff"])
+def test_sixteen_bits_are_kept(register, scene, format, channels):
+    coarse = np.asarray(in_mode(scene, "RGBA"))[..., :channels].astype(np.uint16)
+    samples = coarse * 256 + np.random.default_rng(0).integers(1, 256, coarse.shape, np.uint16)
+    asset = register(cv2.imencode(f".{format}", samples)[1].tobytes())
+    copy = np.atleast_3d(cv2.imread(str(asset.copy()), cv2.IMREAD_UNCHANGED))
+    assert (copy.dtype, copy.shape) == (samples.dtype, samples.shape)
+    assert len(np.unique(copy)) > 10_000
+    assert np.abs(copy.astype(float) - samples).mean() < 257
+    assert np.array_equal(copy[..., 3:], samples[..., 3:])
+    assert asset.clarity_after_wear(asset.copy()) > NAMING_CLARITY
+
+
+@pytest.mark.parametrize("format", ["png", "tiff"])
+def test_sixteen_bits_keep_their_profile(register, scene, format):
+    deep = in_mode(scene, "I;16")
+    assert described(register(deep, format, icc_profile=PROFILE).copy())[3] == PROFILE
+
+
+def test_a_png_keeps_its_gamma(register, scene):
+    info = PngImagePlugin.PngInfo()
+    info.add(b"gAMA", struct.pack(">I", 55_000))
+    with Image.open(register(scene, pnginfo=info).copy()) as copy:
+        assert copy.info["gamma"] == 0.55
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize(
+    ("format", "deep"), [("jpeg", False), ("tiff", False), ("png", True), ("tiff", True)]
+)
+def test_orientation_is_honoured(register, scene, format, deep, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    grey = scene.convert("L")
+    grey.info["exif"] = exif.tobytes()
+    upright = np.asarray(ImageOps.exif_transpose(grey), float)
+    stored = in_mode(scene, "I;16") if deep else grey
+    copy = read_master(register(stored, format, exif=exif).copy())
+    assert np.abs(np.asarray(copy.image()) - upright).mean() < 5
+
+
+def test_credits_are_kept_and_previews_are_not(register, scene):
+    thumbnail = encoded(scene.resize((96, 72)), "jpeg")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Copyright] = "© Ana".encode()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.MakerNote] = thumbnail
+    hiding_places = {"exif": exif, "xmp": thumbnail, "comment": thumbnail, "append_images": [scene]}
+    master = encoded(scene, "mpo", save_all=True, **hiding_places)
+    photoshop = b"Photoshop 3.0\0" + b"8BIM\x04\x0c\0\0" + struct.pack(">I", len(thumbnail)) + thumbnail
+    asset = register(
+        master[:2] + b"\xff\xed" + struct.pack(">H", len(photoshop) + 2) + photoshop + master[2:]
+    )
+    copy = asset.copy().read_bytes()
+    assert asset.master.read_bytes().count(b"\xff\xd8\xff") >= 5
+    assert copy.count(b"\xff\xd8\xff") == 1
+    assert "© Ana".encode() in copy
+
+
+@pytest.mark.parametrize("format", ["png", "tiff", "webp"])
+def test_nothing_hides_under_transparent_pixels(register, scene, format):
+    master = in_mode(scene, "RGBA")
+    with Image.open(register(master).copy(format)) as image:
+        copy = np.asarray(image)
+    assert np.array_equal(copy[..., 3], master.getchannel("A"))
+    assert not copy[:, :20].any()
+
+
+def test_a_gif_keeps_its_transparency(register, scene):
+    asset = register(in_mode(scene, "RGBA"), "gif")
+    before, after = (read_master(file).pixels[..., 3] for file in (asset.master, asset.copy()))
+    assert before.min() == 0
+    assert np.array_equal(before, after)
+
+
+@pytest.mark.parametrize(
+    ("mode", "format"), [("RGBA", "jpeg"), ("CMYK", "png"), ("I;16", "webp"), ("RGB", "gif")]
+)
+def test_a_format_that_would_lose_something_is_refused(register, scene, mode, format):
+    asset = register(in_mode(scene, mode), "tiff")
+    with pytest.raises(UnusableInputError, match=r"would lose.*tiff"):
+        asset.copy(format)
+
+
+def test_an_unknown_format_is_refused(asset):
+    with pytest.raises(UnsupportedMediaError, match="png"):
+        asset.copy("wav")
