@@ -87,6 +87,7 @@ def test_excerpts_are_read_in_any_order_among_other_text(issue, report):
         ("{very |}big", "{very |}big"),
         ("{very |}big", "{vary |}big"),
         ("{if|provided}", "of"),
+        ("{all|all of}", "and"),
         ("colo{u|}r", "coloxr"),
         ("colo{u|}r", "colo{u|}r"),
         ("{cold|warm}", "corm"),

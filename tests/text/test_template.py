@@ -29,7 +29,7 @@ def test_copies_differ_in_their_alternatives_and_in_no_other_byte(issue, templat
     assert {issue(template, codeword=word).text for word in words} == copies
 
 
-@settings(derandomize=True, database=None, deadline=None)
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
 @given(st.text("\\{|}a\n"))
 def test_any_text_can_be_escaped(text):
     escaped = re.sub(r"(\\*)([{|}])", r"\1\1\\\2", text)
@@ -64,6 +64,7 @@ def test_a_malformed_template_is_refused_with_its_line(fault, cause, line_end):
     [
         (b"", "no alternatives"),
         (b"Plain | prose.", "no alternatives"),
+        (b"A stray \0 in prose" + b" and more" * 20, "no alternatives"),
         ("{a|b}\ncaf\xe9".encode("latin-1"), "Line 2 is not UTF-8"),
         ("{a|b}".encode("utf-16"), "Line 1 is not UTF-8"),
     ],

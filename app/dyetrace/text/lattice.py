@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Self
 
 from dyetrace.text.folding import fold
@@ -34,16 +33,10 @@ class Lattice:
         line = 1
         for number, slot in enumerate(template.slots):
             line = lattice._add_fixed(slot.before, line)
-            # What all alternatives share is context: a slip there says nothing against any of them.
-            wordings = [fold(alternative) for alternative in slot.alternatives]
-            head = commonprefix(wordings)  # noqa: RUF071
-            tail = commonprefix([wording[len(head) :][::-1] for wording in wordings])[::-1]  # noqa: RUF071
-            lattice._add_fixed(head, line)
             lattice.slots[len(lattice.pieces)] = number
-            lattice.pieces.append(tuple(w.removeprefix(head).removesuffix(tail) for w in wordings))
+            lattice.pieces.append(tuple(map(fold, slot.alternatives)))
             lattice.lines.append(line)
             line += sum(map(line_ends, slot.alternatives))
-            lattice._add_fixed(tail, line)
         lattice._add_fixed(template.ending, line)
         return lattice
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from dyetrace.errors import TooLargeError, UnusableInputError
 
 SNIFF_BYTES = 8192
-BINARY = re.compile(rb"\A%PDF-|[\x00-\x07\x0e-\x19\x1c-\x1f]")  # a PDF can run for long without such a byte
+CONTROL = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
+MOST_CONTROL_SHARE = 0.01  # a stray one is forgiven; compressed data has one byte in ten
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -15,7 +16,10 @@ def is_text(file: Path) -> bool:
     """True also for text that is not in UTF-8, so that `load` gets to say what is wrong with it."""
     with file.open("rb") as stream:
         head = stream.read(SNIFF_BYTES)
-    return head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not BINARY.search(head)
+    if head.startswith(b"%PDF-"):  # can run for long without a control byte
+        return False
+    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return wide or len(CONTROL.findall(head)) <= MOST_CONTROL_SHARE * len(head)
 
 
 def load(file: Path, most_bytes: int) -> str:
