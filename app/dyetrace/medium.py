@@ -36,11 +36,15 @@ class Format:
 
 @dataclass(frozen=True)
 class Extent:
-    """How much there is of a master, and the least of it that can be aligned, both in ``unit``."""
+    """How much there is of a master, and the least of it that can be aligned, both in ``unit``.
+
+    Each symbol is either ``scattered`` over all of it, or sits in one place.
+    """
 
     whole: float
     least: float
     unit: str
+    scattered: bool = True
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,30 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, File, Form, UploadFile
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import After, Call, Limit, Wait, accepted_as, created
 from dyetrace.api.schemas import AssetId, Page, Work
 from dyetrace.errors import UnusableInputError
-from dyetrace.services import access, assets
+from dyetrace.services import access, assets, forecasts
 from dyetrace.store import tables
 from dyetrace.text.bare import LONGEST_CODE
 
 router = APIRouter(prefix="/v1/assets", tags=["assets"])
+
+
+class Forecast(BaseModel):
+    """What a trace can be expected to do, nine times in ten, after everyday re-encoding and at 1e-6."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    recipients: int = Field(description="The present number, which the forecast is for", examples=[1000])
+    largest_coalition: int = Field(description="Of which at least one member is accused", examples=[12])
+    smallest_excerpt: float | None = Field(description="That names a lone leaker, in `unit`", examples=[2.0])
+    smallest_share: float | None = Field(description="The same, as a share of the master", examples=[0.01])
+    unit: str = Field(examples=["seconds"])
+    warning: str | None = Field(description="Set if even a whole copy may name nobody", examples=[None])
 
 
 class Asset(Work):
@@ -29,11 +43,15 @@ class Asset(Work):
     code_length: int | None = Field(None, examples=[8192])
     strength: float | None = Field(None, description="Above 1 if the trial needed more", examples=[1.0])
     recipient_count: int | None = Field(None, examples=[1000])
+    forecast: Forecast | None = None
 
     @classmethod
     def of(cls, row: tables.Asset) -> Self:
         shown = ("format", "formats", "properties", "code_length", "strength", "recipient_count")
-        registered = {name: getattr(row.registration, name) for name in shown} if row.registration else {}
+        registered = {}
+        if registration := row.registration:
+            registered = {name: getattr(registration, name) for name in shown}
+            registered["forecast"] = forecasts.forecast(registration.trial, registration.recipient_count)
         return cls(
             **cls.progress(row),
             title=row.title,
@@ -63,7 +81,7 @@ async def register_asset(
             "Send a multipart form with either the master in `file` (with curl, `-F file=@PATH`), or"
             " `code_length` for a bare code."
         )
-    return Asset.of(await created(call, submit, wait))
+    return await run_in_threadpool(Asset.of, await created(call, submit, wait))
 
 
 @router.get("")

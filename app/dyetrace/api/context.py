@@ -65,8 +65,10 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     while (waited := time.monotonic() - start) < seconds and not await call.request.is_disconnected():
         await asyncio.sleep(min(max(POLL_SHARE * waited, POLL_SECONDS[0]), POLL_SECONDS[1]))
         if await run_in_threadpool(jobs.is_finished, call.store, resource.job_id):
-            return await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
-    return resource
+            break
+    if not seconds:
+        return resource
+    return await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
 
 
 async def created(call: Context, submit: Callable[[], Resource], wait: int | None) -> Resource:

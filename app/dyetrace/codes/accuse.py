@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dyetrace.arrays import Bytes, Floats
-from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder, Decoding, Lead, Verdict
+from dyetrace.codes.decoding import DEFAULT_BOUND, SAFETY_FACTOR, Decoder, Decoding, Lead, Verdict
 from dyetrace.codes.joint import JointDecoder
 from dyetrace.codes.presence import is_unmarked
 from dyetrace.codes.scores import SymmetricScore, TardosScore
@@ -61,7 +61,8 @@ def decode(
     for row in ranking[method.worth_testing(suspicion, best.scores)[ranking]][:MOST_TESTED]:
         # The proof needs weights that this codeword had no part in, and counts everyone in the ledger.
         weights = method.test_weights(np.delete(codewords, row, axis=0), best.recipients)
-        if (reached := best.recipients * tail(weights, heard_biases, codewords[row] == 1)) <= bound:
+        reached = SAFETY_FACTOR * best.recipients * tail(weights, heard_biases, codewords[row] == 1)
+        if reached <= bound:
             bounds[row] = reached
     leads = tuple(
         Lead(int(best.numbers[row]), float(best.scores[row]), bounds.get(row))

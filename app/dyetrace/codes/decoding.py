@@ -5,6 +5,7 @@ from enum import StrEnum
 
 DEFAULT_BOUND = 1e-6
 LOOSEST_BOUND = 1e-3
+SAFETY_FACTOR = 2  # the exact test would use up the whole bound; halving it costs about 3% more symbols
 
 
 class Decoder(StrEnum):
@@ -40,3 +41,7 @@ class Decoding:
     verdict: Verdict
     leads: tuple[Lead, ...]
     recipients: int
+
+    @property
+    def accused(self) -> frozenset[int]:
+        return frozenset(lead.number for lead in self.leads if lead.bound is not None)

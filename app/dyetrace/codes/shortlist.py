@@ -8,7 +8,7 @@ from numba import njit
 
 from dyetrace.arrays import Bytes, Floats, Integers
 
-BYTE_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+PLANE_WORTHS = (-128, 64, 32, 16, 8, 4, 2, 1)  # the bits of a signed byte
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,17 @@ class Shortlist:
 
 
 def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: int) -> Shortlist:
-    """The ``size`` codewords x with the largest sum of weights * (x - biases). Earlier ones win ties."""
-    sums_by_byte = (np.pad(weights, (0, -len(weights) % 8)).reshape(-1, 8) @ BYTE_BITS.T).astype(np.float32)
+    """The ``size`` codewords x with the largest sum of weights * (x - biases). Earlier ones win ties.
+
+    The weights are rounded to eight bits, so that a sum is eight counts of set bits.
+    """
+    rounded = np.round(127 * weights / (np.abs(weights).max() or 1)).astype(np.int8)
+    bit_planes = np.packbits(np.unpackbits(rounded.view(np.uint8)[None], axis=0), axis=1)
+    planes = _as_words(bit_planes)
     kept: list[tuple[float, int, bytes]] = []
     recipients, bar = 0, -np.inf
     for batch in batches:
-        sums = _sums(batch, sums_by_byte)
+        sums = _sums(_as_words(batch), planes)
         rising = np.flatnonzero(sums > bar).tolist()
         kept += [(-sums[row], recipients + row, batch[row].tobytes()) for row in rising]
         recipients += len(batch)
@@ -39,24 +44,33 @@ def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: i
             kept = sorted(kept)[:size]
             bar = -kept[-1][0]
     kept = sorted(kept)[:size]
-    packed = np.frombuffer(b"".join(row for _, _, row in kept), np.uint8).reshape(-1, len(sums_by_byte))
-    excess = -np.array([negated for negated, _, _ in kept]) - weights @ biases
-    spread = np.sqrt(weights**2 @ (biases * (1 - biases))) or 1.0
+    packed = np.frombuffer(b"".join(row for _, _, row in kept), np.uint8).reshape(-1, bit_planes.shape[1])
+    excess = -np.array([negated for negated, _, _ in kept]) - rounded @ biases
+    spread = np.sqrt(rounded**2.0 @ (biases * (1 - biases))) or 1.0
     numbers = np.array([number for _, number, _ in kept], np.int64)
     return Shortlist(np.unpackbits(packed, axis=1, count=len(weights)), numbers, excess / spread, recipients)
 
 
+def _as_words(packed: Bytes) -> Integers:
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+
+
 @njit(cache=True, nogil=True)
-def _sums(packed: Bytes, sums_by_byte: Floats) -> Floats:
-    """Works through the code in strips, so that the part of the table in use stays in the nearest cache."""
-    strip = 32
-    sums = np.zeros(len(packed))
-    for start in range(0, packed.shape[1], strip):
-        table = sums_by_byte[start : start + strip]
-        for row in range(len(packed)):
-            part = packed[row, start : start + strip]
-            total = np.float32(0)
-            for column in range(len(part)):
-                total += table[column, part[column]]
-            sums[row] += total
+def _sums(words: Integers, planes: Integers) -> Integers:
+    sums = np.zeros(len(words), np.int64)
+    for row in range(len(words)):
+        for plane, worth in enumerate(PLANE_WORTHS):
+            count = np.uint64(0)
+            for column in range(words.shape[1]):
+                count += _set_bits(words[row, column] & planes[plane, column])
+            sums[row] += worth * np.int64(count)
     return sums
+
+
+@njit(cache=True)
+def _set_bits(word: np.uint64) -> np.uint64:
+    """The usual sideways addition, which the compiler turns into one instruction."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)

@@ -5,11 +5,12 @@ A *vote* emits 1 with a chance theta(sigma), and 0 otherwise. A *blend* emits a 
 averaging does. Gains and noise are fitted to the leak and the biases alone: no codeword is seen here.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import comb
 
 from dyetrace.arrays import Floats, Integers
 from dyetrace.codes.soft import SoftSymbols
@@ -20,6 +21,7 @@ OUTLIER_CHANCE = 0.002  # so that no one position can rule a coalition out
 OUTLIER_DEVIATIONS = 5.0
 KEPT_LIKELIHOODS = 16_384  # for each size; a long code tells strategies apart, so it needs few kept
 FEWEST_KEPT = 3
+HOPELESS_NATS = 12.0  # a strategy that fits this much worse than the best has no chance worth sampling
 
 Shape = Callable[[Floats], Floats]
 """From the mean of the members' signs to the mean sign emitted, at positions where the members differ."""
@@ -57,56 +59,58 @@ class Hypotheses(NamedTuple):
 def hypotheses(symbols: SoftSymbols, biases: Floats) -> Hypotheses:
     """For each size, the strategies that best explain the leak while nobody is named."""
     ghosts = _binomials(biases)
-    kept = max(FEWEST_KEPT, KEPT_LIKELIHOODS // len(biases))
-    broad = (symbols.variances + np.average(symbols.values**2, weights=1 / symbols.variances))[:, None]
-    limit = OUTLIER_DEVIATIONS * np.sqrt(broad[:, 0])
+    strategies = len(VOTES) * len(FLIP_CHANCES) + len(BLENDS)
+    kept = np.clip(KEPT_LIKELIHOODS // len(biases), FEWEST_KEPT, strategies)
+    broad = symbols.variances + np.average(symbols.values**2, weights=1 / symbols.variances)
+    limit = OUTLIER_DEVIATIONS * np.sqrt(broad)
     symbols = SoftSymbols(symbols.values.clip(-limit, limit), symbols.variances)
     background = _density(symbols.values, np.zeros(1), broad)
-    sizes, tables = [], []
+    likelihoods = np.zeros((kept * len(SIZES), len(biases), max(SIZES) + 1), np.float32)
+    outright = _density(symbols.values, symbols.gain() * np.array([[-1], [1]]), symbols.variances)
+    sizes: list[int] = []
     for size in SIZES:
-        chances = ghosts[size, :, : size + 1]
-        densities = np.stack([*_votes(symbols, size), *_blends(symbols, size, chances)])
-        likelihoods = densities / background + np.float32(OUTLIER_CHANCE)
-        fits = np.log(np.einsum("his,is->hi", likelihoods, chances)).sum(axis=1, dtype=np.float64)
+        chances = np.ascontiguousarray(ghosts[size, :, : size + 1].T)
+        densities = np.concatenate([_votes(outright, size), _blends(symbols, size, chances)])
+        candidates = densities / background + np.float32(OUTLIER_CHANCE)
+        fits = np.log(np.einsum("hsi,si->hi", candidates, chances)).sum(axis=1, dtype=np.float64)
         # Small coalitions cannot tell some strategies apart, and repeats would only crowd out others.
         best = np.unique(-fits, return_index=True)[1][:kept]
+        best = best[: max(FEWEST_KEPT, np.count_nonzero(fits[best] > fits.max() - HOPELESS_NATS))]
+        likelihoods[len(sizes) : len(sizes) + len(best), :, : size + 1] = candidates[best].transpose(0, 2, 1)
         sizes += [size] * len(best)
-        tables.append(np.pad(likelihoods[best], ((0, 0), (0, 0), (0, max(SIZES) - size))))
-    return Hypotheses(np.array(sizes), np.concatenate(tables), ghosts)
+    return Hypotheses(np.array(sizes), likelihoods[: len(sizes)], ghosts)
 
 
-def _votes(symbols: SoftSymbols, size: int) -> Iterator[Floats]:
-    densities = _density(symbols.values, symbols.gain() * np.array([-1, 1]), symbols.variances[:, None])
-    for shape in VOTES:
-        for flip in FLIP_CHANCES:
-            signs = _emitted(shape, size) * (1 - 2 * flip)
-            yield densities @ (np.stack([1 - signs, 1 + signs]) / 2).astype(np.float32)
+def _votes(outright: Floats, size: int) -> Floats:
+    """Densities shaped (strategy, sigma, position), from those of an emitted 0 and an emitted 1."""
+    signs = np.concatenate([_emitted(VOTES, size) * (1 - 2 * flip) for flip in FLIP_CHANCES])
+    densities: Floats = np.stack([1 - signs, 1 + signs], axis=2) / 2 @ outright
+    return densities
 
 
-def _blends(symbols: SoftSymbols, size: int, chances: Floats) -> Iterator[Floats]:
+def _blends(symbols: SoftSymbols, size: int, chances: Floats) -> Floats:
     """The gain comes from how the values follow the biases, and added noise from what is then left."""
-    precisions = 1 / symbols.variances
-    for shape in BLENDS:
-        levels = _emitted(shape, size)
-        means = chances @ levels.astype(np.float32)
-        spreads = chances @ (levels**2).astype(np.float32) - means**2
-        gain = abs((precisions * means) @ symbols.values) / (precisions @ means**2 + 1e-30)
-        unexplained = (symbols.values - gain * means) ** 2 - gain**2 * spreads - symbols.variances
-        noise = symbols.variances + max(0.0, np.average(unexplained, weights=precisions))
-        yield _density(symbols.values, gain * levels, noise[:, None])
+    precisions, levels = 1 / symbols.variances, _emitted(BLENDS, size)
+    means = levels @ chances
+    spreads = levels**2 @ chances - means**2
+    gains = (np.abs(means @ (precisions * symbols.values)) / (means**2 @ precisions + 1e-30))[:, None]
+    unexplained = (symbols.values - gains * means) ** 2 - gains**2 * spreads - symbols.variances
+    added = (unexplained @ precisions / precisions.sum()).clip(min=0)
+    return _density(symbols.values, (gains * levels)[..., None], symbols.variances + added[:, None, None])
 
 
-def _emitted(shape: Shape, size: int) -> Floats:
-    """The mean sign emitted for each sigma. Members who all hold one symbol can only emit that one."""
-    signs = shape((2 * np.arange(size + 1) - size) / size)
-    signs[[0, -1]] = -1, 1
+@cache
+def _emitted(shapes: tuple[Shape, ...], size: int) -> Floats:
+    """For each shape and sigma, the mean sign emitted. Members who all agree can only emit that symbol."""
+    signs = np.array([shape((2 * np.arange(size + 1) - size) / size) for shape in shapes], np.float32)
+    signs[:, 0], signs[:, -1] = -1, 1
     return signs
 
 
 def _density(values: Floats, means: Floats, variances: Floats) -> Floats:
-    """Gaussian densities, up to a constant, shaped (positions, means)."""
+    """Gaussian densities, up to a constant factor."""
     variances = variances.astype(np.float32)
-    distances = values.astype(np.float32)[:, None] - means.astype(np.float32)
+    distances = values.astype(np.float32) - means.astype(np.float32)
     densities: Floats = np.exp(np.maximum(distances**2 / (-2 * variances), -40)) / np.sqrt(variances)
     return densities
 
@@ -115,6 +119,7 @@ def _binomials(biases: Floats) -> Floats:
     ones = np.arange(max(SIZES) + 1)
     for_one, for_zero = biases[:, None] ** ones, (1 - biases[:, None]) ** ones
     table = np.zeros((len(ones), len(biases), len(ones)), np.float32)
-    for n in ones:
-        table[n, :, : n + 1] = comb(n, ones[: n + 1]) * for_one[:, : n + 1] * for_zero[:, n::-1]
+    for n in range(len(ones)):
+        ways = [comb(n, t) for t in range(n + 1)]
+        table[n, :, : n + 1] = ways * for_one[:, : n + 1] * for_zero[:, n::-1]
     return table

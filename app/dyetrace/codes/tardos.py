@@ -35,9 +35,13 @@ def suitable_length(cells: int) -> int:
 
 def draw_biases(length: int, entropy: Entropy = system_entropy) -> Floats:
     """For each position, the chance that a codeword holds 1 there."""
-    uniform = np.frombuffer(entropy(4 * length), "<u4") / 2**32
+    return biases_at(np.frombuffer(entropy(4 * length), "<u4") / 2**32)
+
+
+def biases_at(quantiles: Floats) -> Floats:
+    """The arcsine law's inverse distribution, within the cutoff."""
     margin = np.arcsin(np.sqrt(CUTOFF))
-    biases: Floats = np.sin(margin + uniform * (np.pi / 2 - 2 * margin)) ** 2
+    biases: Floats = np.sin(margin + quantiles * (np.pi / 2 - 2 * margin)) ** 2
     return np.round(biases * BIAS_STEPS) / BIAS_STEPS
 
 

@@ -28,17 +28,18 @@ class WFinger(SymmetricScore):
         all_ones = self.biases * np.where(read_one, 1 - CHANGE_CHANCE, CHANGE_CHANCE)
         all_zeros = (1 - self.biases) * np.where(read_one, CHANGE_CHANCE, 1 - CHANGE_CHANCE)
         # Each factor is taken relative to the 1/3 of a position where the members differ.
-        return _visits(codewords, np.log(3 * np.stack([all_zeros, all_ones])).astype(np.float32))
+        log_factors = np.log(3 * np.stack([all_zeros, all_ones])).astype(np.float32)
+        return _visits(codewords, log_factors, SAMPLED_STEPS)
 
 
 @njit(cache=True, nogil=True)
-def _visits(codewords: Bytes, log_factors: Floats) -> Floats:
+def _visits(codewords: Bytes, log_factors: Floats, steps: int) -> Floats:
     np.random.seed(0)
     order = np.random.permutation(len(codewords))  # the coalition is the first `size` of these
     size, counts, proposed = 1, codewords[order[0]].copy(), codewords[0].copy()
     current, nobody = _log_weight(counts, size, log_factors), np.zeros_like(counts)
     visits = np.zeros(len(codewords))
-    for step in range(BURN_IN_STEPS + SAMPLED_STEPS):
+    for step in range(BURN_IN_STEPS + steps):
         move = np.random.randint(3)
         joins, leaves = move != REMOVE, move != ADD
         new_size = size + joins - leaves
@@ -57,7 +58,7 @@ def _visits(codewords: Bytes, log_factors: Floats) -> Floats:
         if step >= BURN_IN_STEPS:
             for held in order[:size]:
                 visits[held] += 1
-    return visits / SAMPLED_STEPS
+    return visits / steps
 
 
 @njit(cache=True, fastmath=True)

@@ -19,6 +19,7 @@ def submit(
     with uploaded(store, f"masters/{asset.id}", master) as upload, store.database.writing() as session:
         asset.master, asset.master_sha256 = upload.blob, upload.sha256
         asset.job = new_job(store, caller, Kind.REGISTER, upload)
+        asset.registration = None
         session.add(asset)
     return asset
 

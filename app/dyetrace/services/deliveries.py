@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import UnusableInputError
+from dyetrace.errors import DyetraceError, UnusableInputError
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
 from dyetrace.services.jobs import Kind, new_job
@@ -69,8 +69,10 @@ def expire(store: Store) -> None:
 
 
 def _is_lost(store: Store, render: Render) -> bool:
-    """Whether the render failed, or its file is gone, as after a restore that left out the cache."""
-    return not store.blobs.path(render.blob).exists() if render.blob else render.job.status == Status.FAILED
+    """Whether its file is gone, as after a restore without the cache, or a fault of ours ended its job."""
+    if render.blob:
+        return not store.blobs.path(render.blob).exists()
+    return render.job.error_status == DyetraceError.status
 
 
 def _discard(store: Store, session: Session, render: Render) -> None:

@@ -10,7 +10,7 @@ from dyetrace.arrays import Bits, Bytes, Floats
 from dyetrace.codes.tardos import BIAS_STEPS
 from dyetrace.store.tables import Copy
 
-ROWS_PER_BATCH = 2048
+ROWS_PER_BATCH = 512  # small enough to stay in the processor's cache while it is scored
 
 
 def pack_biases(biases: Floats) -> bytes:

@@ -37,7 +37,7 @@ class BareCodes:
 
     def survey(self, master: Path) -> Survey:
         length = master.stat().st_size
-        return Survey("txt", length, Extent(length, 1, "symbols"), {})
+        return Survey("txt", length, Extent(length, 1, "symbols", scattered=False), {})
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         target.write_text(spell(codeword))

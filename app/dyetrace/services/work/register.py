@@ -1,7 +1,6 @@
 """Registering a master: check it, draw its key and code, and find a strength at which copies trace."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 
 from sqlalchemy import select
@@ -9,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos import draw_biases, draw_codewords
 from dyetrace.medium import Carrier
+from dyetrace.services.forecasts import trial_record
 from dyetrace.services.jobs import Record
 from dyetrace.services.work.media import MEDIA, Source, medium_of
 from dyetrace.services.work.trial import read_worn, require_traceable
@@ -44,7 +44,7 @@ def register(store: Store, job: Job, scratch: Path) -> Record:
         salt=os.urandom(log.SALT_BYTES),
         code_length=survey.code_length,
         strength=strength,
-        trial={"clarity": symbols.clarity(nobodys), "extent": asdict(survey.extent)},
+        trial=trial_record(symbols, nobodys, survey.extent),
         properties=dict(survey.properties),
         format=survey.format,
         formats=list(medium.formats),

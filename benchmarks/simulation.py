@@ -1,7 +1,8 @@
-"""Simulated ledgers and coalitions, for tests and benchmarks. Nothing secret may come from here."""
+"""Simulated ledgers and coalitions, for tests and benchmarks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,8 @@ from dyetrace.codes.accuse import decode
 from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder, Decoding
 from dyetrace.codes.soft import CERTAIN_VARIANCE, SoftSymbols
 from dyetrace.codes.tardos import draw_biases, draw_codewords
+
+BATCH = 2048
 
 Attack = Callable[[Integers, int, Generator], Floats]
 """From how many members hold 1 at each position, and their number, to the level emitted: -1 to 1."""
@@ -35,23 +38,36 @@ ATTACKS: dict[str, Attack] = {
 
 
 @dataclass(frozen=True)
-class Case:
-    """A ledger, and the leak of a coalition out of it."""
-
+class Ledger:
     biases: Floats
     codewords: Bytes
+
+
+@dataclass(frozen=True)
+class Case(Ledger):
+    """A ledger, and the leak of a coalition out of it."""
+
     guilty: frozenset[int]
     symbols: SoftSymbols
 
     def decode(self, decoder: Decoder, bound: float = DEFAULT_BOUND) -> Decoding:
-        return decode(self.symbols, self.biases, [self.codewords], decoder=decoder, bound=bound)
+        batches = (self.codewords[start : start + BATCH] for start in range(0, len(self.codewords), BATCH))
+        return decode(self.symbols, self.biases, batches, decoder=decoder, bound=bound)
 
 
-def simulate(
+def draw_ledger(rng: Generator, length: int, recipients: int) -> Ledger:
+    def entropy(size: int) -> bytes:
+        return rng.bit_generator.random_raw(-(-size // 8)).tobytes()[:size]
+
+    biases = draw_biases(length, entropy)
+    counts = np.diff([*range(0, recipients, BATCH), recipients])
+    return Ledger(biases, np.concatenate([draw_codewords(biases, count, entropy) for count in counts]))
+
+
+def collude(
     rng: Generator,
+    ledger: Ledger,
     *,
-    length: int,
-    recipients: int,
     colluders: int,
     attack: str = "interleaving",
     erasures: float = 0,
@@ -59,15 +75,18 @@ def simulate(
     snr_db: float | None = None,
 ) -> Case:
     """``erasures`` and ``flips`` are shares of the code. Without ``snr_db``, symbols are read outright."""
-    biases = draw_biases(length, rng.bytes)
-    counts = np.diff([*range(0, recipients, 1000), recipients])
-    codewords = np.concatenate([draw_codewords(biases, count, rng.bytes) for count in counts])
-    guilty = rng.choice(recipients, colluders, replace=False)
-    ones = np.unpackbits(codewords[guilty], axis=1, count=length).sum(axis=0, dtype=np.int64)
+    length = len(ledger.biases)
+    guilty = rng.choice(len(ledger.codewords), colluders, replace=False)
+    ones = np.unpackbits(ledger.codewords[guilty], axis=1, count=length).sum(axis=0, dtype=np.int64)
     values = ATTACKS[attack](ones, colluders, rng) * np.where(rng.random(length) < flips, -1, 1)
     variance = CERTAIN_VARIANCE if snr_db is None else 10 ** (-snr_db / 10)
     if snr_db is not None:
         values += rng.normal(0, np.sqrt(variance), length)
     read = rng.random(length) >= erasures
     symbols = SoftSymbols(np.where(read, values, 0), np.where(read, variance, np.inf))
-    return Case(biases, codewords, frozenset(guilty.tolist()), symbols)
+    return Case(ledger.biases, ledger.codewords, frozenset(guilty.tolist()), symbols)
+
+
+def simulate(rng: Generator, *, length: int, recipients: int, **leak: Any) -> Case:
+    """A leak, as `collude` takes its options, from a ledger of its own."""
+    return collude(rng, draw_ledger(rng, length, recipients), **leak)

@@ -1,0 +1,163 @@
+"""Real servers on free loopback ports, and a client for the service."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import pytest
+
+DYETRACE = str(Path(sys.executable).with_name("dyetrace"))
+ADMIN_KEY = "the-admin-key-of-the-tests"
+PATIENCE_SECONDS = 120
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return outcome
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def environment(**settings):
+    """This process's environment, with no settings for dyetrace but the given ones."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DYETRACE_")}
+    return inherited | {f"DYETRACE_{name.upper()}": str(value) for name, value in settings.items() if value}
+
+
+def dyetrace(*arguments, **settings):
+    command = [DYETRACE, *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(**settings), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+    )
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen([str(word) for word in command], **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def wait_until_listening(process, port):
+    def listens():
+        assert process.poll() is None, "the server ended"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    eventually(listens)
+
+
+@contextmanager
+def redis_server(port, folder):
+    options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
+    with running(program("redis-server"), *options, stdout=subprocess.DEVNULL) as process:
+        wait_until_listening(process, port)
+        yield process
+
+
+class Client(httpx.Client):
+    def __init__(self, url, key):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)
+
+    def upload(self, route, content=None, *, prefer=f"wait={PATIENCE_SECONDS}", **fields):
+        parts = {name: (None, str(value)) for name, value in fields.items()}
+        if content is not None:
+            parts["file"] = ("upload", content)
+        return self.post(route, files=parts, headers={"Prefer": prefer})
+
+    def register(self, content=None, **fields):
+        return created(self.upload("/v1/assets", content, **fields))
+
+    def issue(self, asset, names):
+        return created(self.post(f"/v1/assets/{asset['id']}/copies", json={"recipients": names}))["items"]
+
+    def fetch(self, copy, **parameters):
+        response = self.get(copy["file_url"], params=parameters)
+        assert response.status_code == 200, response.text
+        return response.content
+
+    def trace(self, asset, content, **fields):
+        return created(self.upload("/v1/traces", content, asset_id=asset["id"], **fields))
+
+    def finished(self, location):
+        eventually(lambda: self.get(location).json()["status"] in ("done", "failed"))
+        return self.get(location).json()
+
+    def everything(self, route):
+        """The items of every page of a list."""
+        items, cursor = [], {}
+        while True:
+            page = self.get(route, params={"limit": 700, **cursor}).json()
+            items += page["items"]
+            if not page["next"]:
+                return items
+            cursor = {"after": page["next"]}
+
+
+def created(response):
+    assert response.status_code == 201, response.text
+    return response.json()
+
+
+def refusal(response, status):
+    """The detail of a problem, after checking its form."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()["detail"]
+
+
+def accused(trace):
+    return [entry["recipient"] for entry in trace["accused"]]
+
+
+def names(count):
+    return [f"recipient-{number}@example.com" for number in range(count)]
+
+
+@dataclass
+class Service:
+    url: str
+    folder: Path
+    process: subprocess.Popen
+
+    def client(self, key=ADMIN_KEY):
+        return Client(self.url, key)
+
+    def new_key(self, workspace):
+        return dyetrace(
+            "keys", "create", "a test", "--workspace", workspace, data_dir=self.folder
+        ).stdout.strip()
+
+    def files(self):
+        return {file for file in (self.folder / "blobs").rglob("*") if file.is_file()}
+
+
+@contextmanager
+def serving(folder, admin_key=ADMIN_KEY, workers=1, **settings):
+    port = free_port()
+    settings = environment(admin_key=admin_key, workers=workers, **settings)
+    with running(DYETRACE, "serve", "--port", port, "--data-dir", folder, env=settings) as process:
+        wait_until_listening(process, port)
+        yield Service(f"http://127.0.0.1:{port}", folder, process)

@@ -1,0 +1,39 @@
+import pytest
+
+from dyetrace.audio.synthetic import compose
+from dyetrace.image.synthetic import paint
+from dyetrace.services import access
+from dyetrace.settings import Settings
+from dyetrace.store.opening import open_store
+from tests.servers import serving
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("data"), max_upload_size="20MiB") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(service):
+    with service.client() as admin:
+        yield admin
+
+
+@pytest.fixture(scope="session")
+def masters(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("masters")
+    compose(folder / "audio", seconds=12)
+    paint(folder / "image", size=(512, 384))
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.fixture
+def store(tmp_path):
+    """A deployment with no server and no runner, for tests that play their part."""
+    return open_store(Settings.model_construct(data_dir=tmp_path / "data"))
+
+
+@pytest.fixture
+def caller(store):
+    return access.authenticate(store, access.create_key(store, "default", "a test"))

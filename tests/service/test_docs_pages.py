@@ -1,0 +1,36 @@
+"""The OpenAPI pages, in a real browser."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import PATIENCE_SECONDS, program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=QUIET) as opened,
+    ):
+        yield opened
+
+
+def test_the_docs_show_routes_and_examples_with_nothing_from_outside(service, browser):
+    page, outside = browser.new_page(), []
+
+    def keep_inside(route):
+        if route.request.url.startswith(f"{service.url}/"):
+            route.continue_()
+        else:
+            outside.append(route.request.url)
+            route.abort()
+
+    page.route("**/*", keep_inside)
+    page.goto(f"{service.url}/docs")
+    page.get_by_text("Issue Copies").click()
+    expect(page.get_by_text("ben@example.com").first).to_be_visible(timeout=1000 * PATIENCE_SECONDS)
+    expect(page.get_by_role("button", name="Authorize", exact=True)).to_be_visible()
+    assert outside == []

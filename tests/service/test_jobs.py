@@ -1,0 +1,111 @@
+"""Leases, with the test in the role of the runners."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from dyetrace.errors import DyetraceError
+from dyetrace.services import access, assets, audit, copies, deliveries, jobs
+from dyetrace.services.work import run
+from dyetrace.store.tables import Asset, Job, Render, now
+from tests.servers import eventually
+
+
+@pytest.fixture
+def asset(store, caller):
+    return assets.submit_bare_code(store, caller, 64)
+
+
+@pytest.fixture
+def job(store, caller, asset):
+    """Gives the asset's job as it is now."""
+    return lambda: access.find(store, caller, Job, asset.job_id)
+
+
+def sweep_when_due(store):
+    with store.database.writing() as session:
+        session.execute(update(Job).values(due_at=now() - timedelta(seconds=1)))
+    jobs.sweep(store, (sent := []).append)
+    return sent
+
+
+def test_a_job_delivered_many_times_is_done_once(store, caller, asset, job):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: run.run_job(store, asset.job_id), range(8)))
+    assert (job().status, job().attempts) == ("done", 1)
+    assert len(audit.entries(store, caller, after=0, limit=9)) == 1
+    assert sweep_when_due(store) == []
+
+
+def test_a_job_that_never_arrived_is_sent_again_when_due(store, asset):
+    jobs.sweep(store, (sent := []).append)
+    assert sent == []
+    assert sweep_when_due(store) == [asset.job_id]
+
+
+def test_an_attempt_that_lost_its_lease_records_nothing(store, asset, job):
+    late = jobs.claim(store, asset.job_id)
+    assert jobs.claim(store, asset.job_id) is None
+    assert sweep_when_due(store) == [asset.job_id]
+    current = jobs.claim(store, asset.job_id)
+
+    recorded = []
+    jobs.complete(store, late, lambda session: recorded.append("late"))
+    jobs.fail(store, late, DyetraceError("late"))
+    assert (job().status, store.blobs.path(asset.master).exists()) == ("running", True)
+    jobs.complete(store, current, lambda session: recorded.append("current"))
+    assert (job().status, recorded) == ("done", ["current"])
+
+
+def test_a_job_that_keeps_killing_its_worker_fails(store, asset, job):
+    for _ in range(jobs.MAX_ATTEMPTS):
+        assert jobs.claim(store, asset.job_id)
+        sweep_when_due(store)
+    assert (job().status, job().error_status) == ("failed", 500)
+    assert not store.blobs.path(asset.master).exists()
+
+
+def test_a_passing_fault_is_tried_again(store, caller, asset, job, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(run.WORK, jobs.Kind.REGISTER, lambda *_: 1 / 0)
+        run.run_job(store, asset.job_id)
+    jobs.sweep(store, lambda job_id: run.run_job(store, job_id))
+    assert (job().status, job().attempts) == ("done", 2)
+    assert access.find(store, caller, Asset, asset.id).registration.code_length == 64
+
+
+def test_a_long_job_renews_its_lease(store, asset, job, monkeypatch):
+    store = replace(store, settings=store.settings.model_copy(update={"lease_seconds": 0.2}))
+    may_finish = threading.Event()
+    monkeypatch.setitem(
+        run.WORK, jobs.Kind.REGISTER, lambda *_: may_finish.wait(60) and (lambda session: None)
+    )
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run.run_job, store, asset.job_id)
+        eventually(lambda: job().status == "running")
+        first_end = job().due_at
+        eventually(lambda: job().due_at > first_end + timedelta(seconds=0.2))
+        may_finish.set()
+    assert (job().status, job().attempts) == ("done", 1)
+
+
+def test_an_unwanted_render_expires_and_can_be_made_again(store, caller, asset):
+    run.run_job(store, asset.job_id)
+    copy = copies.issue(store, caller, asset.id, ["ana"])[0]
+
+    def rendered():
+        run.run_job(store, deliveries.request(store, caller, copy.id).job_id)
+        return deliveries.deliver(store, caller, deliveries.request(store, caller, copy.id)).path
+
+    file = rendered()
+    deliveries.expire(store)
+    assert file.read_text() == copy.codeword
+    with store.database.writing() as session:
+        session.execute(update(Render).values(wanted_at=now() - timedelta(days=2)))
+    deliveries.expire(store)
+    assert not file.exists()
+    assert rendered().read_text() == copy.codeword

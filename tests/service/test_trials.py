@@ -1,0 +1,65 @@
+"""Trial copies, on a medium whose mark is only as clear as the test says."""
+
+import numpy as np
+import pytest
+
+from dyetrace.codes.soft import SoftSymbols
+from dyetrace.medium import Format, Reading, Trial
+from dyetrace.services import access, assets, copies, deliveries
+from dyetrace.services.work.media import MEDIA
+from dyetrace.services.work.run import run_job
+from dyetrace.store.tables import Asset, Render
+from dyetrace.text.bare import BareCodes
+
+LENGTH = 100
+
+
+class Faint(BareCodes):
+    """Its clarity is ``at_unit_strength`` times the strength. Its format `coarse` loses the mark."""
+
+    trial = Trial(strengths=(1, 2, 3), wanted=30, least=15)
+
+    def __init__(self, at_unit_strength):
+        self.at_unit_strength = at_unit_strength
+        self.formats = {**BareCodes.formats, "coarse": Format("text/plain", ".txt")}
+
+    def render(self, master, carrier, codeword, target, format):
+        super().render(master, carrier, codeword & (format != "coarse"), target, format)
+
+    def read(self, master, carrier, leak):
+        signs = super().read(master, carrier, leak).symbols.values
+        variance = LENGTH / (self.at_unit_strength * carrier.strength) ** 2
+        return Reading(SoftSymbols(signs, np.full(LENGTH, variance)), {})
+
+
+@pytest.fixture
+def registered(store, caller, monkeypatch):
+    def register(clarity):
+        monkeypatch.setitem(MEDIA, BareCodes.name, Faint(clarity))
+        asset = assets.submit_bare_code(store, caller, LENGTH)
+        run_job(store, asset.job_id)
+        return access.find(store, caller, Asset, asset.id)
+
+    return register
+
+
+@pytest.mark.parametrize(("clarity", "strength"), [(40, 1), (20, 2), (6, 3)])
+def test_a_weak_mark_is_strengthened_no_more_than_it_needs(registered, clarity, strength):
+    assert registered(clarity).registration.strength == strength
+
+
+def test_a_mark_that_stays_too_weak_is_refused_with_the_reason(store, registered):
+    asset = registered(4)
+    assert (asset.registration, asset.job.error_status) == (None, 422)
+    assert "clarity of 12.0, and 15 is needed" in asset.job.error
+    assert not store.blobs.path(asset.master).exists()
+
+
+def test_a_format_that_loses_the_mark_is_never_delivered(store, caller, registered):
+    copy = copies.issue(store, caller, registered(40).id, ["ana"])[0]
+    for _ in range(2):
+        render = deliveries.request(store, caller, copy.id, "coarse")
+        run_job(store, render.job_id)
+        render = access.find(store, caller, Render, render.id)
+        assert (render.blob, render.job.error_status) == (None, 422)
+        assert "as coarse could not be traced" in render.job.error
