@@ -25,6 +25,8 @@ noise = np.random.default_rng(0).uniform
 BAD_MASTERS = {
     "empty": (lambda masters: b"", 422, "empty"),
     "not media": (lambda masters: random.Random(0).randbytes(50_000), 415, "not audio"),
+    "plain text": (lambda masters: b"Just some notes.\n", 422, "alternatives"),
+    "bad template": (lambda masters: b"A {big|large} dog.\nA {small|little cat.\n", 422, "line 2"),
     "truncated audio": (lambda masters: masters["audio"][:-400_000], 422, "truncated"),
     "truncated picture": (lambda masters: masters["image"][:-50_000], 422, "truncated"),
     "silent": (lambda masters: wav(np.zeros(441_000)), 422, "silent"),

@@ -67,4 +67,4 @@ class SoftSymbols:
         agreement = (self.values * (2.0 * codeword - 1))[self.read]
         gain = np.average(agreement, weights=precisions)
         misfit = max(1.0, np.mean((agreement - gain) ** 2 * precisions))
-        return float(gain * np.sqrt(precisions.sum() / misfit))
+        return max(0.0, float(gain * np.sqrt(precisions.sum() / misfit)))

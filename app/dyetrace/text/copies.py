@@ -34,7 +34,7 @@ class TextCopies:
         sample = template.fill([0] * len(template.slots))
         letters = len(_letters(sample, MOST_MASTER_BYTES))
         share = min(1, Lattice.of(template).shortest_passage / max(1, letters))
-        extent = Extent(len(sample), round(share * len(sample)), "characters")
+        extent = Extent(len(sample), round(share * len(sample)), "characters", scattered=False)
         return Survey("txt", Spelling(template).code_length, extent, {"slots": len(template.slots)})
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:

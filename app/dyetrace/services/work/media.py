@@ -12,8 +12,9 @@ from dyetrace.store.ledger import unpack_biases
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset
 from dyetrace.text.bare import BareCodes
+from dyetrace.text.copies import TextCopies
 
-_KNOWN: tuple[Medium, ...] = (ImageCopies(), AudioCopies(), BareCodes())
+_KNOWN: tuple[Medium, ...] = (ImageCopies(), AudioCopies(), TextCopies(), BareCodes())
 MEDIA = {medium.name: medium for medium in _KNOWN}
 
 
@@ -31,8 +32,8 @@ def medium_of(file: Path) -> Medium:
         if medium.recognises(file):
             return medium
     raise UnsupportedMediaError(
-        "The file is not audio or a picture in a format that dyetrace reads. Its content decides, not its"
-        " name. Send WAV, FLAC, MP3, PNG or JPEG, for example."
+        "The file is not audio, a picture or plain text in a format that dyetrace reads. Its content"
+        " decides, not its name. Send WAV, FLAC, MP3, PNG or JPEG, for example."
     )
 
 

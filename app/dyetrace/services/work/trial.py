@@ -8,10 +8,10 @@ from dyetrace.errors import UnusableInputError
 from dyetrace.services.work.media import Source
 
 
-def read_worn(source: Source, copy: Path) -> SoftSymbols:
-    """What is left of a copy's symbols after everyday wear."""
+def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
+    """What is left of a copy's symbols after everyday wear, and a cut to the share ``keep``."""
     worn = copy.with_name("worn")
-    source.medium.wear(copy, worn)
+    source.medium.wear(copy, worn, keep)
     reading = source.medium.read(source.master, source.carrier, worn)
     return reading.symbols if reading else SoftSymbols.unread(source.carrier.code_length)
 
