@@ -140,6 +140,12 @@ def test_a_picture_is_found_among_text(asset):
     assert reading.symbols.clarity(asset.codeword) > 15
 
 
+def test_a_picture_is_found_in_a_very_long_screenshot(asset):
+    screen = Image.new("L", (400, 33_000), 30)
+    screen.paste(opened(asset.copy()), (8, 20_000))
+    assert asset.clarity(screen) > 15
+
+
 def test_bending_is_undone(asset, scene):
     rows, columns = np.indices(scene.size[::-1], np.float32)
     across, down = columns + 3 * np.sin(rows / 50), rows + 3 * np.cos(columns / 60)

@@ -13,9 +13,10 @@ from dyetrace.image import flow, geometry, keypoints, templates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.flow import Agreement, Warp
 from dyetrace.image.keypoints import Keypoints
-from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of
+from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of, translation
 
 LEAST_SIDE_PIXELS = 32
+LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
 SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
@@ -39,7 +40,8 @@ class _Fit:
     warp: Warp
     agreement: Agreement
     plane: Floats
-    """The leak at about the canvas's resolution."""
+    """The part of the leak that matters, at about the canvas's resolution."""
+    to_plane: Floats
 
 
 def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
@@ -55,7 +57,7 @@ def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
                 break
     if (best := best or _fit_by_tone(canvas, leak)) is None:
         return None
-    luma, inside = best.warp.pull(best.plane, rescaling(leak.size, size_of(best.plane)), canvas.size)
+    luma, inside = best.warp.pull(best.plane, best.to_plane, canvas.size)
     return Alignment(luma, inside, _report(best, inside, canvas))
 
 
@@ -74,22 +76,29 @@ def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
     if not geometry.is_plausible(guess, canvas.size):
         return None
     scales = np.linalg.svd(geometry.linear_part(guess, canvas.size), compute_uv=False)
-    size = scaled(leak.size, min(1, 1 / scales.min()))
+    left, top, _, _ = box = geometry.surroundings(guess, canvas.size, leak.size)
+    window = leak.crop(box)
+    size = scaled(window.size, min(1, 1 / scales.min()))
+    if min(window.size) < LEAST_SIDE_PIXELS or max(size) > LONGEST_SIDE_PIXELS:
+        return None
     # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
-    plane = floats(reduced(leak, canvas.size if math.dist(size, canvas.size) < 3 else size))
+    plane = floats(reduced(window, canvas.size if math.dist(size, canvas.size) < 3 else size))
+    to_window = translation(-left, -top)
     # A small crop is compared more finely, or it would have too few patches to judge by.
-    zoom = max(1, canvas.luma.size * scales.prod() / (leak.width * leak.height)) ** 0.5
+    zoom = max(1, canvas.luma.size * scales.prod() / (window.width * window.height)) ** 0.5
     warp, agreements = Warp.of(guess, canvas.size), []
     for area, steps in LEVELS:
         master = flow.detail(averaged(canvas.luma, fitted(canvas.size, area * zoom)))
-        level = averaged(plane, scaled(leak.size, min(1, master.shape[1] / canvas.size[0] / scales.min())))
-        warp, agreement = flow.refine(warp, master, level, rescaling(leak.size, size_of(level)), steps)
+        level = averaged(plane, scaled(window.size, min(1, master.shape[1] / canvas.size[0] / scales.min())))
+        to_level = rescaling(window.size, size_of(level)) @ to_window
+        warp, agreement = flow.refine(warp, master, level, to_level, steps)
         agreements.append(agreement)
         if agreement.share < HOPEFUL_SHARE and agreement.compared.any():
             break
     # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
-    return _Fit(warp, max(enough, key=lambda a: a.share), plane) if enough else None
+    to_plane = rescaling(window.size, size_of(plane)) @ to_window
+    return _Fit(warp, max(enough, key=lambda a: a.share), plane, to_plane) if enough else None
 
 
 def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
@@ -99,7 +108,8 @@ def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
     same = averaged(np.abs(plane - canvas.luma), patches) < SAME_TONE_LEVELS
     if not same.all():
         return None
-    return _Fit(Warp.of(rescaling(canvas.size, leak.size), canvas.size), Agreement(same, same), plane)
+    warp = Warp.of(rescaling(canvas.size, leak.size), canvas.size)
+    return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
 
 
 def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:

@@ -19,6 +19,7 @@ EDGE_ACTIVITY = (
 EDGE_VARIANCE = 0.2  # spent on edges, as a mean over the canvas: the fewer there are, the more each gets
 MOST_EDGE_GAIN = 0.7
 MOST_LEVELS = 4.0
+LEAST_OPACITY = 0.4  # down to this, the mark makes up for what transparency takes from it
 EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
 ENLARGEMENTS = (1, 2, 4)  # the master's side over the canvas's
 ENLARGED_SHARES = (1.0, 0.78, 0.7)  # of the strength at each of those, since larger waves show more
@@ -57,4 +58,5 @@ class Canvas:
         edges = np.maximum(cover - EDGE_ACTIVITY, 0)
         edge_gain = EDGE_VARIANCE / max(float(edges.mean()), EDGE_VARIANCE / MOST_EDGE_GAIN)
         variance = FLAT_LEVELS**2 + TEXTURE_GAIN * cover + edge_gain * edges
-        return floats(float(share) * np.minimum(np.sqrt(variance), MOST_LEVELS))
+        shown = float(share) * np.minimum(np.sqrt(variance), MOST_LEVELS)
+        return floats(shown / np.maximum(self.opacity(), LEAST_OPACITY))

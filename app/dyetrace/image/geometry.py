@@ -8,6 +8,7 @@ from dyetrace.arrays import Floats
 from dyetrace.image.planes import Size, floats
 
 SCALES = (0.08, 24.0)  # leak pixels to a canvas pixel: from a small icon to a 150-megapixel enlargement
+MARGIN_SHARE = 0.04  # of the long side: more than refinement can move a guess
 MOST_STRETCH = 3.0
 MOST_FORESHORTENING = 3.0  # between the farthest corner and the nearest
 
@@ -21,6 +22,15 @@ def project(homography: Floats, points: Floats) -> Floats:
 
 def corners(size: Size) -> Floats:
     return floats([(0, 0), (size[0], 0), size, (0, size[1])]) - 0.5
+
+
+def surroundings(homography: Floats, size: Size, bounds: Size) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of a box within ``bounds`` around the mapped picture."""
+    landed = project(homography, corners(size))
+    margin = MARGIN_SHARE * np.ptp(landed, axis=0).max()
+    box = np.clip([landed.min(axis=0) - margin, landed.max(axis=0) + margin], 0, bounds)
+    left, top, right, bottom = box.round().astype(int).ravel().tolist()
+    return left, top, right, bottom
 
 
 def linear_part(homography: Floats, size: Size) -> Floats:

@@ -59,5 +59,9 @@ def rescaling(source: Size, target: Size) -> Floats:
     return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
 
+def translation(across: float, down: float) -> Floats:
+    return np.array([[1.0, 0, across], [0, 1, down], [0, 0, 1]])
+
+
 def floats(values: Any) -> Floats:
     return np.asarray(values, np.float32)

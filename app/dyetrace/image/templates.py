@@ -11,7 +11,7 @@ from PIL import Image
 
 from dyetrace.arrays import Floats
 from dyetrace.image.flow import detail
-from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of
+from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of, translation
 
 CROP_PIXELS = 40_000  # the size at which a plain crop is compared: fine enough to match on grain
 TEMPLATE_PIXELS = 5_000  # the same for a search over scales, where coarser forgives more
@@ -63,4 +63,4 @@ def _slide(template: Floats, plane: Floats) -> tuple[float, Floats]:
     energies = cv2.boxFilter(plane**2, -1, size_of(core), anchor=(0, 0), normalize=False)
     norms = np.sqrt((energies[: len(products), : products.shape[1]] + 1) * (np.sum(core**2) + 1))
     _, best, _, (left, top) = cv2.minMaxLoc(products / norms)
-    return best, np.array([[1.0, 0, left - BORDER_PIXELS], [0, 1, top - BORDER_PIXELS], [0, 0, 1]])
+    return best, translation(left - BORDER_PIXELS, top - BORDER_PIXELS)

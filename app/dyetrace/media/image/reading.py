@@ -114,7 +114,9 @@ def _shallow(image: Image.Image) -> tuple[Integers, str]:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    mode = "CMYK" if image.mode == "CMYK" else "L" if Image.getmodebase(image.mode) == "L" else "RGB"
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    grey = not np.ptp(palette, axis=1).any() if len(palette) else Image.getmodebase(image.mode) == "L"
+    mode = "CMYK" if image.mode == "CMYK" else "L" if grey else "RGB"
     mode += "A" * image.has_transparency_data
     return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode))), mode
 
