@@ -123,6 +123,15 @@ def test_an_upload_past_the_limit_is_refused_whether_or_not_it_declares_its_size
         assert "DYETRACE_MAX_UPLOAD_SIZE" in refusal(response, 413)
 
 
+def test_a_second_file_is_refused_rather_than_ignored(client, masters):
+    files = [("file", (name, content)) for name, content in masters.items()]
+    assert "several files" in refusal(client.post("/v1/assets", files=files), 422)
+
+
+def test_a_trace_without_an_asset_says_where_to_find_its_id(client, masters):
+    assert "GET /v1/assets" in refusal(client.upload("/v1/traces", masters["image"]), 422)
+
+
 def test_an_unknown_route_is_a_problem_too(client):
     assert "/docs" in refusal(client.get("/v1/nothing"), 404)
     assert "PUT" in refusal(client.put("/v1/assets"), 405)

@@ -11,6 +11,7 @@ from fastapi import Depends, Header, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
+from dyetrace.errors import UnusableInputError
 from dyetrace.services import access, jobs
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Status, Worked
@@ -72,7 +73,9 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
 
 
 async def created(call: Context, submit: Callable[[], Resource], wait: int | None) -> Resource:
-    """Answer a POST: 201 if done, 202 if not yet, and for a refused file its error, with nothing kept."""
+    """Answer an upload: 201 if done, 202 if not yet, and for a refused file its error, with nothing kept."""
+    if len((await call.request.form()).getlist("file")) > 1:
+        raise UnusableInputError("The form holds several files. Send one in each call.")
     resource = await worked(
         call, await run_in_threadpool(submit), USUAL_WAIT_SECONDS if wait is None else wait
     )

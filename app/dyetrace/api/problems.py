@@ -14,6 +14,10 @@ from dyetrace.errors import DyetraceError
 
 MEDIA_TYPE = "application/problem+json"
 FAULTS_SHOWN = 5
+REMEDIES = {
+    "file": "Send the media as a multipart upload; with curl, `-F file=@PATH`",
+    "asset_id": "Say which asset leaked. GET /v1/assets lists the ids",
+}
 
 
 class Problem(BaseModel):
@@ -61,6 +65,4 @@ def _described(fault: Mapping[str, Any]) -> str:
         return f"The body is not valid JSON: {fault['ctx']['error']}, at character {where}."
     if not where:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
-    if where == "file":
-        return "file: Send the media as a multipart upload; with curl, `-F file=@PATH`."
-    return f"{where}: {fault['msg']}."
+    return f"{where}: {REMEDIES.get(where, fault['msg'])}."

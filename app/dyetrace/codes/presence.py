@@ -7,6 +7,7 @@ from dyetrace.codes.soft import SoftSymbols
 
 SURE_DEVIATIONS = 20.0  # how far an intact mark must have stood out, before its absence means anything
 TRACE_DEVIATIONS = 3.5  # anything beyond this may be what is left of a mark
+TRACE_GAIN = 0.15  # less spare power than a mark this faint would give is put down to ill-judged noise
 
 
 def is_unmarked(symbols: SoftSymbols, biases: Floats) -> bool:
@@ -23,7 +24,8 @@ def is_unmarked(symbols: SoftSymbols, biases: Floats) -> bool:
         return False
     power = np.mean(standardised**2)
     leans = abs(expected @ standardised) / intact > TRACE_DEVIATIONS * np.sqrt(power)
-    has_excess = power - 1 > max(
-        TRACE_DEVIATIONS * np.sqrt(2 / len(biases)), 0.02 * np.mean(1 / symbols.variances)
+    allowance = max(
+        TRACE_DEVIATIONS * np.sqrt(2 / len(biases)), TRACE_GAIN**2 * np.mean(1 / symbols.variances)
     )
+    has_excess = power - 1 > allowance
     return not (leans or has_excess)

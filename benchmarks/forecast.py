@@ -1,0 +1,65 @@
+"""Holds each master's forecast against traces of its own copies, cut or merged just as far as it allows."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import typer
+from numpy.random import Generator
+
+from benchmarks.simulation import Case, Ledger, collude, draw_ledger
+from dyetrace.codes.decoding import Decoder
+from dyetrace.medium import Carrier
+from dyetrace.services.forecasts import forecast, trial_record
+from dyetrace.services.work.media import Source, medium_of
+from dyetrace.services.work.trial import read_worn
+
+
+def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int = 0) -> None:
+    rng = np.random.default_rng(seed)
+    totals = np.zeros(2, int)
+    for master in masters:
+        medium = medium_of(master)
+        survey = medium.survey(master)
+        ledger = draw_ledger(rng, survey.code_length, recipients)
+        source = Source(medium, master, Carrier(rng.bytes(32), ledger.biases, medium.trial.strengths[0]))
+
+        trial = leaked(rng, source, survey.format, ledger, colluders=1, keep=1)
+        codeword = np.unpackbits(ledger.codewords[min(trial.guilty)], count=survey.code_length) == 1
+        said = forecast(trial_record(trial.symbols, codeword, survey.extent), recipients)
+        if not said.smallest_share:
+            print(f"{master.name:32} {said.warning}")
+            continue
+        hits = [
+            sum(is_caught(leaked(rng, source, survey.format, ledger, *limits)) for _ in range(trials))
+            for limits in ((1, said.smallest_share), (said.largest_coalition, 1))
+        ]
+        totals += hits
+        print(
+            f"{master.name:32} {said.smallest_excerpt:8g} {said.unit}: {hits[0]} of {trials};"
+            f" {said.largest_coalition:3} colluders: {hits[1]} of {trials}",
+            flush=True,
+        )
+    print(
+        f"Of {trials * len(masters)}: smallest excerpt named {totals[0]}, largest coalition exposed {totals[1]}"
+    )
+
+
+def leaked(rng: Generator, source: Source, format: str, ledger: Ledger, colluders: int, keep: float) -> Case:
+    """The colluders interleave their symbols, the result is rendered and worn, and the leak is read."""
+    case = collude(rng, ledger, colluders=colluders)
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "copy")
+        source.medium.render(source.master, source.carrier, case.symbols.values > 0, copy, format)
+        return replace(case, symbols=read_worn(source, copy, keep))
+
+
+def is_caught(case: Case) -> bool:
+    accused = case.decode(Decoder.JOINT).accused
+    assert accused <= case.guilty, "an innocent was accused"
+    return bool(accused)
+
+
+if __name__ == "__main__":
+    typer.run(main)
