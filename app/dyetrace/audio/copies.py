@@ -13,7 +13,7 @@ from dyetrace.errors import UnusableInputError
 from dyetrace.media.audio import containers, decode, encode
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
-SHORTEST_MASTER_SECONDS = 3.0  # one round of the shortest code, three times over
+SHORTEST_MASTER_SECONDS = 3.0  # holds the shortest code three times over
 SHORTEST_LEAK_SECONDS = 1.0
 SILENT_SWING = 4 / 2**15  # a signal that moves less than this is dither, or nothing
 WORN_CHANNEL_BIT_RATE = 64_000
@@ -67,6 +67,8 @@ class AudioCopies:
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        if not carrier.strength > 0:
+            raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
         recording = decode.probe(master)
         marked = embed(decode.blocks(recording), recording.rate, carrier, codeword)
         encode.write(marked, recording, target, format)

@@ -9,8 +9,8 @@ from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import cells, masking
 from dyetrace.medium import Carrier
 
-FADE_SECONDS = 0.032  # from one column to the next
-CROSSOVER_HZ = 20.0  # from one band to the next; a sharper edge would ring through the frame
+FADE_SECONDS = 0.064  # from one column to the next
+CROSSOVER_HZ = 35.0  # from one band to the next; a sharper edge would ring through the frame
 BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
 
 
@@ -46,7 +46,7 @@ class Columns:
 
     def depths(self, spectra: np.ndarray) -> Floats:
         powers = np.sum(spectra.real**2 + spectra.imag**2, axis=0)
-        return masking.depths(powers @ self.bands.T, powers.sum(axis=1))
+        return masking.depths(powers, self.bands)
 
     def frames(self, spectra: np.ndarray) -> Floats:
         """The inverse of `spectra`, to be overlapped and added."""

@@ -8,8 +8,10 @@ import numpy as np
 from dyetrace.arrays import Bits, Floats, Integers
 
 NOISE_CLASSES = 8
-PRIOR_CELLS = 20.0
-OUTLIER_DEVIATIONS = 2.5
+PRIOR_CELLS = 20.0  # how much scatter it takes to overrule a class's stated precision
+RESCALINGS = 3  # each changes the means that the next measures against
+MOST_PROMOTION = 1.5  # in one rescaling, so that an exact match keeps a finite precision
+OUTLIER_DEVIATIONS = 2.5  # beyond an intact mark's value
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,15 @@ class Evidence:
         order = np.argsort(precisions)
         mass = np.cumsum(np.sqrt(precisions[order]))
         classes = np.empty(len(order), int)
-        classes[order] = NOISE_CLASSES * mass / (mass[-1] * 1.0001)
-        for _ in range(3):
+        classes[order] = np.minimum(NOISE_CLASSES * mass / mass[-1], NOISE_CLASSES - 1)
+        for _ in range(RESCALINGS):
             totals = np.bincount(self.positions, precisions)[self.positions]
             means = np.bincount(self.positions, precisions * values)[self.positions] / totals
             scatter = np.bincount(classes, precisions * (values - means) ** 2)
             freedom = np.bincount(classes, 1 - precisions / totals)
-            precisions *= ((freedom + PRIOR_CELLS) / (scatter + PRIOR_CELLS)).clip(max=1.5)[classes]
+            precisions *= ((freedom + PRIOR_CELLS) / (scatter + PRIOR_CELLS)).clip(max=MOST_PROMOTION)[
+                classes
+            ]
         return np.array(
             [np.bincount(self.positions, row, length) for row in (precisions * values, precisions)]
         )

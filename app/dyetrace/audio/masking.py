@@ -1,25 +1,38 @@
-"""How far each cell's level may move."""
+"""How far each cell's level may move. The reader repeats this, so copies already sent out depend on it."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.cells import CENTRES_HZ
 
-MARK_DB = -28.0  # the most that the mark holds of any column's power, at strength 1
+MARK_DB = -26.0  # the most that the mark holds of a column's power; the fades take off 3 dB more
 EVENNESS = 0.25  # how much more of its own level a quiet cell gives than a loud one
 # The ear sums several cells in one of its upper bands, so their changes partly cancel there.
-DEEPEST = np.interp(CENTRES_HZ, (150, 1000, 4000), (0.05, 0.085, 0.1)).astype(np.float32)
-QUIETEST_SHARE = 1e-12
+DEEPEST = np.interp(CENTRES_HZ, (150, 1000, 4000), (0.05, 0.08, 0.085)).astype(np.float32)
+NOISE_FLATNESS = 0.5  # the geometric over the arithmetic mean of the powers in noise
+FLATNESS_BANDS = 3
+TONAL_CAUTION = 0.18  # the exponent by which depth falls with flatness
+LEAST_TONAL_SHARE = 0.4
+QUIETEST = np.float32(1e-12)
 
 
-def depths(band_powers: Floats, total_powers: Floats) -> Floats:
-    """The share of its amplitude by which each cell is raised or lowered, shaped like ``band_powers``.
+def depths(powers: Floats, bands: Floats) -> Floats:
+    """The share of its amplitude by which each cell is raised or lowered, shaped (columns, bands).
 
+    ``powers`` is shaped (columns, bins), and ``bands`` (bands, bins) says which bins make each band.
     With s a cell's share of its column's power, the depth is λ s^-EVENNESS, where λ makes Σ s depth² equal
-    to MARK_DB, and at most DEEPEST. Tonal peaks, where a flutter would be heard first, move least.
+    to MARK_DB, and at most DEEPEST. It is less again around pure tones, whose flutter nothing masks.
     """
-    shares = band_powers / np.maximum(total_powers, 1e-30)[:, None] + np.float32(QUIETEST_SHARE)
+    powers = powers + QUIETEST
+    band_powers = powers @ bands.T + QUIETEST
+    shares = band_powers / powers.sum(axis=1, keepdims=True)
     shape = shares**-EVENNESS
     scale = np.sqrt(10 ** (MARK_DB / 10) / np.sum(shares * shape**2, axis=1, keepdims=True))
-    limited: Floats = np.minimum(scale * shape, DEEPEST)
+
+    widths = bands.sum(axis=1) + QUIETEST
+    geometric = np.exp(uniform_filter1d(np.log(powers) @ bands.T / widths, FLATNESS_BANDS))
+    arithmetic = np.abs(uniform_filter1d(band_powers / widths, FLATNESS_BANDS)) + QUIETEST
+    caution = (geometric / arithmetic / NOISE_FLATNESS) ** TONAL_CAUTION
+    limited: Floats = np.minimum(scale * shape, DEEPEST) * caution.clip(LEAST_TONAL_SHARE, 1)
     return limited

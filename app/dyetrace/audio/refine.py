@@ -8,20 +8,20 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from dyetrace.arrays import Floats, Integers
 from dyetrace.audio.search import Match, Stretch
 from dyetrace.audio.sketch import TREND_FRAMES, detail
-from dyetrace.audio.track import FRAME, HOP, Track, magnitudes
+from dyetrace.audio.track import HOP, Track, magnitudes
 
 COLUMN_FRAMES = 3
 BINS = slice(8, 360)  # 125 Hz to 5.6 kHz, which stays in range at any pitch
-PITCH_STEPS = (2e-3, 4e-4)
-PITCH_REACH_STEPS = 12
-PITCH_FRAMES = 300
-SAME_PITCH = 3e-4
+PITCH_STEPS = (3e-3, 3e-4)  # a coarse grid of ratios, then a fine one
+PITCH_REACH_STEPS = 16
+PITCH_FRAMES = 300  # about 10 s
+SAME_PITCH = 3e-4  # moves the highest band by a seventh of a bin
 SUBSTEPS = 4  # offsets tried within one hop
-REACH_SUBSTEPS = 8
+REACH_SUBSTEPS = 8  # 64 ms either way
 RIGID_FRAMES = 24.0  # the time over which offsets are averaged when the leak was at most resampled
 PLIANT_FRAMES = 1.5  # and when its tempo was changed, which shifts each few frames on their own
-RIGID_DRIFT_FRAMES = 2.0
-AGREEMENT_FRAMES = 15
+RIGID_DRIFT_FRAMES = 2.0  # over a stretch, between its tempo and its pitch
+AGREEMENT_FRAMES = 15  # half a second
 
 
 @dataclass(frozen=True)
@@ -38,23 +38,30 @@ class Aligned:
 
 def exact_pitch(master: Track, leak: Floats, match: Match) -> float:
     """The ratio by which the leak's frequencies must be divided to lie on the master's."""
-    stretch = max((places[0] for places in match.stretches), key=lambda part: part.stop - part.first)
+    stretch = max(match.stretches, key=lambda part: part.stop - part.first)
     frames = np.arange(round(stretch.origin), round(stretch.end))
     frames = frames[max(0, (len(frames) - PITCH_FRAMES) // 2) :][:PITCH_FRAMES]
     expected = detail(master.magnitudes(frames[0], frames[-1] + 1)[:, BINS] ** 2)
     found = detail(magnitudes(leak, _centres(stretch, frames)) ** 2)
     products = expected.T @ found
-    bins = np.arange(FRAME // 2 + 1)
     pitch = match.pitch
     for step in PITCH_STEPS:
         ratios = pitch * (1 + step * np.arange(-PITCH_REACH_STEPS, PITCH_REACH_STEPS + 1))
-        scores = [np.sum(products * np.sinc(bins - ratio * bins[BINS, None])) for ratio in ratios]
+        scores = [_along(products, ratio) for ratio in ratios]
         pitch = float(np.interp(_peaks(np.array([scores]))[0], np.arange(len(ratios)), ratios))
     return 1.0 if abs(pitch - 1) < SAME_PITCH else pitch
 
 
+def _along(products: Floats, ratio: float) -> float:
+    """The sum of the products of each bin of the master and the leak's at ``ratio`` times its frequency."""
+    wanted = ratio * np.arange(BINS.start, BINS.stop)[:, None]
+    nearest = np.floor(wanted).astype(int) + np.arange(-2, 4)
+    # A Gaussian blurs every fraction of a bin alike, where a straight line would favour whole bins.
+    return float(np.sum(np.take_along_axis(products, nearest, 1) * np.exp(-((nearest - wanted) ** 2))))
+
+
 def align(master: Track, leak: Floats, pitch: float, stretch: Stretch) -> Aligned:
-    """Line up one stretch. ``leak`` has been resampled to the master's pitch, so is ``pitch`` times as long."""
+    """Line up one stretch. ``leak`` has been resampled to ``pitch`` times its length."""
     length = stretch.stop - stretch.first
     rigid = abs(stretch.tempo - pitch) * length < RIGID_DRIFT_FRAMES
     if rigid:
@@ -84,7 +91,7 @@ def align(master: Track, leak: Floats, pitch: float, stretch: Stretch) -> Aligne
 
 def _centres(stretch: Stretch, frames: Floats | Integers) -> Floats:
     """The samples of the leak on which these frames of the master are centred."""
-    return (stretch.first + (np.asarray(frames, float) - stretch.origin) / stretch.tempo + 0.5) * HOP
+    return np.asarray((stretch.first + (frames - stretch.origin) / stretch.tempo + 0.5) * HOP)
 
 
 def _peaks(scores: Floats) -> Floats:

@@ -16,19 +16,22 @@ SECTION_FRAMES = 256  # the unit, of about 8 s, in which a long master is narrow
 SHORTLIST_SECTIONS = 16
 POOLED_FRAMES = 4  # frames to one step of an outline
 PHRASE_STEPS = 8  # about 1 s: short enough to match at another tempo
-VOTING_SECTIONS = 256  # compared at once, which bounds memory
+SECTION_STEPS = SECTION_FRAMES // POOLED_FRAMES
+PART_STEPS = 256 * SECTION_STEPS  # compared at once, which bounds memory
 PITCHES = (1 + RELATIVE_WIDTH) ** np.arange(-20, 21)  # 0.74 to 1.35
 PITCHES_TRIED = 3
 SURE_SCORE = 0.2  # a path that gains this much a frame ends the search
-SHORTEST_FRAMES = 16
+SHORTEST_FRAMES = 16  # half a second
+SLOWEST_TEMPO = 0.5  # a flatter path rests on a held note
+NEIGHBOUR_SHARE = 0.7  # of a section's votes, what the sections beside it get
 BEND_FRAMES = 1.5  # a path that strays further from a straight line is split
-RIVAL_SHARE = 0.75  # of the best similarity, above which another place may be the true one
-MOST_RIVALS = 24
+RIVAL_SHARE = 0.8  # of the best similarity, above which another place may be the true one
+RIVAL_STEPS = 48  # about 6 s from the middle of a stretch are enough to find its repeats
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """The leak's frames ``first`` to ``stop`` show the master from frame ``origin``, ``tempo`` times as fast."""
+    """The leak's frames ``first`` to ``stop`` show the master from frame ``origin`` on, at ``tempo``."""
 
     first: int
     stop: int
@@ -36,7 +39,7 @@ class Stretch:
     tempo: float
 
     def in_master(self, frames: Floats | Integers) -> Floats:
-        return self.origin + self.tempo * (np.asarray(frames, float) - self.first)
+        return np.asarray(self.origin + self.tempo * (frames - self.first))
 
     @property
     def end(self) -> float:
@@ -45,11 +48,12 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Match:
-    """Each item of ``stretches`` lists the places that one part of the leak may show, likeliest first."""
+    """The stretches found in a piece of a leak, whose sketch at that pitch is ``sketched``."""
 
     score: float
     pitch: float
-    stretches: list[list[Stretch]]
+    stretches: list[Stretch]
+    sketched: Floats
 
 
 class Search:
@@ -61,8 +65,8 @@ class Search:
         self.section = lru_cache(2 * SHORTLIST_SECTIONS)(self._section)
 
     def find(self, magnitudes: Floats, previous: Match | None = None) -> Match:
-        """Try the cheap guesses first: that the leak goes on as in ``previous``, or that its pitch is kept."""
-        best = Match(0.0, 1.0, [])
+        """Cheap guesses come first: that the leak goes on from ``previous``, or has kept its pitch."""
+        best = Match(0.0, 1.0, [], magnitudes[:0])
         for pitch, sections in self._guesses(magnitudes, previous):
             match = self._follow(sketch(magnitudes, pitch), pitch, sections)
             best = max(best, match, key=lambda match: match.score)
@@ -70,9 +74,25 @@ class Search:
                 break
         return best
 
+    def rivals(self, match: Match, stretch: Stretch) -> list[Stretch]:
+        """The other places in the whole master that sound much the same, as in a loop. Likeliest first."""
+        spanned = int(stretch.end - stretch.origin) - POOLED_FRAMES
+        steps = int(np.clip(spanned // POOLED_FRAMES, 1, RIVAL_STEPS))
+        skipped = max(0, spanned - steps * POOLED_FRAMES) // 2
+        # One phrase for each frame at which a step of the master's outline may begin.
+        frames = skipped + np.arange(POOLED_FRAMES)[::-1, None] + np.arange(steps * POOLED_FRAMES)
+        rows = stretch.first + np.rint(frames.ravel() / stretch.tempo).astype(int)
+        phrases = _outline(match.sketched.take(rows, axis=0, mode="clip"))
+        scores = np.concatenate([part.T.ravel() for part in self._scores(phrases, steps)])
+        peaks = np.flatnonzero(
+            (scores == maximum_filter1d(scores, 7)) & (scores > RIVAL_SHARE * scores.max())
+        )
+        origins = peaks[np.argsort(-scores[peaks])] - (skipped + POOLED_FRAMES - 1.0)
+        return [replace(stretch, origin=origin) for origin in origins if abs(origin - stretch.origin) > 2]
+
     def _guesses(self, magnitudes: Floats, previous: Match | None) -> Iterator[tuple[float, Integers]]:
         if previous and previous.stretches:
-            section = max(0, int(previous.stretches[-1][0].end) // SECTION_FRAMES - 1)
+            section = max(0, int(previous.stretches[-1].end) // SECTION_FRAMES - 1)
             yield previous.pitch, np.arange(section, min(section + SHORTLIST_SECTIONS // 2, self.sections))
         if self.sections <= SHORTLIST_SECTIONS:
             yield 1.0, np.arange(self.sections)
@@ -92,25 +112,29 @@ class Search:
         """The whole master, at 8 MB an hour."""
         return np.concatenate([_outline(self.section(n)).astype(np.float16) for n in range(self.sections)])
 
+    def _scores(self, phrases: Floats, steps: int) -> Iterator[Floats]:
+        """How well each phrase of ``steps`` rows matches from each step of the master, part by part."""
+        for start in range(0, len(self._outlines), PART_STEPS):
+            part = self._outlines[start : start + PART_STEPS + steps].astype(np.float32)
+            similar = phrases @ np.pad(part, ((0, steps), (0, 0))).T
+            width = min(len(part), PART_STEPS)
+            yield np.mean([similar[step::steps, step : step + width] for step in range(steps)], axis=0)
+
     def _votes(self, leak: Floats) -> Floats:
         """How well each phrase of the leak matches somewhere in each section: (phrases, sections)."""
-        outline = _outline(np.pad(leak, ((0, -len(leak) % (POOLED_FRAMES * PHRASE_STEPS)), (0, 0))))
-        steps = SECTION_FRAMES // POOLED_FRAMES
-        votes = []
-        for start in range(0, len(self._outlines), VOTING_SECTIONS * steps):
-            part = self._outlines[start : start + VOTING_SECTIONS * steps].astype(np.float32)
-            similar = outline @ np.pad(part, ((0, PHRASE_STEPS), (0, 0))).T
-            phrases = np.mean([similar[n::PHRASE_STEPS, n : n + len(part)] for n in range(PHRASE_STEPS)], 0)
-            votes.append(phrases.reshape(len(phrases), -1, steps).max(axis=2))
+        phrases = _outline(np.pad(leak, ((0, -len(leak) % (POOLED_FRAMES * PHRASE_STEPS)), (0, 0))))
+        parts = self._scores(phrases, PHRASE_STEPS)
+        votes = [part.reshape(len(part), -1, SECTION_STEPS).max(axis=2) for part in parts]
         # The cube lets one sure phrase outvote many that match by chance.
-        return np.concatenate(votes, axis=1) ** 3
+        cubed: Floats = np.concatenate(votes, axis=1) ** 3
+        return cubed
 
     def _follow(self, leak: Floats, pitch: float, sections: Integers) -> Match:
         frames = (sections[:, None] * SECTION_FRAMES + np.arange(SECTION_FRAMES)).ravel()
         similarities = leak @ np.concatenate([self.section(index) for index in sections.tolist()]).T
         score, runs = paths.best_path(similarities)
         lines = _joined([line for rows, columns in runs for line in _straightened(rows, frames[columns])])
-        return Match(score, pitch, [_rivals(line, similarities, frames) for line in lines])
+        return Match(score, pitch, lines, leak)
 
 
 def _outline(sketched: Floats) -> Floats:
@@ -120,7 +144,8 @@ def _outline(sketched: Floats) -> Floats:
 def _shortlist(votes: Floats) -> Integers:
     """The sections with most votes, and then their neighbours, into which a match may run."""
     totals = votes.sum(axis=0) + votes.max(axis=0)
-    return np.sort(np.argsort(-np.maximum(totals, 0.7 * maximum_filter1d(totals, 3)))[:SHORTLIST_SECTIONS])
+    totals = np.maximum(totals, NEIGHBOUR_SHARE * maximum_filter1d(totals, 3))
+    return np.sort(np.argsort(-totals)[:SHORTLIST_SECTIONS])
 
 
 def _straightened(rows: Integers, frames: Integers) -> Iterator[Stretch]:
@@ -131,7 +156,7 @@ def _straightened(rows: Integers, frames: Integers) -> Iterator[Stretch]:
     tempo, origin = np.polyfit(steps, frames, 1)
     strayed = median_filter(frames - origin - tempo * steps, SHORTEST_FRAMES + 1, mode="mirror")
     if np.abs(strayed).max() <= BEND_FRAMES:
-        if tempo > 0.5:
+        if tempo > SLOWEST_TEMPO:
             yield Stretch(int(rows[0]), int(rows[-1]) + 1, float(origin), float(tempo))
         return
     bend = int(np.abs(strayed).argmax().clip(SHORTEST_FRAMES // 2, len(rows) - SHORTEST_FRAMES // 2))
@@ -153,15 +178,3 @@ def _joined(stretches: list[Stretch]) -> list[Stretch]:
         else:
             joined.append(stretch)
     return joined
-
-
-def _rivals(stretch: Stretch, similarities: Floats, frames: Integers) -> list[Stretch]:
-    """The stretch, then the other places that match nearly as well, as in looped music."""
-    rows = np.arange(stretch.first, stretch.stop)
-    totals = np.zeros(len(frames), np.float32)
-    for row, step in zip(rows, np.rint(stretch.in_master(rows) - stretch.origin).astype(int), strict=True):
-        totals[: max(0, len(frames) - step)] += similarities[row, step:]
-    peaks = np.flatnonzero((totals == maximum_filter1d(totals, 5)) & (totals > RIVAL_SHARE * totals.max()))
-    origins = frames[peaks[np.argsort(-totals[peaks])]]
-    others = origins[np.abs(origins - stretch.origin) > 2][:MOST_RIVALS]
-    return [stretch, *(replace(stretch, origin=float(origin)) for origin in others)]

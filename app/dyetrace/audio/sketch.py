@@ -7,10 +7,10 @@ from dyetrace.arrays import Floats
 from dyetrace.audio.track import BIN_HZ, FRAME
 
 LOWEST_HZ, HIGHEST_HZ = 140.0, 5000.0
-NARROWEST_HZ = 22.0
+NARROWEST_HZ = 22.0  # what a frame can resolve
 RELATIVE_WIDTH = 0.015  # wide enough that a pitch 0.75% off still matches
-TREND_FRAMES = 25
-TREND_BANDS = 11
+TREND_FRAMES = 25  # 0.8 s: what is steady for longer is an equaliser, a room or a hum
+TREND_BANDS = 11  # what is common to more bands is a change of volume
 RANGE_DB = 55.0  # what lies further below the loud parts is taken to be lost in noise
 
 

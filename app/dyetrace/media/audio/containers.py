@@ -30,7 +30,7 @@ MP3_KILOBITS = {
     True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320),  # MPEG-1
     False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160),
 }
-UNSET_SIZE = 0x7FFF0000  # programs that write to a pipe leave 0, or a size near 2**31 or 2**32
+UNSET_SIZE = 0x7F000000  # programs that write to a pipe leave 0, or a size near 2**31 or 2**32
 LONGEST_OGG_PAGE_BYTES = 65_307
 
 
@@ -94,7 +94,7 @@ def _promised_bytes(stream: BinaryIO) -> int:
         if name == b"ds64":
             long_size = int.from_bytes(stream.read(16)[8:], "little")
         if name in (b"data", b"SSND"):
-            unset = size >= UNSET_SIZE and size % 2**31 >= UNSET_SIZE or size == 2**31
+            unset = size % 2**31 >= UNSET_SIZE or size == 2**31
             return start + (long_size if unset else int(size))
         stream.seek(start + size + size % 2)
     return 0

@@ -46,6 +46,9 @@ class Recording:
 def _opened(file: Path, container: str) -> Iterator[InputContainer]:
     # A file object, a named demuxer and no protocols: an upload can make FFmpeg open nothing else.
     options = {"protocol_whitelist": "none", "format_whitelist": container}
+    if container == "wav":
+        # Spares a search of megabytes for compressed frames in the samples, and thousands of small packets.
+        options |= {"max_probe_packets": "1", "max_size": str(4 * BLOCK_SAMPLES)}
     with (
         file.open("rb") as stream,
         av.open(stream, "r", container, container_options=options, metadata_errors="replace") as opened,
@@ -127,7 +130,8 @@ def blocks(recording: Recording, *, salvage: bool = False) -> Iterator[Floats]:
             raise UnusableInputError(
                 f"The file is truncated or corrupt after {count / recording.rate:.0f} s. Export it again."
             ) from error
-    if not salvage and count < stated - MISSING_SECONDS * recording.rate:
+    leeway = 0 if recording.container == "flac" else MISSING_SECONDS * recording.rate
+    if not salvage and count < stated - leeway:
         raise UnusableInputError(
             f"The file is truncated: it holds {count / recording.rate:.1f} s of the "
             f"{recording.stated_seconds:.1f} s that its header promises. Upload the whole file."
@@ -135,7 +139,7 @@ def blocks(recording: Recording, *, salvage: bool = False) -> Iterator[Floats]:
 
 
 def _finite(block: Floats, salvage: bool) -> Floats:
-    if -LOUDEST_SAMPLE < block.min(initial=0) and block.max(initial=0) < LOUDEST_SAMPLE:
+    if block.min(initial=0) > -LOUDEST_SAMPLE and block.max(initial=0) < LOUDEST_SAMPLE:
         return block
     if not salvage:
         raise ValueError("samples are not numbers, or far beyond full scale")
@@ -147,17 +151,17 @@ def _decoded(recording: Recording, salvage: bool) -> Iterator[Floats]:
         frames = _frames(opened, salvage)
         # Files that were joined end to end change their rate or layout on the way.
         for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
-            converter = av.AudioResampler("flt", recording.layout, recording.rate, BLOCK_SAMPLES)
+            converter = av.AudioResampler("fltp", recording.layout, recording.rate, BLOCK_SAMPLES)
             for frame in run:
                 frame.pts = None
-                yield from (_samples(block, recording.channels) for block in converter.resample(frame))
-            yield from (_samples(block, recording.channels) for block in converter.resample(None))
+                yield from (_samples(block) for block in converter.resample(frame))
+            yield from (_samples(block) for block in converter.resample(None))
 
 
 def _frames(opened: InputContainer, salvage: bool) -> Iterator[av.AudioFrame]:
     stream = opened.streams.audio[0]
-    if not salvage:
-        stream.codec_context.options = {"err_detect": "crccheck+explode"} if stream.name == "flac" else {}
+    if not salvage and stream.name == "flac":
+        stream.codec_context.options = {"err_detect": "crccheck+explode"}
     for packet in opened.demux(stream):
         try:
             yield from stream.decode(packet)
@@ -166,5 +170,5 @@ def _frames(opened: InputContainer, salvage: bool) -> Iterator[av.AudioFrame]:
                 raise
 
 
-def _samples(frame: av.AudioFrame, channels: int) -> Floats:
-    return np.ascontiguousarray(frame.to_ndarray().reshape(-1, channels).T, np.float32)
+def _samples(frame: av.AudioFrame) -> Floats:
+    return np.asarray(frame.to_ndarray(), np.float32)

@@ -55,7 +55,21 @@ MOST_CHANNEL_BIT_RATE = 256_000  # libopus refuses more
 # libvorbis's nominal bit rates for each channel of 44.1 kHz stereo, at qualities 0 to 10.
 VORBIS_KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 250)
 WRITE_SAMPLES = 2**16  # one large Vorbis write overflows libsndfile's stack
-SNDFILE_TAGS = {name: name for name in ("title", "artist", "album", "date", "genre", "comment", "copyright")}
+SNDFILE_TAGS = ("title", "artist", "album", "date", "genre", "comment", "copyright")
+# Vorbis orders surround channels in its own way, and libsndfile leaves that to its caller.
+VORBIS_ORDERS = {
+    3: [0, 2, 1],
+    5: [0, 2, 1, 3, 4],
+    6: [0, 2, 1, 4, 5, 3],
+    7: [0, 2, 1, 5, 6, 4, 3],
+    8: [0, 2, 1, 6, 7, 4, 5, 3],
+}
+# For each number of channels, a layout that the encoder takes. Blocks are labelled alike, so none moves.
+LAYOUTS = {
+    "aac": ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1"),
+    "alac": ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1(back)", "7.1(wide)"),
+}
+USUAL_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
 LARGEST_RIFF_BYTES = 2**32 - 2**20
 
 
@@ -109,6 +123,9 @@ def _quantised(block: Floats, bits: int | None) -> np.ndarray:
     word = 16 if bits <= 16 else 32
     full_scale = 2.0 ** (bits - 1)
     steps = block * (np.float64 if bits > 24 else np.float32)(full_scale)
+    if bits == 8:
+        # Plain rounding would undo any change of less than half a step. Whole steps stay as they are.
+        steps += np.random.default_rng(0).uniform(-0.49, 0.49, steps.shape)
     np.rint(steps, out=steps).clip(-full_scale, full_scale - 1, out=steps)
     return np.stack(list(steps.astype(f"int{word}") << word - bits), axis=1)
 
@@ -121,6 +138,7 @@ def _write_with_sndfile(
         kilobits = bit_rate / 1000 / source.channels
         quality = np.interp(kilobits, VORBIS_KILOBITS, np.linspace(0, 1, len(VORBIS_KILOBITS)))
         subtype, compression = "VORBIS", 1 - float(quality)
+        blocks = (block[VORBIS_ORDERS.get(source.channels, slice(None))] for block in blocks)
     if container == "WAV":
         container = _wav_flavour(source)
     with soundfile.SoundFile(
@@ -152,16 +170,16 @@ def _write_with_ffmpeg(
     rates = sorted(codec.audio_rates or [source.rate])
     rate = next((rate for rate in rates if rate >= source.rate), rates[-1])
     channels = min(source.channels, encoding.most_channels)
-    # Every encoder takes these layouts, and naming the source's alike keeps its channels in place.
-    layouts = ("mono", "stereo", "3.0", "quad" if codec.name == "libopus" else "4.0", "5.0", "5.1", "6.1")
-    layouts += ("7.1(wide)" if codec.name == "alac" else "7.1",)
-    bits = INTEGER_BITS[_subtype(source, "FLAC").replace("S8", "16")] if codec.name == "alac" else None
+    layouts = LAYOUTS.get(codec.name, USUAL_LAYOUTS)
+    bits = max(16, INTEGER_BITS[_subtype(source, "FLAC")]) if codec.name == "alac" else None
     sample_format = {None: "flt", 16: "s16", 24: "s32"}[bits]
     options = {"movie_timescale": str(rate)} if encoding.container == "mp4" else {}
     with target.open("wb") as file, av.open(file, "w", encoding.container, options) as container:
         container.metadata.update(source.tags)
         stream = container.add_stream(codec.name, rate, layout=layouts[channels - 1])
         assert isinstance(stream, av.AudioStream)
+        if codec.name == "libopus" and channels > 2:
+            stream.options = {"mapping_family": "1"}
         if bits:
             stream.format = av.AudioFormat(sample_format).planar
         else:

@@ -1,0 +1,66 @@
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dyetrace.audio import cells
+from dyetrace.audio.embedding import embed
+from dyetrace.audio.synthetic import RATE
+from dyetrace.errors import UnusableInputError
+from dyetrace.medium import Carrier
+
+
+@pytest.mark.parametrize("block_samples", [997, 50_000])
+def test_block_size_does_not_change_the_marks(studio, samples, block_samples):
+    whole = samples[: 4 * RATE].T.astype(np.float32)
+    pieces = np.split(whole, range(block_samples, whole.shape[1], block_samples), axis=1)
+    at_once, in_blocks = (
+        np.concatenate(list(embed(blocks, RATE, studio.carrier, studio.codeword)), axis=1)
+        for blocks in ([whole], pieces)
+    )
+    assert at_once.shape == whole.shape
+    np.testing.assert_array_equal(in_blocks, at_once)
+
+
+def test_every_round_holds_each_position_once(studio):
+    positions, signs = cells.layout(studio.carrier, 0, 30)
+    for start in (0, 1024, 2048):
+        assert sorted(positions.ravel()[start : start + 1024]) == list(range(1024))
+    np.testing.assert_array_equal(cells.layout(studio.carrier, 11, 5), (positions[11:16], signs[11:16]))
+
+
+def test_the_layout_follows_its_specification():
+    drawn = hashlib.shake_128(b"\x03keyaudio/0/order/0").digest(8 * 1024)
+    order = sorted(range(1024), key=lambda index: drawn[8 * index : 8 * index + 8][::-1])
+    positions, _ = cells.layout(Carrier(b"key", np.full(1024, 0.5)), 0, 2)
+    assert positions.tolist() == [order[:118], order[118:236]]
+
+
+def test_the_mark_is_at_least_27_db_below_the_master(studio, song, samples):
+    mark = studio.marked(song) - samples
+    assert 27 < 10 * np.log10(np.sum(samples**2) / np.sum(mark**2)) < 40
+
+
+def test_digital_silence_stays_zero(studio, samples):
+    gapped = samples[: 4 * RATE].copy()
+    gapped[RATE : 2 * RATE] = 0
+    assert not studio.marked(studio.save("master", gapped))[RATE : 2 * RATE].any()
+
+
+def test_full_scale_does_not_wrap_around(studio, samples):
+    loud = np.clip(8 * samples[: 4 * RATE], -1, 1)
+    assert np.abs(studio.marked(studio.save("master", loud)) - loud).max() < 0.3
+
+
+@pytest.mark.parametrize("gains", [(1, 0), (1, -1)], ids=["hard-panned", "out-of-phase"])
+def test_the_stereo_image_is_kept_and_read(studio, samples, gains):
+    master = studio.save("master", samples[: 4 * RATE, :1] * gains)
+    copy = studio.marked(master)
+    np.testing.assert_allclose(copy[:, 1], gains[1] * copy[:, 0], atol=1e-4)
+    assert studio.clarity(master, copy) > 50
+
+
+def test_a_copy_without_strength_is_refused(studio, jingle):
+    with pytest.raises(UnusableInputError, match="strength"):
+        replace(studio, carrier=replace(studio.carrier, strength=0)).render(jingle)

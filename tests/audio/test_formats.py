@@ -1,0 +1,201 @@
+import av
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from PIL import Image
+
+from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.synthetic import RATE
+from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
+from dyetrace.media.audio import decode, encode
+
+AUDIO = AudioCopies()
+
+
+def decoded(file):
+    return np.concatenate(list(decode.blocks(decode.probe(file))), axis=1)
+
+
+def converted(source, format, **options):
+    recording, target = decode.probe(source), source.with_name(f"as-{format}")
+    encode.write(decode.blocks(recording), recording, target, format, **options)
+    return target
+
+
+@pytest.mark.parametrize("format", AUDIO.formats)
+def test_a_copy_keeps_its_masters_format_and_can_be_read(studio, jingle, format):
+    master = converted(jingle, format)
+    before = AUDIO.survey(master)
+    copy = studio.render(master, before.format)
+    after = AUDIO.survey(copy)
+
+    assert AUDIO.recognises(copy)
+    assert before.format == after.format == format
+    for name in ("codec", "sample_rate", "channels"):
+        assert after.properties[name] == before.properties[name]
+    delay = 1024 if format == "aac" else 0  # ADTS has nowhere to state the encoder's delay
+    assert after.properties["samples"] == before.properties["samples"] + delay
+    assert after.properties["bit_rate"] == pytest.approx(before.properties["bit_rate"], rel=0.15)
+    assert studio.clarity(master, copy) > 25
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype", "rate"),
+    [
+        ("WAV", "PCM_U8", 11_025),
+        ("WAV", "ULAW", 8_000),
+        ("WAV", "PCM_32", 22_050),
+        ("WAV", "FLOAT", 48_000),
+        ("RF64", "PCM_16", 16_000),
+        ("AIFF", "PCM_24", 32_000),
+        ("FLAC", "PCM_24", 96_000),
+    ],
+)
+def test_depth_rate_and_length_are_kept(studio, samples, container, subtype, rate):
+    master = studio.save("master", soxr.resample(samples[: 4 * RATE], RATE, rate), rate, subtype, container)
+    copy = studio.render(master, AUDIO.survey(master).format)
+    info = soundfile.info(copy)
+    assert (info.format, info.subtype, info.samplerate, info.frames) == (container, subtype, rate, 4 * rate)
+    assert studio.clarity(master, copy) > 25
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "ogg", "m4a", "alac", "opus"])
+@pytest.mark.parametrize("channels", [5, 6, 7])
+def test_surround_channels_stay_in_place(studio, format, channels):
+    hertz = 60 + 8 * np.arange(channels)
+    master = studio.save(
+        "master", 0.2 * np.sin(2 * np.pi * np.outer(np.arange(12_000), hertz) / 48_000), 48_000
+    )
+    assert list(np.abs(np.fft.rfft(decoded(studio.render(master, format)), 48_000)).argmax(axis=1)) == list(
+        hertz
+    )
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "mp3", "m4a", "ogg", "opus"])
+def test_plain_tags_are_kept(studio, samples, format):
+    master = studio.folder / "master"
+    with soundfile.SoundFile(master, "w", RATE, 2, format="FLAC") as file:
+        file.title = "Études"
+        file.write(samples[: RATE // 4])
+    assert decode.probe(studio.render(master, format)).tags["title"] == "Études"
+
+
+@pytest.mark.parametrize("format", ["wav", "aiff", "flac", "mp3", "m4a", "ogg", "opus", "webm"])
+def test_a_truncated_master_is_refused(jingle, format):
+    master = converted(jingle, format)
+    master.write_bytes(master.read_bytes()[: master.stat().st_size * 9 // 10])
+    with pytest.raises(UnusableInputError, match="truncated"):
+        AUDIO.survey(master)
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "mp3", "ogg"])
+def test_a_truncated_leak_is_read_as_far_as_it_goes(studio, jingle, format):
+    leak = studio.render(jingle, format)
+    leak.write_bytes(leak.read_bytes()[: leak.stat().st_size * 2 // 3])
+    reading = studio.read(jingle, leak)
+    assert 2 < reading.alignment["matched_seconds"] < 3
+    assert reading.symbols.clarity(studio.codeword) > 20
+
+
+@pytest.mark.parametrize("unset", [b"\x00\x00\x00\x00", b"\xff\xff\xff\xff", b"\x00\xf0\xff\x7f"])
+def test_a_streamed_wav_with_unset_sizes_is_whole(jingle, unset):
+    content = jingle.read_bytes()
+    jingle.write_bytes(content[:4] + unset + content[8:40] + unset + content[44:])
+    assert AUDIO.survey(jingle).extent.whole == 4
+
+
+def test_an_mp3_captured_from_mid_frame_is_read(studio, jingle):
+    leak = studio.render(jingle, "mp3")
+    leak.write_bytes(leak.read_bytes()[5000:])
+    assert studio.clarity(jingle, leak) > 25
+
+
+def test_a_corrupt_flac_is_refused(jingle):
+    master = converted(jingle, "flac")
+    content = bytearray(master.read_bytes())
+    content[len(content) // 2] ^= 0x10
+    master.write_bytes(content)
+    with pytest.raises(UnusableInputError, match=r"corrupt|truncated"):
+        AUDIO.survey(master)
+
+
+@pytest.mark.parametrize(
+    ("shape", "level", "rate", "error", "cause"),
+    [
+        ((40_000, 1), 0, 8_000, UnusableInputError, "silent"),
+        ((8_000, 1), 0.1, 8_000, UnusableInputError, "too short"),
+        ((0, 1), 0.1, 8_000, UnusableInputError, "too short"),
+        ((40_000, 1), np.nan, 8_000, UnusableInputError, "corrupt"),
+        ((40_000, 1), 0.1, 4_000, UnusableInputError, "sample rate"),
+        ((40_000, 9), 0.1, 8_000, TooLargeError, "channels"),
+    ],
+)
+def test_an_unusable_master_is_refused_with_the_cause(studio, shape, level, rate, error, cause):
+    master = studio.save("master", level * np.random.default_rng(0).standard_normal(shape), rate, "FLOAT")
+    with pytest.raises(error, match=cause):
+        AUDIO.survey(master)
+
+
+def test_a_master_beyond_the_longest_duration_is_refused(jingle, monkeypatch):
+    monkeypatch.setattr(decode, "LONGEST_HOURS", 0.001)
+    with pytest.raises(TooLargeError, match="hours"):
+        AUDIO.survey(jingle)
+
+
+def test_an_unknown_format_is_refused(studio, jingle):
+    with pytest.raises(UnusableInputError, match="Choose from wav"):
+        studio.render(jingle, "midi")
+
+
+def test_a_video_is_evidence_but_no_master(studio, jingle):
+    video = studio.folder / "video"
+    with av.open(str(video), "w", "mp4") as container:
+        picture = container.add_stream("mpeg4", 1, width=32, height=32)
+        sound = container.add_stream("aac", RATE)
+        frame = av.AudioFrame.from_ndarray(decoded(studio.render(jingle)), "fltp", "stereo")
+        frame.sample_rate = RATE
+        still = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+        container.mux([*picture.encode(still), *picture.encode(), *sound.encode(frame), *sound.encode()])
+    assert studio.clarity(jingle, video) > 25
+    with pytest.raises(UnusableInputError, match="video"):
+        AUDIO.survey(video)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "TIFF", "BMP"])
+def test_pictures_are_not_claimed(tmp_path, format):
+    pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "picture", format)
+    assert not AUDIO.recognises(tmp_path / "picture")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Good morning. " * 100,
+        "ID3 tags",
+        "#EXTM3U\n#EXTINF:4,\njingle\n",
+        "ffconcat version 1.0\nfile jingle",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_text_and_playlists_are_never_opened(jingle, text, encoding):
+    file = jingle.with_name("list")
+    file.write_text(text, encoding)
+    assert not AUDIO.recognises(file)
+    with pytest.raises(UnsupportedMediaError):
+        AUDIO.survey(file)
+
+
+@pytest.mark.parametrize("format", AUDIO.formats)
+def test_damaged_files_raise_only_our_own_errors(studio, samples, format):
+    file = converted(studio.save("short", samples[: RATE // 4]), format)
+    content = np.fromfile(file, np.uint8)
+    rng = np.random.default_rng(0)
+    for reach in np.geomspace(16, len(content), 20).astype(int):
+        damaged = content[: reach if reach % 3 == 0 else None].copy()
+        damaged[rng.integers(reach, size=3)] = rng.integers(256, size=3)
+        damaged.tofile(file)
+        with pytest.raises(DyetraceError):
+            AUDIO.survey(file)
