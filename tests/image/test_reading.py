@@ -117,6 +117,14 @@ def test_known_geometry_is_recovered(asset, degrees, scale, mirrored):
     assert reading.symbols.clarity(asset.codeword) > 15
 
 
+def test_the_mark_tells_which_way_round_a_symmetric_picture_is(register, scene):
+    half = np.asarray(scene)[:, :192]
+    asset = register(Image.fromarray(np.hstack([half, half[:, ::-1]])))
+    reading = asset.read(ImageOps.mirror(opened(asset.copy())), "jpeg", quality=85)
+    assert reading.alignment["mirrored"]
+    assert reading.symbols.clarity(asset.codeword) > 15
+
+
 def test_a_crop_is_placed(asset):
     box = {"left": 150, "top": 120, "right": 350, "bottom": 270}
     reading = asset.read(opened(asset.copy()).crop(tuple(box.values())), "jpeg", quality=85)

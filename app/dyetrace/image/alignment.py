@@ -20,7 +20,7 @@ LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
 SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
-CONVINCING_SHARE = 0.6  # ends the search; captions and covers take up some of the rest
+CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
@@ -44,21 +44,35 @@ class _Fit:
     to_plane: Floats
 
 
-def align(canvas: Canvas, leak: Image.Image) -> Alignment | None:
-    """Bring a grey leak onto the canvas. None if no part of the master is found in it."""
+def alignments(canvas: Canvas, leak: Image.Image) -> Iterator[Alignment]:
+    """Each distinct way in which the master is found in a grey leak. The search goes on only when asked.
+
+    A symmetric or repeating picture is found in several, and only a mark can tell which is right.
+    """
     if min(leak.size) < LEAST_SIDE_PIXELS:
-        return None
-    best = None
+        return
+    for fit in _fits(canvas, leak):
+        luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
+        yield Alignment(luma, inside, _report(fit, inside, canvas))
+
+
+def _fits(canvas: Canvas, leak: Image.Image) -> Iterator[_Fit]:
+    """The convincing fits as they turn up, or else the best of the doubtful ones."""
+    convincing: list[_Fit] = []
+    doubtful: list[_Fit] = []
     for guess in _guesses(canvas, leak):
+        if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
+            continue
         fit = _fit(guess, canvas, leak)
-        if fit and (best is None or fit.agreement.area > best.agreement.area):
-            best = fit
-            if fit.agreement.share >= CONVINCING_SHARE:
-                break
-    if (best := best or _fit_by_tone(canvas, leak)) is None:
-        return None
-    luma, inside = best.warp.pull(best.plane, best.to_plane, canvas.size)
-    return Alignment(luma, inside, _report(best, inside, canvas))
+        if fit and fit.agreement.share >= CONVINCING_SHARE:
+            convincing.append(fit)
+            yield fit
+        elif fit:
+            doubtful.append(fit)
+    if doubtful and not convincing:
+        yield max(doubtful, key=lambda fit: fit.agreement.area)
+    elif not convincing and (fit := _fit_by_tone(canvas, leak)):
+        yield fit
 
 
 def _guesses(canvas: Canvas, leak: Image.Image) -> Iterator[Floats]:
@@ -69,6 +83,7 @@ def _guesses(canvas: Canvas, leak: Image.Image) -> Iterator[Floats]:
         yield from templates.plain_crops(master, leak, canvas.master.width / master.width)
     for master_area, leak_area in SEARCHES:
         yield from keypoints.homographies(Keypoints.of(master, master_area), Keypoints.of(leak, leak_area))
+    yield from geometry.turns_and_flips(canvas.size, leak.size)
     yield from templates.at_any_scale(master, leak)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,11 @@ from dyetrace.arrays import Bits
 from dyetrace.codes import tardos
 from dyetrace.errors import UnusableInputError
 from dyetrace.image import cells
-from dyetrace.image.alignment import align
+from dyetrace.image.alignment import alignments
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.carrier import Layout
 from dyetrace.image.planes import enlarged, fitted, floats, reduced, scaled
-from dyetrace.image.reader import read_symbols
+from dyetrace.image.reader import read_symbols, shows_pilot
 from dyetrace.image.residual import compare
 from dyetrace.media.image import jpeg
 from dyetrace.media.image.picture import on_white
@@ -25,6 +26,7 @@ from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 160 * 160  # gives each symbol of the shortest code about six cells
 LEAST_CROP_CANVAS_PIXELS = 128 * 128  # smaller crops seldom hold enough keypoints
+MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
 BLANK_LEVELS = 2.0
 CHAT_APP_PIXELS = 1280 * 960
 CHAT_APP_SCALE = 0.9  # even a small picture is resampled, which moves it off its JPEG grid
@@ -91,7 +93,12 @@ class ImageCopies:
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
         grey = on_white(read_leak(leak).image(), "L")
         canvas = Canvas.of(read_master(master))
-        if (alignment := align(canvas, grey)) is None:
-            return None
-        symbols = read_symbols(compare(canvas, alignment), Layout.of(canvas, carrier), carrier.biases)
-        return Reading(symbols, alignment.report)
+        layout, chosen = Layout.of(canvas, carrier), None
+        for alignment in islice(alignments(canvas, grey), MOST_ALIGNMENTS):
+            residual = compare(canvas, alignment)
+            marked = shows_pilot(residual, layout, carrier.biases)
+            if marked or chosen is None:
+                chosen = Reading(read_symbols(residual, layout, carrier.biases), alignment.report)
+            if marked:
+                break
+        return chosen

@@ -1,14 +1,17 @@
 """Homographies from a master's pixels to a leak's: applying, checking and describing them."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.image.planes import Size, floats
+from dyetrace.image.planes import Size, floats, rescaling, translation
 
 SCALES = (0.08, 24.0)  # leak pixels to a canvas pixel: from a small icon to a 150-megapixel enlargement
 MARGIN_SHARE = 0.04  # of the long side: more than refinement can move a guess
+ALIKE_SHARE = 0.01  # of the long side
 MOST_STRETCH = 3.0
 MOST_FORESHORTENING = 3.0  # between the farthest corner and the nearest
 
@@ -49,6 +52,21 @@ def is_plausible(homography: Floats, size: Size) -> bool:
         return False
     most, least = np.linalg.svd(linear_part(homography, size), compute_uv=False)
     return bool(SCALES[0] <= least and most <= min(SCALES[1], MOST_STRETCH * least))
+
+
+def are_alike(first: Floats, second: Floats, size: Size) -> bool:
+    """Whether refining one would lead to the other."""
+    with np.errstate(all="ignore"):
+        here, there = project(first, corners(size)), project(second, corners(size))
+        return bool(np.abs(here - there).max() < ALIKE_SHARE * np.ptp(here, axis=0).max())
+
+
+def turns_and_flips(source: Size, target: Size) -> Iterator[Floats]:
+    """The seven other ways to lay a whole picture on another, by quarter turns and mirroring."""
+    to_square = translation(-0.5, -0.5) @ rescaling(source, (2, 2))
+    from_square = rescaling((2, 2), target) @ translation(0.5, 0.5)
+    for order, across, down in list(product(([0, 1, 2], [1, 0, 2]), (1, -1), (1, -1)))[1:]:
+        yield from_square @ np.diag([across, down, 1])[order] @ to_square
 
 
 def describe(homography: Floats, size: Size) -> dict[str, Any]:

@@ -22,21 +22,21 @@ FLAT_SURVIVAL = 0.5  # the hope held out for places that have no detail to judge
 OUTLIER_DEVIATIONS = 3.0
 
 
+def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
+    """Whether the residual resembles the mean codeword, as a rightly aligned mark does."""
+    pattern, energy = _expected(residual, layout), residual.energy
+    pilot = pattern * (residual.survival + FLAT_SURVIVAL) * floats(2 * biases - 1)[layout.positions]
+    limit = OUTLIER_DEVIATIONS * np.sqrt(energy)
+    votes = pilot * np.clip(residual.values, -limit, limit) / (energy + pattern**2)
+    return bool(votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)))
+
+
 def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymbols:
     """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it."""
     values, usable, positions = residual.values, residual.usable, layout.positions
-    pattern = layout.chips * cells.block_means(layout.mask) * residual.gains
-    mean_symbols = floats(2 * biases - 1)[positions]
-    energy = noise(values, usable)
-
-    votes = (
-        pattern
-        * (residual.survival + FLAT_SURVIVAL)
-        * mean_symbols
-        * _tamed(values, energy)
-        / (energy + pattern**2)
-    )
-    if votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)):
+    pattern, energy = _expected(residual, layout), residual.energy
+    if shows_pilot(residual, layout, biases):
+        mean_symbols = floats(2 * biases - 1)[positions]
         classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
         pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)
         # The mark is part of that energy. Taking a first reading out leaves the noise alone.
@@ -48,7 +48,7 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymb
         # No mark shows, and the variances will say whether one should have. So they rely only on places
         # where detail as faint as a mark is seen to have come through.
         pattern *= residual.survival**2
-        variances = np.maximum(energy, _coding_noise(residual, energy))
+        variances = np.maximum(energy, _coding_noise(residual))
 
     correlations, precisions = (
         np.bincount(positions.ravel(), terms.ravel(), len(biases)).astype(np.float64)
@@ -66,9 +66,9 @@ def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positi
     return floats(correlations / (precisions + 1))
 
 
-def _tamed(values: Floats, variances: Floats) -> Floats:
-    limit = OUTLIER_DEVIATIONS * np.sqrt(variances)
-    return np.clip(values, -limit, limit)
+def _expected(residual: Residual, layout: Layout) -> Floats:
+    """What a symbol of +1 would leave in each cell, had the mark fared as the master did."""
+    return layout.chips * cells.block_means(layout.mask) * residual.gains
 
 
 def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Integers) -> Floats:
@@ -79,11 +79,12 @@ def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Inte
     return floats(np.maximum((shown + prior * common) / (expected + prior), 0))[classes]
 
 
-def _coding_noise(residual: Residual, energy: Floats) -> Floats:
+def _coding_noise(residual: Residual) -> Floats:
     """Each band's noise where the master has texture.
 
     A codec leaves a flat area free of noise by wiping it clean, of the mark too. Its calm is therefore no
     evidence that there was no mark, and it is given the noise that the same codec made elsewhere.
     """
-    weights = residual.usable * np.sqrt(residual.texture)
-    return floats(np.sum(weights * energy, axis=(0, 1)) / (weights.sum() + 1e-9))
+    weights = (residual.usable * np.sqrt(residual.texture)).ravel() + 1e-9
+    energy = residual.energy.reshape(-1, cells.BANDS)
+    return floats(np.quantile(energy, 0.5, axis=0, weights=weights, method="inverted_cdf"))

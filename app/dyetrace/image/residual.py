@@ -5,6 +5,7 @@ sharpness in each band, and its contrast and position from place to place.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,11 @@ class Residual:
     survival: Floats
     usable: Floats
     texture: Floats
+
+    @cached_property
+    def energy(self) -> Floats:
+        """The variance around each cell, of noise and any mark together."""
+        return noise(self.values, self.usable)
 
 
 def compare(canvas: Canvas, leak: Alignment) -> Residual:
