@@ -41,9 +41,7 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
             f" {said.largest_coalition:3} colluders: {hits[1]} of {trials}",
             flush=True,
         )
-    print(
-        f"Of {trials * len(masters)}: smallest excerpt named {totals[0]}, largest coalition exposed {totals[1]}"
-    )
+    print(f"Of {trials * len(masters)}: excerpts named {totals[0]}, coalitions exposed {totals[1]}")
 
 
 def leaked(rng: Generator, source: Source, format: str, ledger: Ledger, colluders: int, keep: float) -> Case:

@@ -31,7 +31,7 @@ def main(plot: Annotated[Path, typer.Option()] = Path("docs/paper-grid.png"), se
         case = simulate(rng, attack=attack, **dict(zip(AXES, point, strict=True)))
         for decoder, results in outcomes.items():
             found = case.decode(decoder)
-            on_top = found.leads[0].number in case.guilty
+            on_top = found.leads[0].place in case.guilty
             results.append((on_top, bool(found.accused & case.guilty), bool(found.accused - case.guilty)))
     for decoder, results in outcomes.items():
         on_top, caught, wrong = np.mean(results, axis=0)

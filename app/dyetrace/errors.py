@@ -1,10 +1,12 @@
 """Every error that dyetrace raises on purpose. The message names the cause and what to do about it."""
 
+FAULT = 500  # the status of our own failures; those below it blame the request
+
 
 class DyetraceError(Exception):
     """The root error. ``status`` is the HTTP status that it is reported with."""
 
-    status = 500
+    status = FAULT
 
 
 class NotFoundError(DyetraceError):

@@ -22,7 +22,7 @@ def test_a_lone_leaker_is_accused_through_noise_as_strong_as_the_mark(rng, decod
     case = simulate(rng, length=1024, recipients=1000, colluders=1, snr_db=0, erasures=0.3)
     decoding = case.decode(decoder)
     assert (decoding.verdict, decoding.accused) == (Verdict.ATTRIBUTED, case.guilty)
-    assert decoding.leads[0].number in case.guilty
+    assert decoding.leads[0].place in case.guilty
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
@@ -41,7 +41,7 @@ def test_the_sampler_ranks_better_than_tardos_score(rng):
     cases = [simulate(rng, length=150, recipients=200, colluders=5, attack="random") for _ in range(40)]
 
     def guilty_on_top(decoder):
-        return sum(case.decode(decoder).leads[0].number in case.guilty for case in cases)
+        return sum(case.decode(decoder).leads[0].place in case.guilty for case in cases)
 
     assert guilty_on_top(Decoder.WFINGER) >= guilty_on_top(Decoder.TARDOS) + 8
 
@@ -76,4 +76,13 @@ def test_unmarked_is_said_only_where_a_mark_would_surely_show_and_does_not(rng, 
 
 def test_a_coalition_that_hides_the_lean_of_the_biases_is_not_unmarked(rng):
     case = simulate(rng, length=4096, recipients=100, colluders=7, attack="minority", snr_db=0)
+    assert case.decode(Decoder.JOINT).accused == case.guilty
+
+
+@pytest.mark.parametrize(
+    ("value", "variance"), [(np.nan, 1), (np.inf, 1), (1, 0), (1, -1), (1, np.nan), (0, 1e-9)]
+)
+def test_one_broken_symbol_does_not_hide_a_copy(rng, value, variance):
+    case = simulate(rng, length=2048, recipients=100, colluders=1, snr_db=5)
+    case.symbols.values[7], case.symbols.variances[7] = value, variance
     assert case.decode(Decoder.JOINT).accused == case.guilty

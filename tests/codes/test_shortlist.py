@@ -15,7 +15,7 @@ def test_the_shortlist_is_the_top_of_the_plain_ranking(batches):
 
     best = shortlist(np.array_split(packed, batches), weights, biases, 40)
 
-    assert (best.numbers.tolist(), best.recipients) == (ranking.tolist(), 900)
+    assert (best.places.tolist(), best.recipients) == (ranking.tolist(), 900)
     assert np.array_equal(best.codewords, words[ranking])
     spread = np.sqrt(np.sum(weights**2 * biases * (1 - biases)))
     assert best.scores == pytest.approx((words[ranking] - biases) @ weights / spread)

@@ -53,7 +53,7 @@ def test_a_tested_codeword_has_no_part_in_its_own_weights(monkeypatch):
     case = simulate(np.random.default_rng(1), length=400, recipients=600, colluders=3)
     tested = min(case.guilty)
     monkeypatch.setattr(accuse, "SHORTLIST_SIZES", (50, 50))
-    monkeypatch.setattr(joint.JointDecoder, "worth_testing", lambda self, suspicion, scores: scores > 3)
+    monkeypatch.setattr(joint.JointDecoder, "worth_testing", lambda self, suspicion, scores, nats: scores > 3)
 
     def weights_against(codeword):
         codewords, used = case.codewords.copy(), {}

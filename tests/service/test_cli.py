@@ -34,6 +34,11 @@ def test_a_bad_setting_is_named_and_its_value_is_not_shown(tmp_path):
     )
 
 
+def test_a_blank_admin_key_does_not_open_the_service(tmp_path):
+    outcome = dyetrace("serve", "--port", 0, data_dir=tmp_path, admin_key=" ")
+    assert (outcome.returncode, "DYETRACE_ADMIN_KEY" in outcome.stderr) == (1, True)
+
+
 def test_a_mistyped_folder_does_not_become_a_new_deployment(tmp_path):
     outcome = dyetrace("keys", "create", "ana", "--data-dir", tmp_path / "typo")
     assert (outcome.returncode, "holds no deployment" in outcome.stderr) == (1, True)

@@ -1,6 +1,9 @@
 """Leases, with the test in the role of the runners."""
 
+import os
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -66,7 +69,24 @@ def test_a_job_that_keeps_killing_its_worker_fails(store, asset, job):
         assert jobs.claim(store, asset.job_id)
         sweep_when_due(store)
     assert (job().status, job().error_status) == ("failed", 500)
-    assert not store.blobs.path(asset.master).exists()
+    assert store.blobs.path(asset.master).exists()
+
+
+def test_a_worker_that_is_told_to_stop_uses_up_no_attempt(store, asset, job, monkeypatch):
+    monkeypatch.setitem(run.WORK, jobs.Kind.REGISTER, lambda *_: sys.exit())
+    for _ in range(jobs.MAX_ATTEMPTS + 1):
+        with pytest.raises(SystemExit):
+            run.run_job(store, asset.job_id)
+    assert (job().status, job().attempts) == ("queued", 0)
+
+
+def test_old_scratch_is_removed_unless_its_job_still_runs(store, asset):
+    scratch, running = store.blobs.path("scratch"), jobs.claim(store, asset.job_id).token
+    for name, age in {"crashed": 9999, running: 9999, "fresh": 0}.items():
+        (scratch / name).mkdir()
+        os.utime(scratch / name, (time.time() - age,) * 2)
+    jobs.trim_scratch(store)
+    assert {folder.name for folder in scratch.iterdir()} == {running, "fresh"}
 
 
 def test_a_passing_fault_is_tried_again(store, caller, asset, job, monkeypatch):
@@ -99,7 +119,7 @@ def test_an_unwanted_render_expires_and_can_be_made_again(store, caller, asset):
 
     def rendered():
         run.run_job(store, deliveries.request(store, caller, copy.id).job_id)
-        return deliveries.deliver(store, caller, deliveries.request(store, caller, copy.id)).path
+        return deliveries.locate(store, deliveries.request(store, caller, copy.id)).path
 
     file = rendered()
     deliveries.expire(store)

@@ -9,7 +9,7 @@ import pytest
 
 from dyetrace.store import log
 from dyetrace.store.opening import database_file
-from tests.servers import dyetrace
+from tests.servers import dyetrace, refusal
 
 
 def test_the_log_tells_what_was_issued_and_which_key_fetched_it(service):
@@ -20,6 +20,8 @@ def test_the_log_tells_what_was_issued_and_which_key_fetched_it(service):
         asset = till.register(code_length=200)
         ana, ben = till.issue(asset, ["ana@example.com", "ben@example.com"])
         till.issue(asset, ["ana@example.com"])
+        assert courier.head(ben["file_url"]).status_code == 200
+        assert "Range" in refusal(courier.get(ben["file_url"], headers={"Range": "bytes=9999-"}), 416)
         file = courier.fetch(ben)
         till.trace(asset, file)
         entries = till.everything("/v1/log")

@@ -76,6 +76,7 @@ def test_a_leak_that_is_no_picture_is_refused_and_leaves_nothing(service, client
         {"false_accusation_bound": 0},
         {"false_accusation_bound": "nan"},
         {"decoder": "guess"},
+        {"false_accusation_bond": 1e-9},
     ],
     ids=str,
 )
@@ -126,6 +127,23 @@ def test_an_upload_past_the_limit_is_refused_whether_or_not_it_declares_its_size
 def test_a_second_file_is_refused_rather_than_ignored(client, masters):
     files = [("file", (name, content)) for name, content in masters.items()]
     assert "several files" in refusal(client.post("/v1/assets", files=files), 422)
+
+
+def test_an_option_in_the_url_is_refused_rather_than_ignored(client, asset):
+    response = client.upload("/v1/traces?false_accusation_bound=1e-9", b"x", asset_id=asset["id"])
+    assert "in the form" in refusal(response, 422)
+
+
+def test_fields_left_empty_in_a_form_count_as_absent(client, masters):
+    asset = client.register(masters["image"], code_length="", title="")
+    assert client.trace(asset, masters["image"], decoder="", false_accusation_bound="")["decoder"] == "joint"
+
+
+def test_an_order_in_another_encoding_is_told_to_use_utf8(client, asset):
+    body, headers = '{"recipients": ["Zoë"]}'.encode("cp1252"), {"Content-Type": "application/json"}
+    assert "UTF-8" in refusal(
+        client.post(f"/v1/assets/{asset['id']}/copies", content=body, headers=headers), 400
+    )
 
 
 def test_a_trace_without_an_asset_says_where_to_find_its_id(client, masters):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psutil
@@ -50,6 +51,20 @@ def test_workers_end_with_the_service_and_its_jobs_go_on_at_the_next_start(tmp_p
     with serving(tmp_path, lease_seconds=2) as service, service.client() as client:
         assert [client.finished(job.headers["location"])["status"] for job in accepted] == ["done", "done"]
         assert len(client.everything("/v1/log")) == 2
+
+
+def test_a_call_that_waits_when_the_service_stops_is_told_where_its_job_is(tmp_path):
+    no_worker_there = f"redis://127.0.0.1:{(port := free_port())}/0"
+    with (
+        redis_server(port, tmp_path),
+        serving(tmp_path / "data", redis_url=no_worker_there) as service,
+        service.client() as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        waiting = pool.submit(client.upload, "/v1/assets", code_length=8)
+        asset = eventually(lambda: client.everything("/v1/assets"))[0]
+        service.process.terminate()
+        assert (waiting.result().status_code, waiting.result().json()["id"]) == (202, asset["id"])
 
 
 def test_a_killed_worker_is_replaced_and_its_job_is_finished(tmp_path, masters):

@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 
 RESTART_PAUSE_SECONDS = 1.0  # so that a child which cannot start does not spin
+STOP_SECONDS = 3.0  # for a child to hand its job back
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +59,9 @@ class _Pool:
             self._stopped.set()
             for child in self._children:
                 child.terminate()
-                child.join()
+            for child in self._children:
+                child.join(STOP_SECONDS)
+                child.kill()
 
     def _start_child(self) -> tuple[SpawnProcess, Connection] | None:
         spawning = multiprocessing.get_context("spawn")  # native thread pools hang after a fork
@@ -77,6 +81,7 @@ def _work(settings: Settings, pipe: Connection) -> None:
     from dyetrace.services.work.run import run_job  # the numerical libraries stay out of the API's process
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     store = open_store(settings)
     with suppress(EOFError, ConnectionError):
         while True:

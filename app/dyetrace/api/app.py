@@ -1,6 +1,6 @@
 """Puts the routes together into an application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
 from importlib.metadata import version
 
@@ -22,8 +22,13 @@ A POST that starts work waits up to 30 s: it answers 201 with the finished resou
 """
 
 
-def create_app(store: Store, runner: AbstractContextManager[Send]) -> FastAPI:
-    """``runner`` is entered when the server starts, and left when it stops."""
+def create_app(
+    store: Store, runner: AbstractContextManager[Send], is_stopping: Callable[[], bool]
+) -> FastAPI:
+    """``runner`` is entered when the server starts, and left when it stops.
+
+    Once ``is_stopping``, calls wait no longer for their jobs, so that each gets its 202 before the end.
+    """
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -39,7 +44,7 @@ def create_app(store: Store, runner: AbstractContextManager[Send]) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.store = store
+    app.state.store, app.state.is_stopping = store, is_stopping
     problems.install(app)
     app.add_middleware(Gate, store=store, upload_paths={assets.router.prefix, traces.router.prefix})
     shown_in_docs = Depends(HTTPBearer(auto_error=False))  # the gate does the checking

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, File, Form, UploadFile
+from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api.context import After, Call, Limit, Wait, accepted_as, created
+from dyetrace.api.context import After, Call, Limit, Multipart, Wait, accepted_as, created
 from dyetrace.api.schemas import AssetId, Page, Work
 from dyetrace.errors import UnusableInputError
 from dyetrace.services import access, assets, forecasts
@@ -61,21 +61,19 @@ class Asset(Work):
         )
 
 
+class Submission(BaseModel, extra="forbid"):
+    file: UploadFile | None = Field(None, description="The master: audio, a picture or a text")
+    code_length: int | None = Field(None, ge=1, le=LONGEST_CODE, description="For a bare code, with no file")
+    title: str | None = Field(None, max_length=1000, examples=["Night Drive (final mix)"])
+
+
 @router.post("", status_code=201, responses=accepted_as(Asset))
-async def register_asset(
-    call: Call,
-    wait: Wait,
-    file: Annotated[UploadFile | None, File(description="The master: audio, a picture or a text")] = None,
-    code_length: Annotated[
-        int | None, Form(ge=1, le=LONGEST_CODE, description="In place of a file, for a bare code")
-    ] = None,
-    title: Annotated[str | None, Form(max_length=1000, examples=["Night Drive (final mix)"])] = None,
-) -> Asset:
+async def register_asset(call: Call, wait: Wait, form: Annotated[Submission, Multipart]) -> Asset:
     """Keep a master, and check with a trial copy that its copies can be traced."""
-    if file and not code_length:
-        submit = partial(assets.submit, call.store, call.caller, file.file, title=title)
-    elif code_length and not file:
-        submit = partial(assets.submit_bare_code, call.store, call.caller, code_length, title=title)
+    if form.file and not form.code_length:
+        submit = partial(assets.submit, call.store, call.caller, form.file.file, title=form.title)
+    elif form.code_length and not form.file:
+        submit = partial(assets.submit_bare_code, call.store, call.caller, form.code_length, title=form.title)
     else:
         raise UnusableInputError(
             "Send a multipart form with either the master in `file` (with curl, `-F file=@PATH`), or"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Header, HTTPException, Query, Request, Response
+from fastapi import Depends, Form, Header, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
@@ -49,6 +49,7 @@ async def _preferred_wait(
 
 Call = Annotated[Context, Depends(_context)]
 Wait = Annotated[int | None, Depends(_preferred_wait)]
+Multipart = Form(media_type="multipart/form-data")
 After = Annotated[str, Query(description="The `next` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
@@ -63,7 +64,9 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
         return resource
     await run_in_threadpool(call.request.app.state.send, resource.job_id)
     start = time.monotonic()
-    while (waited := time.monotonic() - start) < seconds and not await call.request.is_disconnected():
+    while (waited := time.monotonic() - start) < seconds:
+        if call.request.app.state.is_stopping() or await call.request.is_disconnected():
+            break
         await asyncio.sleep(min(max(POLL_SHARE * waited, POLL_SECONDS[0]), POLL_SECONDS[1]))
         if await run_in_threadpool(jobs.is_finished, call.store, resource.job_id):
             break
@@ -74,6 +77,8 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
 
 async def created(call: Context, submit: Callable[[], Resource], wait: int | None) -> Resource:
     """Answer an upload: 201 if done, 202 if not yet, and for a refused file its error, with nothing kept."""
+    if call.request.query_params:
+        raise UnusableInputError("Options go in the form, not in the URL; with curl, `-F NAME=VALUE`.")
     if len((await call.request.form()).getlist("file")) > 1:
         raise UnusableInputError("The form holds several files. Send one in each call.")
     resource = await worked(

@@ -1,6 +1,7 @@
 """Issuing copies, and fetching their files."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_fiel
 from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import LONGEST_WAIT_SECONDS, After, Call, Limit, Wait, worked
+from dyetrace.api.download import Download
 from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName
 from dyetrace.services import copies, deliveries
 from dyetrace.store.tables import Status
@@ -92,8 +94,5 @@ async def fetch_copy(
         if wait is None:  # a plain download would save a 202's body as if it were the file
             raise HTTPException(503, "The copy is still being rendered. Ask again later.", RETRY_LATER)
         return JSONResponse({"status": render.job.status}, 202, RETRY_LATER)
-    byte_range = call.request.headers.get("range")
-    file = await run_in_threadpool(deliveries.deliver, call.store, call.caller, render, byte_range)
-    # A cache between us and the client must never hand one recipient's copy to another.
-    headers = {"ETag": f'"{file.sha256}"', "Cache-Control": "private, no-store"}
-    return FileResponse(file.path, headers=headers, media_type=file.content_type, filename=file.filename)
+    log = partial(deliveries.log_fetch, call.store, call.caller, render, call.request.headers.get("range"))
+    return Download(deliveries.locate(call.store, render), log)

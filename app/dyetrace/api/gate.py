@@ -12,7 +12,7 @@ from dyetrace.api.problems import problem
 from dyetrace.services.access import authenticate
 from dyetrace.store.opening import Store
 
-MAX_JSON_SIZE = ByteSize(32 * 2**20)  # JSON is parsed in memory, where an upload goes to the disk
+MAX_JSON_SIZE = ByteSize(4 * 2**20)  # JSON is parsed on the event loop, where an upload goes to the disk
 
 
 class Gate:
@@ -36,7 +36,9 @@ class Gate:
         is_upload = is_multipart and scope["path"] in self._upload_paths
         limit = self._store.settings.max_upload_size if is_upload else MAX_JSON_SIZE
         remedy = (
-            "The operator can raise DYETRACE_MAX_UPLOAD_SIZE." if is_upload else "Send media as multipart."
+            "The operator can raise DYETRACE_MAX_UPLOAD_SIZE."
+            if is_upload
+            else "Send fewer recipients at once, and media as multipart."
         )
         too_large = HTTPException(413, f"The request is larger than {limit.human_readable()}. {remedy}")
         declared, received = int(headers.get("content-length", 0)), 0

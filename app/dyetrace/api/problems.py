@@ -43,11 +43,12 @@ def install(app: FastAPI) -> None:
         return problem(error.status, str(error))
 
     @app.exception_handler(HTTPException)
-    async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
-        no_route = error.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
-        detail = (
-            f"There is no such {request.method} route. /docs lists the routes." if no_route else error.detail
-        )
+    async def unserved(request: Request, error: HTTPException) -> JSONResponse:
+        detail = error.detail
+        if error.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+            detail = f"There is no such {request.method} route. /docs lists the routes."
+        elif isinstance(error.__cause__, UnicodeDecodeError):
+            detail = "The body is not in UTF-8. Save or send it as UTF-8."
         return problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
@@ -63,6 +64,8 @@ def _described(fault: Mapping[str, Any]) -> str:
     where = ".".join(map(str, fault["loc"][1:]))
     if fault["type"] == "json_invalid":
         return f"The body is not valid JSON: {fault['ctx']['error']}, at character {where}."
+    if fault["type"] == "extra_forbidden":
+        return f"There is no field {where!r}. /docs lists the fields."
     if not where:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     return f"{where}: {REMEDIES.get(where, fault['msg'])}."

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, Form, UploadFile
+from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api.context import After, Call, Context, Limit, Wait, accepted_as, created
+from dyetrace.api.context import After, Call, Context, Limit, Multipart, Wait, accepted_as, created
 from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName, Work
 from dyetrace.codes.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
 from dyetrace.services import access, traces
@@ -64,24 +64,26 @@ class Trace(Work):
     trace_number: int | None = Field(None, description="1 for the asset's first trace", examples=[1])
 
 
+class Inquiry(BaseModel, extra="forbid"):
+    """A misspelt field is refused: it would otherwise loosen the bound without a word."""
+
+    file: UploadFile = Field(description="The leak, as it was found")
+    asset_id: AssetId = Field(description="The asset that leaked")
+    false_accusation_bound: float = Field(DEFAULT_BOUND, gt=0, le=LOOSEST_BOUND)
+    decoder: Decoder = Decoder.JOINT
+
+
 @router.post("", status_code=201, responses=accepted_as(Trace))
-async def trace_leak(
-    call: Call,
-    wait: Wait,
-    file: Annotated[UploadFile, File(description="The leak, as it was found")],
-    asset_id: Annotated[AssetId, Form(description="The asset that leaked")],
-    false_accusation_bound: Annotated[float, Form(gt=0, le=LOOSEST_BOUND)] = DEFAULT_BOUND,
-    decoder: Annotated[Decoder, Form()] = Decoder.JOINT,
-) -> Trace:
+async def trace_leak(call: Call, wait: Wait, form: Annotated[Inquiry, Multipart]) -> Trace:
     """Compare a leak with the master, and test the asset's recipients against what is read."""
     submit = partial(
         traces.submit,
         call.store,
         call.caller,
-        file.file,
-        asset_id,
-        decoder=decoder,
-        bound=false_accusation_bound,
+        form.file.file,
+        form.asset_id,
+        decoder=form.decoder,
+        bound=form.false_accusation_bound,
     )
     return (await run_in_threadpool(_shown, call, [await created(call, submit, wait)]))[0]
 

@@ -39,10 +39,9 @@ def revoke_key(key_id: str, data_dir: DataDir = None) -> None:
 
 
 def check(data_dir: DataDir = None) -> None:
-    """Check the hash chain of each workspace's log. Exits with 1 if one is broken."""
+    """Check each workspace's log, and its copies against it. Exits with 1 if anything is amiss."""
     from dyetrace.services import audit
 
-    breaks = audit.breaks(deployment(data_dir))
-    for workspace, sequence in breaks.items():
-        typer.echo(f"The log of {workspace!r} is {f'broken at entry {sequence}' if sequence else 'intact'}.")
-    raise typer.Exit(any(breaks.values()))
+    faults = list(audit.faults(deployment(data_dir)))
+    typer.echo("\n".join(faults) or "The logs are intact, and every copy is as it was issued.")
+    raise typer.Exit(bool(faults))

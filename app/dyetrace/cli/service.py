@@ -27,8 +27,12 @@ def serve(
         from dyetrace_workers.celery_app import celery_sender as runner
     else:
         from dyetrace_workers.embedded import embedded_pool as runner
-    app = create_app(store, runner(store.settings))
-    uvicorn.run(app, host=host, port=port, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    app = create_app(store, runner(store.settings), lambda: server.should_exit)
+    server: uvicorn.Server = uvicorn.Server(
+        uvicorn.Config(app, host, port, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    )
+    server.run()
+    raise typer.Exit(not server.started)
 
 
 def worker(data_dir: DataDir = None) -> None:

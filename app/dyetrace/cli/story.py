@@ -52,7 +52,7 @@ class _Story:
 
         leaked = secrets.choice(copies.issue(store, caller, asset.id, RECIPIENTS))
         echo(f"Issued {len(RECIPIENTS):,} copies. {leaked.recipient} passes theirs on,")
-        delivery = deliveries.deliver(store, caller, self._done(deliveries.request(store, caller, leaked.id)))
+        delivery = deliveries.locate(store, self._done(deliveries.request(store, caller, leaked.id)))
         MEDIA[str(asset.medium)].wear(delivery.path, self._leak, SHARE_KEPT)
         echo(f"cut to {SHARE_KEPT:.0%} and re-encoded.")
 

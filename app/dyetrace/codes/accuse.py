@@ -41,8 +41,8 @@ def decode(
     same arguments always give the same answer.
     """
     read = symbols.read
-    heard, heard_biases = SoftSymbols(symbols.values[read], symbols.variances[read]), biases[read]
-    if is_unmarked(heard, heard_biases):
+    heard, heard_biases = symbols.without_erasures(), biases[read]
+    if read.any() and is_unmarked(heard, heard_biases):
         return Decoding(Verdict.UNMARKED, (), 0)
     if not heard.values.any():
         return Decoding(Verdict.INCONCLUSIVE, (), 0)
@@ -57,15 +57,16 @@ def decode(
     suspicion = method.suspicion(codewords, best.recipients)
     ranking = np.argsort(-suspicion, kind="stable")
 
+    promising = method.worth_testing(suspicion, best.scores, np.log(best.recipients) - np.log(bound))
     bounds = {}
-    for row in ranking[method.worth_testing(suspicion, best.scores)[ranking]][:MOST_TESTED]:
+    for row in ranking[promising[ranking]][:MOST_TESTED]:
         # The proof needs weights that this codeword had no part in, and counts everyone in the ledger.
         weights = method.test_weights(np.delete(codewords, row, axis=0), best.recipients)
         reached = SAFETY_FACTOR * best.recipients * tail(weights, heard_biases, codewords[row] == 1)
         if reached <= bound:
             bounds[row] = reached
     leads = tuple(
-        Lead(int(best.numbers[row]), float(best.scores[row]), bounds.get(row))
+        Lead(int(best.places[row]), float(best.scores[row]), bounds.get(row))
         for rank, row in enumerate(ranking)
         if rank < LEADS_SHOWN or row in bounds
     )

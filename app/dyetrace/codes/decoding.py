@@ -29,7 +29,7 @@ class Lead:
     ``bound`` is set only for the accused: the chance that any innocent recipient would do as well.
     """
 
-    number: int
+    place: int
     score: float
     bound: float | None
 
@@ -44,4 +44,4 @@ class Decoding:
 
     @property
     def accused(self) -> frozenset[int]:
-        return frozenset(lead.number for lead in self.leads if lead.bound is not None)
+        return frozenset(lead.place for lead in self.leads if lead.bound is not None)

@@ -21,7 +21,7 @@ MOST_STEPS = 600
 PRODUCTS_PER_CHAIN = 10**9  # bounds a chain's time when the shortlist is large
 CHAIN_TEMPERATURE = 4.0  # a chain stuck far below the others counts for little, one near them nearly in full
 LEAST_PRESENCE_TO_TEST = 0.5
-SURE_SCORE = 6.5  # tested whatever the chains say, in case no hypothesis fits
+NATS_PER_SQUARED_SCORE = 0.6  # a little more than a Gaussian tail gives
 
 
 class JointDecoder(SymmetricScore):
@@ -40,8 +40,12 @@ class JointDecoder(SymmetricScore):
     def suspicion(self, codewords: Bytes, recipients: int) -> Floats:
         return self._pooled(chain.Search(self._model, codewords, recipients, 0)).presence.round(2)
 
-    def worth_testing(self, suspicion: Floats, scores: Floats) -> Bits:
-        return (suspicion >= LEAST_PRESENCE_TO_TEST) | (scores >= SURE_SCORE)
+    def worth_testing(self, suspicion: Floats, scores: Floats, needed_nats: float) -> Bits:
+        """Those whom the chains hold, and, in case no hypothesis fits, those whose single score may do."""
+        hopeful: Bits = (suspicion >= LEAST_PRESENCE_TO_TEST) | (
+            scores >= np.sqrt(needed_nats / NATS_PER_SQUARED_SCORE)
+        )
+        return hopeful
 
     def test_weights(self, others: Bytes, recipients: int) -> Floats:
         return _log_ratio(self._pooled(chain.Search(self._model, others, recipients - 1, 1)).ratios)

@@ -5,7 +5,7 @@ import numpy as np
 from dyetrace.arrays import Bits, Bytes, Floats
 from dyetrace.codes.soft import SoftSymbols
 
-LEAST_SCORE_TO_TEST = 2.0  # a lower one could never pass, so the convolution is spared
+MOST_NATS_PER_SQUARED_SCORE = 1.25  # a Gaussian tail gives 0.5, and a short code's lighter one up to 1
 
 
 class SymmetricScore:
@@ -27,8 +27,10 @@ class SymmetricScore:
         """What ranks the shortlisted codewords. Their single scores break ties."""
         return np.zeros(len(codewords))
 
-    def worth_testing(self, suspicion: Floats, scores: Floats) -> Bits:
-        return scores >= LEAST_SCORE_TO_TEST
+    def worth_testing(self, suspicion: Floats, scores: Floats, needed_nats: float) -> Bits:
+        """Who might pass a test that needs a tail of exp(-needed_nats). The others are spared it."""
+        hopeful: Bits = scores >= np.sqrt(needed_nats / MOST_NATS_PER_SQUARED_SCORE)
+        return hopeful
 
     def test_weights(self, others: Bytes, recipients: int) -> Floats:
         """Weights for the sound test of one codeword, which is not among ``others``."""

@@ -20,7 +20,7 @@ class Shortlist:
     """
 
     codewords: Bytes
-    numbers: Integers
+    places: Integers
     scores: Floats
     recipients: int
 
@@ -47,8 +47,8 @@ def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: i
     packed = np.frombuffer(b"".join(row for _, _, row in kept), np.uint8).reshape(-1, bit_planes.shape[1])
     excess = -np.array([negated for negated, _, _ in kept]) - rounded @ biases
     spread = np.sqrt(rounded**2.0 @ (biases * (1 - biases))) or 1.0
-    numbers = np.array([number for _, number, _ in kept], np.int64)
-    return Shortlist(np.unpackbits(packed, axis=1, count=len(weights)), numbers, excess / spread, recipients)
+    places = np.array([place for _, place, _ in kept], np.int64)
+    return Shortlist(np.unpackbits(packed, axis=1, count=len(weights)), places, excess / spread, recipients)
 
 
 def _as_words(packed: Bytes) -> Integers:

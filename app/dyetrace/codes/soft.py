@@ -39,16 +39,22 @@ class SoftSymbols:
 
     @property
     def read(self) -> Bits:
-        return np.isfinite(self.variances)
+        """The positions that count. One that a reader left without a usable number is an erasure too."""
+        usable: Bits = np.isfinite(self.values) & np.isfinite(self.variances) & (self.variances > 0)
+        return usable
+
+    def without_erasures(self) -> Self:
+        return type(self)(self.values[self.read], self.variances[self.read])
 
     def gain(self) -> float:
         """The size of the symbols that the pirates emitted, from the power that noise does not explain.
 
-        A mark too faint to measure is taken to be as large as the measurement's error.
+        A mark too faint to measure is taken to be as large as the measurement's error. This and
+        `expected_signs` are for symbols `without_erasures`.
         """
         precisions = 1 / self.variances
-        excess = np.sum(self.values**2 * precisions - self.read) / precisions.sum()
-        return float(np.sqrt(max(excess, np.sqrt(2 * self.read.sum()) / precisions.sum())))
+        excess = np.sum(self.values**2 * precisions - 1) / precisions.sum()
+        return float(np.sqrt(max(excess, np.sqrt(2 * len(precisions)) / precisions.sum())))
 
     def expected_signs(self) -> Floats:
         """For each position, the chance that the pirates emitted 1, less the chance that they emitted 0."""

@@ -1,13 +1,14 @@
 """Workspaces and API keys: who is calling, and which rows are theirs."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import NotFoundError, SetupError
@@ -47,11 +48,9 @@ def find(store: Store, caller: Caller, table: type[Row], id: str) -> Row:
         return owned(session, caller, table, id)
 
 
-def page(
-    store: Store, caller: Caller, table: type[Row], *conditions: ColumnElement[bool], after: str, limit: int
-) -> Sequence[Row]:
+def page(store: Store, caller: Caller, table: type[Row], *, after: str, limit: int) -> Sequence[Row]:
     """The caller's rows, oldest first, that follow the id ``after``."""
-    query = select(table).where(table.workspace_id == caller.workspace_id, table.id > after, *conditions)
+    query = select(table).where(table.workspace_id == caller.workspace_id, table.id > after)
     with store.database.reading() as session:
         return session.scalars(query.order_by(table.id).limit(limit)).all()
 
@@ -90,6 +89,10 @@ def ensure_admin_key(store: Store) -> Path | None:
         if not configured and session.scalar(select(ApiKey).where(in_force)):
             return None
         key = configured.get_secret_value().strip() if configured else _new_key()
+        if not re.fullmatch("[!-~]+", key):
+            raise SetupError(
+                "DYETRACE_ADMIN_KEY must be letters, digits or punctuation of ASCII, with no spaces."
+            )
         if known := session.scalar(select(ApiKey).filter_by(digest=_digest(key))):
             if known.revoked_at or not known.is_admin:
                 raise SetupError("DYETRACE_ADMIN_KEY was revoked or is an ordinary key. Set a new one.")

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos import draw_codewords
 from dyetrace.errors import TooLargeError
-from dyetrace.services.access import Caller, owned, page
+from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
 from dyetrace.store import ledger, log
 from dyetrace.store.opening import Store
@@ -65,9 +65,12 @@ def find(store: Store, caller: Caller, copy_id: str) -> IssuedCopy:
 
 
 def of_asset(store: Store, caller: Caller, asset_id: str, *, after: str, limit: int) -> list[IssuedCopy]:
+    """The asset's copies in the order of issue, following the one with the id ``after``."""
     with store.database.reading() as session:
         asset = owned(session, caller, Asset, asset_id)
-    rows = page(store, caller, Copy, Copy.asset_id == asset_id, after=after, limit=limit)
+        passed = owned(session, caller, Copy, after).number if after else -1
+        query = select(Copy).where(Copy.asset_id == asset_id, Copy.number > passed)
+        rows = session.scalars(query.order_by(Copy.number).limit(limit)).all()
     return [_issued(asset, copy.recipient.name, copy.id, copy.created_at, copy.codeword) for copy in rows]
 
 

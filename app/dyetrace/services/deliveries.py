@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import DyetraceError, UnusableInputError
+from dyetrace.errors import FAULT, UnusableInputError
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
 from dyetrace.services.jobs import Kind, new_job
@@ -49,14 +49,16 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
         return render
 
 
-def deliver(store: Store, caller: Caller, render: Render, byte_range: str | None = None) -> Delivery:
-    """Log that the caller's key fetched a finished render, and say where its bytes are."""
-    assert render.blob and render.content_type and render.sha256, "the render is not finished"  # noqa: PT018
+def locate(store: Store, render: Render) -> Delivery:
+    """Where a finished render's bytes are."""
+    path, filename = store.blobs.path(str(render.blob)), f"{render.copy_id}{render.suffix}"
+    return Delivery(path, filename, str(render.content_type), str(render.sha256))
+
+
+def log_fetch(store: Store, caller: Caller, render: Render, byte_range: str | None = None) -> None:
     fetch = {"copy_id": render.copy_id, "format": render.format, "sha256": render.sha256, "range": byte_range}
     with store.database.writing() as session:
         log.append(session, caller.workspace_id, caller.key_id, "copy.fetched", [fetch])
-    filename = f"{render.copy_id}{render.suffix}"
-    return Delivery(store.blobs.path(render.blob), filename, render.content_type, render.sha256)
 
 
 def expire(store: Store) -> None:
@@ -72,7 +74,7 @@ def _is_lost(store: Store, render: Render) -> bool:
     """Whether its file is gone, as after a restore without the cache, or a fault of ours ended its job."""
     if render.blob:
         return not store.blobs.path(render.blob).exists()
-    return render.job.error_status == DyetraceError.status
+    return render.job.error_status == FAULT
 
 
 def _discard(store: Store, session: Session, render: Render) -> None:

@@ -1,5 +1,6 @@
 """A job's life in SQL. The row is the authority: a runner only carries ids, and may lose or repeat them."""
 
+import logging
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,13 +12,15 @@ from typing import BinaryIO
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import DyetraceError, UnusableInputError
+from dyetrace.errors import FAULT, DyetraceError, UnusableInputError
 from dyetrace.services.access import Caller
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Job, Status, new_id, now
 
 MAX_ATTEMPTS = 3
 LONGEST_RESEND = timedelta(minutes=5)
+
+logger = logging.getLogger(__name__)
 
 Send = Callable[[str], None]
 """Hands a job's id to a runner, if it can. The sweeper makes up for ids that never arrive."""
@@ -68,9 +71,9 @@ def is_finished(store: Store, job_id: str) -> bool:
 
 
 def forget(store: Store, job_id: str) -> None:
-    """Delete a failed job with its resource, once the caller has been told why."""
+    """Delete a refused job with its resource, once the caller has been told why."""
     with store.database.writing() as session:
-        session.execute(delete(Job).filter_by(id=job_id, status=Status.FAILED))
+        session.execute(delete(Job).filter_by(id=job_id).where(Job.error_status < FAULT))
 
 
 def claim(store: Store, job_id: str) -> Job | None:
@@ -93,37 +96,63 @@ def complete(store: Store, attempt: Job, record: Record) -> None:
 
 
 def fail(store: Store, attempt: Job, error: DyetraceError) -> None:
-    outcome = {"status": Status.FAILED, "error": str(error), "error_status": error.status}
     with store.database.writing() as session:
-        if _if_still_held(session, attempt, token=None, **outcome) and attempt.upload:
-            store.blobs.remove(attempt.upload)
+        _fail(store, session, attempt, error)
 
 
 def abandon(store: Store, attempt: Job) -> None:
-    """End an attempt that broke or went silent: queue the job again, unless it has had its attempts."""
-    if attempt.attempts >= MAX_ATTEMPTS:
-        reason = f"The work broke off {MAX_ATTEMPTS} times. The service's log says why, under {attempt.id}."
-        fail(store, attempt, DyetraceError(reason))
-    else:
-        with store.database.writing() as session:
-            _if_still_held(session, attempt, status=Status.QUEUED, token=None, due_at=now())
-    store.blobs.remove_scratch(str(attempt.token))
+    """End an attempt that broke: queue the job again, unless it has had its attempts."""
+    with store.database.writing() as session:
+        _abandon(store, session, attempt)
+
+
+def hand_back(store: Store, attempt: Job) -> None:
+    """Queue the job again because its worker was told to stop, which does not count as an attempt."""
+    with store.database.writing() as session:
+        _if_still_held(
+            session, attempt, status=Status.QUEUED, token=None, due_at=now(), attempts=attempt.attempts - 1
+        )
 
 
 def sweep(store: Store, send: Send, *, all_queued: bool = False) -> None:
     """Take back leases that ran out, then send again the queued jobs that are due, or all of them."""
-    with store.database.reading() as session:
-        silent = session.scalars(select(Job).filter_by(status=Status.RUNNING).where(Job.due_at < now())).all()
-    for attempt in silent:
-        abandon(store, attempt)
-    queued = select(Job).filter_by(status=Status.QUEUED).order_by(Job.id)
+    running, queued = (
+        select(Job).filter_by(status=s).order_by(Job.id) for s in (Status.RUNNING, Status.QUEUED)
+    )
     with store.database.writing() as session:
+        for attempt in session.scalars(running.where(Job.due_at < now())).all():
+            store.blobs.remove_scratch(str(attempt.token))
+            _abandon(store, session, attempt)
         due = session.scalars(queued if all_queued else queued.where(Job.due_at <= now())).all()
         for job in due:
             # The wait grows with the job's age, or a long backlog would fill the queue with repeats.
             job.due_at = _lease_end(store) + min((now() - job.created_at) / 2, LONGEST_RESEND)
     for job in due:
         send(job.id)
+
+
+def trim_scratch(store: Store) -> None:
+    """Remove the pieces of uploads and renders that a crash left behind."""
+    with store.database.reading() as session:
+        in_use = set(session.scalars(select(Job.token).filter_by(status=Status.RUNNING)))
+    for name in set(store.blobs.old_scratch()) - in_use:
+        store.blobs.remove_scratch(name)
+
+
+def _abandon(store: Store, session: Session, attempt: Job) -> None:
+    if attempt.attempts < MAX_ATTEMPTS:
+        _if_still_held(session, attempt, status=Status.QUEUED, token=None, due_at=now())
+    else:
+        reason = f"The work broke off {MAX_ATTEMPTS} times. Look for {attempt.id} in the service's log."
+        logger.error("%s broke off or lost its worker %d times, and has failed", attempt.id, MAX_ATTEMPTS)
+        _fail(store, session, attempt, DyetraceError(reason))
+
+
+def _fail(store: Store, session: Session, attempt: Job, error: DyetraceError) -> None:
+    """A refused upload is deleted. After a fault of ours it is kept, as nothing may be wrong with it."""
+    outcome = {"status": Status.FAILED, "error": str(error), "error_status": error.status}
+    if _if_still_held(session, attempt, token=None, **outcome) and attempt.upload and error.status < FAULT:
+        store.blobs.remove(attempt.upload)
 
 
 def _if_still_held(session: Session, attempt: Job, **changes: object) -> bool:

@@ -34,13 +34,14 @@ def repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
 
 @contextmanager
 def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
-    """Keep every accepted job moving, and the cache of renders trimmed."""
+    """Keep every accepted job moving, and temporary files trimmed."""
     first = True
 
     def sweep() -> None:
         nonlocal first
         jobs.sweep(store, send, all_queued=first)  # an earlier run's queue may have died with it
         first = False
+        jobs.trim_scratch(store)
         deliveries.expire(store)
 
     with repeating(sweep, SWEEP_SECONDS):

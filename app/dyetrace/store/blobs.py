@@ -3,10 +3,13 @@
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+OLD_SCRATCH_SECONDS = 3600
 
 
 class Blobs:
@@ -50,6 +53,13 @@ class Blobs:
             yield folder
         finally:
             self.remove_scratch(name)
+
+    def old_scratch(self) -> Iterator[str]:
+        """The scratch folders that are older than any upload takes to be stored."""
+        for folder in self.path("scratch").glob("*"):
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - OLD_SCRATCH_SECONDS:
+                    yield folder.name
 
     def remove_scratch(self, name: str) -> None:
         shutil.rmtree(self.path("scratch") / name, ignore_errors=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from dyetrace.arrays import Bits, Bytes, Floats
@@ -26,7 +26,20 @@ def unpack_codeword(packed: bytes, code_length: int) -> Bits:
 
 
 def codewords(session: Session, asset_id: str) -> Iterator[Bytes]:
-    """Every codeword of an asset, by `Copy.number`, in batches of packed rows."""
-    query = select(Copy.codeword).where(Copy.asset_id == asset_id).order_by(Copy.number)
+    """Every codeword of an asset, in the order of issue, in batches of packed rows."""
+    query = _in_order(asset_id).add_columns(Copy.codeword)
     for batch in session.connection().scalars(query).partitions(ROWS_PER_BATCH):
         yield np.frombuffer(b"".join(batch), np.uint8).reshape(len(batch), -1)
+
+
+def copy_at(session: Session, asset_id: str, place: int) -> str:
+    """The id of the copy whose codeword `codewords` yields at this place, in the same transaction.
+
+    Rows are counted rather than numbers trusted: after a row was lost, that would name its neighbour.
+    """
+    number = _in_order(asset_id).add_columns(Copy.number).offset(place).limit(1).scalar_subquery()
+    return session.scalars(select(Copy.id).filter_by(asset_id=asset_id, number=number)).one()
+
+
+def _in_order(asset_id: str) -> Select[()]:
+    return select().where(Copy.asset_id == asset_id).order_by(Copy.number)

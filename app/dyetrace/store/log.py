@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
@@ -48,6 +49,11 @@ def first_break(session: Session, workspace_id: str) -> int | None:
         if head != stored:
             return int(sequence)
     return None
+
+
+def events(session: Session, workspace_id: str, event: str) -> Iterator[dict[str, Any]]:
+    bodies = session.scalars(select(LogEntry.body).filter_by(workspace_id=workspace_id)).yield_per(1000)
+    return (entry for entry in map(json.loads, bodies) if entry["event"] == event)
 
 
 def _chained(previous: str, body: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dyetrace.audio.copies import AudioCopies
-from dyetrace.errors import UnsupportedMediaError
+from dyetrace.errors import ConflictError, UnsupportedMediaError
 from dyetrace.image.copies import ImageCopies
 from dyetrace.medium import Carrier, Medium
 from dyetrace.services.assets import registered
@@ -39,6 +39,12 @@ def medium_of(file: Path) -> Medium:
 
 def source_of(store: Store, asset: Asset) -> Source:
     registration = registered(asset)
+    medium = MEDIA[str(asset.medium)]
+    if registration.format_version != medium.version:
+        raise ConflictError(
+            f"The asset's marks are of format version {registration.format_version}, and this dyetrace has"
+            f" version {medium.version}. Use the release that registered it."
+        )
     key = store.vault.unwrap(registration.wrapped_key, asset.id)
     carrier = Carrier(key, unpack_biases(registration.packed_biases), registration.strength)
-    return Source(MEDIA[str(asset.medium)], store.blobs.path(asset.master), carrier)
+    return Source(medium, store.blobs.path(asset.master), carrier)

@@ -39,3 +39,6 @@ def run_job(store: Store, job_id: str) -> None:
     except Exception:
         logger.exception("Attempt %d of %s broke off", attempt.attempts, job_id)
         jobs.abandon(store, attempt)
+    except SystemExit:
+        jobs.hand_back(store, attempt)
+        raise

@@ -12,7 +12,7 @@ from dyetrace.services.jobs import Record
 from dyetrace.services.work.media import source_of
 from dyetrace.store import ledger, log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, Job, Status, Trace
+from dyetrace.store.tables import Asset, Job, Status, Trace
 
 
 def trace(store: Store, job: Job, scratch: Path) -> Record:
@@ -61,5 +61,8 @@ def trace(store: Store, job: Job, scratch: Path) -> Record:
 
 def _with_copy(session: Session, asset_id: str, lead: Lead) -> dict[str, Any]:
     """Findings hold the copy's id and not the name, so that a name is kept in one place only."""
-    copy_id = session.scalars(select(Copy.id).filter_by(asset_id=asset_id, number=lead.number)).one()
-    return {"copy_id": copy_id, "score": lead.score, "bound": lead.bound}
+    return {
+        "copy_id": ledger.copy_at(session, asset_id, lead.place),
+        "score": lead.score,
+        "bound": lead.bound,
+    }

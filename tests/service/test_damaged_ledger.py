@@ -1,0 +1,55 @@
+"""A database that was changed behind the service's back must not lead to a wrong name."""
+
+from io import BytesIO
+
+import pytest
+from sqlalchemy import delete, update
+
+from dyetrace.services import access, assets, audit, copies, traces
+from dyetrace.services.work.run import run_job
+from dyetrace.store.tables import Copy, Recipient, Registration, Trace
+from tests.servers import names
+
+
+@pytest.fixture
+def issued(store, caller):
+    asset = assets.submit_bare_code(store, caller, 300)
+    run_job(store, asset.job_id)
+    return copies.issue(store, caller, asset.id, names(8))
+
+
+def change(store, statement):
+    with store.database.writing() as session:
+        session.execute(statement)
+
+
+def traced(store, caller, copy):
+    trace = traces.submit(store, caller, BytesIO(copy.codeword.encode()), copy.asset_id)
+    run_job(store, trace.job_id)
+    return access.find(store, caller, Trace, trace.id)
+
+
+def test_a_lost_row_does_not_shift_the_blame_to_a_neighbour(store, caller, issued):
+    change(store, delete(Copy).filter_by(id=issued[2].id))
+    leads = traced(store, caller, issued[5]).findings["leads"]
+    assert [lead["copy_id"] for lead in leads if lead["bound"]] == [issued[5].id]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        delete(Copy).filter_by(number=2),
+        update(Copy).filter_by(number=2).values(codeword=bytes(38)),
+        update(Recipient).filter_by(name=names(3)[2]).values(name="someone else"),
+    ],
+)
+def test_the_check_finds_a_copy_that_is_not_as_it_was_issued(store, issued, statement):
+    assert list(audit.faults(store)) == []
+    change(store, statement)
+    assert [issued[2].id in fault for fault in audit.faults(store)] == [True]
+
+
+def test_marks_of_another_format_version_are_not_misread(store, caller, issued):
+    change(store, update(Registration).values(format_version=7))
+    trace = traced(store, caller, issued[0])
+    assert (trace.findings, trace.job.error_status, "version 7" in trace.job.error) == (None, 409, True)
