@@ -11,8 +11,9 @@ BAND_BINS = 4
 BINS = slice(8, 8 + BANDS * BAND_BINS)
 # How much of each of a cell's bins shows that cell and not its neighbours.
 PURITY = np.outer((0.6, 1.0, 0.6), (0.6, 1.0, 1.0, 0.6)).astype(np.float32)
-OWN_SHARE = 0.74  # of a cell's gain, what is left after the windows of writer and reader have blurred it
-PASSES = 3  # of fitting the equaliser and weighing the bins, each of which needs the other
+OWN_SHARE = 0.73  # of a cell's gain, what is left after the windows of writer and reader have blurred it
+FIRST_QUANTILE = 0.25  # a voice on top only adds, so a bin's true gain lies among its lower ratios
+PASSES = 2  # of fitting the equaliser and weighing the bins, each of which needs the other
 NOISE_SPAN = (3, 5)  # frames and bins: small enough to find the gaps in a voice
 RESPONSE_SPAN = (5, 9)
 EQUALISER_FRAMES = 240  # with fewer, a bin's gain borrows from its neighbours, or it would absorb the mark
@@ -21,7 +22,7 @@ COMPRESSOR_PRIOR = 0.5  # the weight a bin gives to "no change", which holds a f
 FITTING_ERROR = 0.1  # of a bin's amplitude: what the mark itself may add while the gains are fitted
 FINEST_ERROR = 0.02  # keeps an exact match from weighing without limit
 LARGEST_GAIN = 0.15  # a cell that moved further holds noise, not mark
-UNRELATED_ERROR = 0.5  # the mean squared difference of two unrelated Rayleigh amplitudes, over their power
+UNRELATED_ERROR = 0.65  # the squared error, over the power, at which a bin shows nothing of the mark
 NOISE_SCALE = 3.0  # neighbouring bins share their noise; `Evidence.sums` corrects what is left
 CELL_ERROR = 0.01  # what no cell is read better than
 LEAST_AGREEMENT = 0.08  # frames that agree less are taken not to be the master
@@ -37,7 +38,9 @@ def cell_gains(aligned: Aligned) -> tuple[Floats, Floats]:
 
 def _expected(master: Floats, leak: Floats, matched: Bits) -> Floats:
     """The master as it would sound after the leak's damage, had it no mark."""
-    expected: Floats = master * ((leak * matched).sum(axis=0) / ((master * matched).sum(axis=0) + TINY))
+    ratios, weights = leak / (master + TINY), master * matched + TINY
+    gains = np.quantile(ratios[::2], FIRST_QUANTILE, axis=0, weights=weights[::2], method="inverted_cdf")
+    expected: Floats = master * gains
     for _ in range(PASSES):
         noise = _local((leak - expected) ** 2, NOISE_SPAN) + (FITTING_ERROR * expected) ** 2
         expected = _equalised(expected, leak, matched / (noise + TINY))

@@ -75,8 +75,13 @@ def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits)
 
 
 def _added(samples: Floats, mark: Floats) -> Floats:
-    """Add the mark, except to samples that are exactly zero: digital silence stays as it is."""
-    marked: Floats = samples + mark * (samples != 0)
+    """Add the mark, except within runs of three zeros: digital silence stays as it is.
+
+    A lone zero is only a quiet wave crossing, and leaving the mark out there would click.
+    """
+    zeros = np.pad(samples == 0, ((0, 0), (2, 2)), "edge")
+    centres = zeros[:, :-2] & zeros[:, 1:-1] & zeros[:, 2:]
+    marked: Floats = samples + mark * ~(centres[:, :-2] | centres[:, 1:-1] | centres[:, 2:])
     return marked
 
 

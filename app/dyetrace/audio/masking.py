@@ -6,10 +6,10 @@ from scipy.ndimage import uniform_filter1d
 from dyetrace.arrays import Floats
 from dyetrace.audio.cells import CENTRES_HZ
 
-MARK_DB = -26.0  # the most that the mark holds of a column's power; the fades take off 3 dB more
+MARK_DB = -25.5  # the most that the mark holds of a column's power; the fades take off 3 dB more
 EVENNESS = 0.25  # how much more of its own level a quiet cell gives than a loud one
 # The ear sums several cells in one of its upper bands, so their changes partly cancel there.
-DEEPEST = np.interp(CENTRES_HZ, (150, 1000, 4000), (0.05, 0.08, 0.085)).astype(np.float32)
+DEEPEST = np.interp(CENTRES_HZ, (150, 1000, 4000), (0.055, 0.088, 0.093)).astype(np.float32)
 NOISE_FLATNESS = 0.5  # the geometric over the arithmetic mean of the powers in noise
 FLATNESS_BANDS = 3
 TONAL_CAUTION = 0.18  # the exponent by which depth falls with flatness
