@@ -11,9 +11,9 @@ from numpy.random import Generator
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
 from dyetrace.codes.decoding import Decoder
 from dyetrace.medium import Carrier
-from dyetrace.services.forecasts import forecast, trial_record
+from dyetrace.services.forecasts import forecast
 from dyetrace.services.work.media import Source, medium_of
-from dyetrace.services.work.trial import read_worn
+from dyetrace.services.work.trial import read_worn, settle
 
 
 def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int = 0) -> None:
@@ -23,11 +23,10 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
         medium = medium_of(master)
         survey = medium.survey(master)
         ledger = draw_ledger(rng, survey.code_length, recipients)
-        source = Source(medium, master, Carrier(rng.bytes(32), ledger.biases, medium.trial.strengths[0]))
-
-        trial = leaked(rng, source, survey.format, ledger, colluders=1, keep=1)
-        codeword = np.unpackbits(ledger.codewords[min(trial.guilty)], count=survey.code_length) == 1
-        said = forecast(trial_record(trial.symbols, codeword, survey.extent), recipients)
+        source = Source(medium, master, Carrier(rng.bytes(32), ledger.biases))
+        with TemporaryDirectory() as scratch:
+            carrier, trial = settle(source, survey, Path(scratch))
+        source, said = replace(source, carrier=carrier), forecast(trial, recipients)
         if not said.smallest_share:
             print(f"{master.name:32} {said.warning}")
             continue

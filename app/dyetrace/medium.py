@@ -4,7 +4,7 @@ A medium turns symbols into a file, and a file into soft symbols. It never learn
 reads a leak without any codeword: the bound on false accusations depends on that.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -49,12 +49,18 @@ class Extent:
 
 @dataclass(frozen=True)
 class Survey:
-    """What registration learns of a master. ``format`` is what its copies come as unless told otherwise."""
+    """What registration learns of a master.
+
+    Its copies come as ``format``, or on request as any of ``formats``. ``caveat`` tells the distributor of
+    a weakness that a trial copy would not show.
+    """
 
     format: str
+    formats: Sequence[str]
     code_length: int
     extent: Extent
     properties: Mapping[str, Any]
+    caveat: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,15 +73,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Trial:
-    """What is asked of a trial copy, in `SoftSymbols.clarity`, after everyday wear.
+    """One step of registration: it settles on ``strength`` if a worn trial copy reaches ``clarity``."""
 
-    Registration takes the first of ``strengths`` that reaches ``wanted``. If none does it takes the
-    last, and refuses the master if even that stays under ``least``.
-    """
-
-    strengths: tuple[float, ...]
-    wanted: float
-    least: float
+    strength: float
+    clarity: float
 
 
 class Medium(Protocol):
@@ -85,7 +86,8 @@ class Medium(Protocol):
     version: int
     """The carrier's format version, recorded on each asset."""
     formats: Mapping[str, Format]
-    trial: Trial
+    trials: Sequence[Trial]
+    """In the order to try them. A master that passes none is refused."""
 
     def recognises(self, file: Path) -> bool:
         """Whether the content, never the name, says that the file is of this medium. Quick."""

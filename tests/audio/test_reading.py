@@ -143,4 +143,4 @@ def test_wear_keeps_the_middle_and_passes_the_trial(studio, song):
     reading = studio.read(song, worn)
     assert soundfile.info(worn).duration == pytest.approx(5, abs=0.05)
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(2.5, abs=0.1)
-    assert reading.symbols.clarity(studio.codeword) > audio.trial.wanted
+    assert reading.symbols.clarity(studio.codeword) > audio.trials[0].clarity

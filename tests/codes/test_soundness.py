@@ -42,7 +42,8 @@ def test_false_accusations_stay_within_a_loose_bound(decoder, trials, monkeypatc
     # The proof does not need the chains to converge, so short ones test it as well and far sooner.
     monkeypatch.setattr(wfinger, "SAMPLED_STEPS", 1000)
     monkeypatch.setattr(joint, "MOST_CHAINS", 1)
-    monkeypatch.setattr(joint, "MOST_STEPS", 24)
+    monkeypatch.setattr(joint, "RANKING_STEPS", 24)
+    monkeypatch.setattr(joint, "TESTING_STEPS", 24)
     monkeypatch.setattr(strategies, "KEPT_LIKELIHOODS", 0)
     wrong, right = falsely_accusing(decoder, trials)
     assert wrong <= LOOSE_BOUND * trials

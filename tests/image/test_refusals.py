@@ -98,7 +98,7 @@ def test_a_small_master_is_refused(register, scene, size):
 
 def test_256_pixels_a_side_are_enough(register, scene):
     asset = register(scene.resize((256, 256)))
-    assert asset.clarity_after_wear(asset.copy()) > ImageCopies.trial.least
+    assert asset.clarity_after_wear(asset.copy()) > ImageCopies.trials[-1].clarity
 
 
 def test_floating_point_samples_are_refused(register, scene):

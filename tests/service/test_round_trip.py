@@ -110,3 +110,9 @@ def test_a_download_resumes_only_on_the_same_bytes(client, copies):
     rest = resumed(whole.headers["etag"])
     assert (rest.status_code, rest.content) == (206, whole.content[1000:])
     assert resumed('"another"').content == whole.content
+
+
+def test_the_forecast_warns_of_a_picture_whose_mark_a_threshold_removes(client, masters):
+    Image.open(BytesIO(masters["image"])).convert("1").save(two_tones := BytesIO(), "PNG")
+    assert "few tones" in client.register(two_tones.getvalue())["forecast"]["warning"]
+    assert client.register(masters["image"])["forecast"]["warning"] is None

@@ -1,5 +1,7 @@
 """Trial copies, on a medium whose mark is only as clear as the test says."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,11 +19,14 @@ LENGTH = 100
 class Faint(BareCodes):
     """Its clarity is ``at_unit_strength`` times the strength. Its format `coarse` loses the mark."""
 
-    trial = Trial(strengths=(1, 2, 3), wanted=30, least=15)
+    trials = (Trial(1, clarity=30), Trial(2, clarity=30), Trial(3, clarity=15))
 
     def __init__(self, at_unit_strength):
         self.at_unit_strength = at_unit_strength
         self.formats = {**BareCodes.formats, "coarse": Format("text/plain", ".txt")}
+
+    def survey(self, master):
+        return replace(super().survey(master), formats=list(self.formats))
 
     def render(self, master, carrier, codeword, target, format):
         super().render(master, carrier, codeword & (format != "coarse"), target, format)

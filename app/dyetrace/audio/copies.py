@@ -1,6 +1,6 @@
 """Recordings as a medium: what registration, delivery and tracing ask of audio."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ class AudioCopies:
     formats: Mapping[str, Format] = {
         name: Format(encoding.content_type, encoding.suffix) for name, encoding in encode.ENCODINGS.items()
     }
-    trial = Trial(strengths=(1.0, 1.4, 2.0), wanted=25.0, least=14.0)
+    trials: Sequence[Trial] = (Trial(1.0, clarity=25), Trial(1.4, clarity=25), Trial(2.0, clarity=14))
 
     def recognises(self, file: Path) -> bool:
         return containers.container_of(file) is not None
@@ -54,6 +54,7 @@ class AudioCopies:
             )
         return Survey(
             format=encode.native_format(recording),
+            formats=list(self.formats),
             code_length=tardos.suitable_length(cells.count(seconds, recording.rate)),
             extent=Extent(seconds, SHORTEST_LEAK_SECONDS, "seconds"),
             properties={

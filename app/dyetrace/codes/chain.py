@@ -17,7 +17,7 @@ from dyetrace.codes.strategies import Hypotheses
 GHOST_WEIGHT = 0.15
 STEPS_PER_REDRAW = 4
 RIVALS_PER_REDRAW = 8  # hypotheses weighed against the present one; weighing all would dominate the time
-STILL_STEPS_PER_SLOT = 12  # a chain that has not moved for this long has nothing more to tell
+STILL_SHARE_PER_SLOT = 0.05  # of its steps; a chain that has not moved for this long has no more to tell
 GREEDY_SETBACKS = 2
 
 
@@ -73,7 +73,11 @@ def log_posteriors(search: Search, hypotheses: Integers, named: int, counts: Byt
         slots = search.model.sizes[hypothesis] - search.reserved
         if slots >= named:
             prior = naming + _log_arrangements(slots, named) + (slots - named) * math.log(GHOST_WEIGHT)
-            logs[index] = prior + log_likelihood(search.model, hypothesis, named, counts)
+            logs[index] = (
+                prior
+                + search.model.log_priors[hypothesis]
+                + log_likelihood(search.model, hypothesis, named, counts)
+            )
     return logs
 
 
@@ -87,8 +91,8 @@ def _sample(
     for member in members:
         counts += codewords[member]
     presence, ratios = np.zeros(len(codewords)), np.zeros((2, len(counts)))
-    best, step, last_move = -np.inf, 0, 0
-    while step < steps and step - last_move < STILL_STEPS_PER_SLOT * model.sizes[hypothesis]:
+    best, step, last_move, patience = -np.inf, 0, 0, STILL_SHARE_PER_SLOT * steps
+    while step < steps and step - last_move < patience * model.sizes[hypothesis]:
         if step % STEPS_PER_REDRAW == 0:
             rivals = np.random.randint(0, len(model.sizes), RIVALS_PER_REDRAW + 1)
             rivals[0] = hypothesis

@@ -17,7 +17,8 @@ from dyetrace.codes.strategies import hypotheses
 
 MOST_CHAINS = 4
 SYMBOLS_FOR_ONE_CHAIN = 6000  # a longer code has a sharper posterior, which fewer chains find
-MOST_STEPS = 600
+RANKING_STEPS = 2400
+TESTING_STEPS = 400  # fewer, since each suspect takes chains of their own, and only a mean is needed
 PRODUCTS_PER_CHAIN = 10**9  # bounds a chain's time when the shortlist is large
 CHAIN_TEMPERATURE = 4.0  # a chain stuck far below the others counts for little, one near them nearly in full
 LEAST_PRESENCE_TO_TEST = 0.5
@@ -38,7 +39,9 @@ class JointDecoder(SymmetricScore):
         return _log_ratio(np.sum([shares[h] * naming_ratios(self._model, h, 0, nobody) for h in likely], 0))
 
     def suspicion(self, codewords: Bytes, recipients: int) -> Floats:
-        return self._pooled(chain.Search(self._model, codewords, recipients, 0)).presence.round(2)
+        return self._pooled(
+            chain.Search(self._model, codewords, recipients, 0), RANKING_STEPS
+        ).presence.round(2)
 
     def worth_testing(self, suspicion: Floats, scores: Floats, needed_nats: float) -> Bits:
         """Those whom the chains hold, and, in case no hypothesis fits, those whose single score may do."""
@@ -48,11 +51,13 @@ class JointDecoder(SymmetricScore):
         return hopeful
 
     def test_weights(self, others: Bytes, recipients: int) -> Floats:
-        return _log_ratio(self._pooled(chain.Search(self._model, others, recipients - 1, 1)).ratios)
+        return _log_ratio(
+            self._pooled(chain.Search(self._model, others, recipients - 1, 1), TESTING_STEPS).ratios
+        )
 
-    def _pooled(self, search: chain.Search) -> chain.Summary:
+    def _pooled(self, search: chain.Search, most_steps: int) -> chain.Summary:
         chains = np.clip(SYMBOLS_FOR_ONE_CHAIN // len(self.biases), 1, MOST_CHAINS)
-        steps = min(MOST_STEPS, PRODUCTS_PER_CHAIN // max(1, search.codewords.size))
+        steps = min(most_steps, PRODUCTS_PER_CHAIN // max(1, search.codewords.size))
         presence, ratios, best = zip(*(chain.run(search, rank, steps) for rank in range(chains)), strict=True)
         shares = softmax(np.array(best) / CHAIN_TEMPERATURE)
         return chain.Summary(shares @ np.array(presence), np.tensordot(shares, ratios, 1), max(best))

@@ -16,7 +16,7 @@ from dyetrace.arrays import Floats, Integers
 from dyetrace.codes.soft import SoftSymbols
 
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)  # a size in between is met by the next, with a ghost to spare
-FLIP_CHANCES = (0.001, 0.03, 0.08)
+FLIP_CHANCES = {0.001: 0.85, 0.03: 0.1, 0.08: 0.05}  # with their prior weights; noise is modelled apart
 OUTLIER_CHANCE = 0.002  # so that no one position can rule a coalition out
 OUTLIER_DEVIATIONS = 5.0
 KEPT_LIKELIHOODS = 16_384  # for each size; a long code tells strategies apart, so it needs few kept
@@ -52,6 +52,7 @@ class Hypotheses(NamedTuple):
     """
 
     sizes: Integers
+    log_priors: Floats
     likelihoods: Floats
     ghosts: Floats
 
@@ -59,8 +60,8 @@ class Hypotheses(NamedTuple):
 def hypotheses(symbols: SoftSymbols, biases: Floats) -> Hypotheses:
     """For each size, the strategies that best explain the leak while nobody is named."""
     ghosts = _binomials(biases)
-    strategies = len(VOTES) * len(FLIP_CHANCES) + len(BLENDS)
-    kept = np.clip(KEPT_LIKELIHOODS // len(biases), FEWEST_KEPT, strategies)
+    priors = np.log([weight for weight in FLIP_CHANCES.values() for _ in VOTES] + [1] * len(BLENDS))
+    kept = np.clip(KEPT_LIKELIHOODS // len(biases), FEWEST_KEPT, len(priors))
     broad = symbols.variances + np.average(symbols.values**2, weights=1 / symbols.variances)
     limit = OUTLIER_DEVIATIONS * np.sqrt(broad)
     symbols = SoftSymbols(symbols.values.clip(-limit, limit), symbols.variances)
@@ -68,6 +69,7 @@ def hypotheses(symbols: SoftSymbols, biases: Floats) -> Hypotheses:
     likelihoods = np.zeros((kept * len(SIZES), len(biases), max(SIZES) + 1), np.float32)
     outright = _density(symbols.values, symbols.gain() * np.array([[-1], [1]]), symbols.variances)
     sizes: list[int] = []
+    log_priors: list[float] = []
     for size in SIZES:
         chances = np.ascontiguousarray(ghosts[size, :, : size + 1].T)
         densities = np.concatenate([_votes(outright, size), _blends(symbols, size, chances)])
@@ -78,7 +80,8 @@ def hypotheses(symbols: SoftSymbols, biases: Floats) -> Hypotheses:
         best = best[: max(FEWEST_KEPT, np.count_nonzero(fits[best] > fits.max() - HOPELESS_NATS))]
         likelihoods[len(sizes) : len(sizes) + len(best), :, : size + 1] = candidates[best].transpose(0, 2, 1)
         sizes += [size] * len(best)
-    return Hypotheses(np.array(sizes), likelihoods[: len(sizes)], ghosts)
+        log_priors += priors[best].tolist()
+    return Hypotheses(np.array(sizes), np.array(log_priors), likelihoods[: len(sizes)], ghosts)
 
 
 def _votes(outright: Floats, size: int) -> Floats:

@@ -12,8 +12,8 @@ from numba import njit
 from dyetrace.arrays import Bytes, Floats
 from dyetrace.codes.scores import SymmetricScore
 
-CHANGE_CHANCE = 0.05  # the paper's pu
-COOPERATION_CHANCE = 0.001  # the paper's pCoal
+CHANGE_CHANCE = 0.01  # the paper's pu, for which it gives no value
+COOPERATION_CHANCE = 0.01  # its pCoal, likewise
 BURN_IN_STEPS = 1000
 SAMPLED_STEPS = 100_000
 LARGEST_COALITION = 10

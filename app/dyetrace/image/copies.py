@@ -1,7 +1,7 @@
 """Pictures as a `Medium`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -31,6 +31,12 @@ BLANK_LEVELS = 2.0
 CHAT_APP_PIXELS = 1280 * 960
 CHAT_APP_SCALE = 0.9  # even a small picture is resampled, which moves it off its JPEG grid
 CHAT_APP_QUALITY = 75
+FEW_TONES = 16
+FEW_TONES_SHARE = 0.99
+FEW_TONES_CAVEAT = (
+    "The picture has only a few tones. A recipient who rounds their copy to those, as a black-and-white scan"
+    " does, gets the master back without its mark. Use a master with grey levels or texture if you can."
+)
 
 
 class ImageCopies:
@@ -41,7 +47,11 @@ class ImageCopies:
     formats: Mapping[str, Format] = {
         name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
     }
-    trial = Trial(strengths=(1.0, 1.2, 1.45, 1.7), wanted=70.0, least=12.0)
+    trials: Sequence[Trial] = (
+        *(Trial(strength, clarity=70) for strength in (1.0, 1.2, 1.45)),
+        # Stronger marks may be seen, so they are used only where the master would otherwise be refused.
+        *(Trial(strength, clarity=14) for strength in (1.7, 2.5, 3.5)),
+    )
 
     def recognises(self, file: Path) -> bool:
         return format_of(file) is not None
@@ -62,6 +72,7 @@ class ImageCopies:
         least = LEAST_CROP_CANVAS_PIXELS * width * height / canvas.luma.size
         return Survey(
             format=picture.encoding.format,
+            formats=formats_for(picture),
             code_length=tardos.suitable_length(math.prod(cells.shape(canvas.size))),
             extent=Extent(width * height, round(least), "pixels"),
             properties={
@@ -69,8 +80,10 @@ class ImageCopies:
                 "height": height,
                 "mode": picture.mode,
                 "bits": picture.bits,
-                "formats": formats_for(picture),
             },
+            caveat=FEW_TONES_CAVEAT
+            if picture.share_in_commonest_tones(FEW_TONES) > FEW_TONES_SHARE
+            else None,
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from dyetrace.arrays import Bits
 from dyetrace.codes.forecast import Channel
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.medium import Extent
+from dyetrace.medium import Extent, Survey
 
 USUAL_RECIPIENTS = 1000  # an asset that could not serve this many is worth a warning before any are issued
 
@@ -25,9 +25,14 @@ class Forecast:
     warning: str | None
 
 
-def trial_record(symbols: SoftSymbols, codeword: Bits, extent: Extent) -> dict[str, Any]:
+def trial_record(symbols: SoftSymbols, codeword: Bits, survey: Survey) -> dict[str, Any]:
     """What is kept of a trial copy, as JSON."""
-    return {"clarity": symbols.clarity(codeword), "read": int(symbols.read.sum()), "extent": asdict(extent)}
+    return {
+        "clarity": symbols.clarity(codeword),
+        "read": int(symbols.read.sum()),
+        "extent": asdict(survey.extent),
+        "caveat": survey.caveat,
+    }
 
 
 def forecast(trial: Mapping[str, Any], recipients: int) -> Forecast:
@@ -38,7 +43,12 @@ def forecast(trial: Mapping[str, Any], recipients: int) -> Forecast:
         excerpt = min(extent.whole, ceil(10 * max(extent.least, needed * extent.whole)) / 10)
         share = excerpt / extent.whole
     return Forecast(
-        recipients, channel.largest_coalition(among), excerpt, share, extent.unit, _warning(channel, among)
+        recipients,
+        channel.largest_coalition(among),
+        excerpt,
+        share,
+        extent.unit,
+        _warning(channel, among) or trial["caveat"],
     )
 
 

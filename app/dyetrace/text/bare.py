@@ -1,7 +1,7 @@
 """Bare codes, for distributors with a carrier of their own. Copies and leaks are words of 0, 1 and ?."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,14 +30,14 @@ class BareCodes:
     name = "code"
     version = 0
     formats: Mapping[str, Format] = {"txt": Format("text/plain; charset=utf-8", ".txt")}
-    trial = Trial(strengths=(1.0,), wanted=0, least=0)
+    trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 
     def recognises(self, file: Path) -> bool:
         return False  # a bare code is asked for by its length, never uploaded
 
     def survey(self, master: Path) -> Survey:
         length = master.stat().st_size
-        return Survey("txt", length, Extent(length, 1, "symbols", scattered=False), {})
+        return Survey("txt", ["txt"], length, Extent(length, 1, "symbols", scattered=False), {})
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         target.write_text(spell(codeword))

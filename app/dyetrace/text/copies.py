@@ -1,6 +1,6 @@
 """Text copies by phrase substitution: each copy has its own choice of the master's alternatives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dyetrace.arrays import Bits
@@ -24,7 +24,7 @@ class TextCopies:
     name = "text"
     version = 0
     formats: Mapping[str, Format] = {"txt": Format("text/plain; charset=utf-8", ".txt")}
-    trial = Trial(strengths=(1.0,), wanted=0, least=0)
+    trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 
     def recognises(self, file: Path) -> bool:
         return plain.is_text(file)
@@ -35,7 +35,7 @@ class TextCopies:
         letters = len(_letters(sample, MOST_MASTER_BYTES))
         share = min(1, Lattice.of(template).shortest_passage / max(1, letters))
         extent = Extent(len(sample), round(share * len(sample)), "characters", scattered=False)
-        return Survey("txt", Spelling(template).code_length, extent, {"slots": len(template.slots)})
+        return Survey("txt", ["txt"], Spelling(template).code_length, extent, {"slots": len(template.slots)})
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         template = _template(master)

@@ -57,6 +57,11 @@ class Picture:
         pixels = self.pixels if self.bits == 8 else cv2.convertScaleAbs(self.pixels, alpha=1 / 257)
         return Image.frombuffer(self.mode, self.size, np.ascontiguousarray(pixels), "raw", self.mode, 0, 1)
 
+    def share_in_commonest_tones(self, tones: int) -> float:
+        """How much of the picture is drawn in that many levels of grey."""
+        counts = sorted(on_white(self.image(), "L").histogram())
+        return sum(counts[-tones:]) / sum(counts)
+
     def lighten(self, change: Floats) -> None:
         """Add ``change``, in 8-bit levels for each pixel, to the lightness, in place."""
         colours = len(self.mode) - self.has_alpha

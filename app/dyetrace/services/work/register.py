@@ -6,12 +6,11 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dyetrace.codes.tardos import draw_biases, draw_codewords
+from dyetrace.codes.tardos import draw_biases
 from dyetrace.medium import Carrier
-from dyetrace.services.forecasts import trial_record
 from dyetrace.services.jobs import Record
 from dyetrace.services.work.media import MEDIA, Source, medium_of
-from dyetrace.services.work.trial import read_worn, require_traceable
+from dyetrace.services.work.trial import settle
 from dyetrace.store import ledger, log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset, Job, Registration
@@ -25,29 +24,20 @@ def register(store: Store, job: Job, scratch: Path) -> Record:
     master = store.blobs.path(asset.master)
     medium = MEDIA[asset.medium] if asset.medium else medium_of(master)
     survey = medium.survey(master)
-    key, biases = os.urandom(KEY_BYTES), draw_biases(survey.code_length)
-    nobodys = ledger.unpack_codeword(draw_codewords(biases, 1).tobytes(), len(biases))
-
-    for strength in medium.trial.strengths:
-        source = Source(medium, master, Carrier(key, biases, strength))
-        medium.render(master, source.carrier, nobodys, scratch / "trial", survey.format)
-        symbols = read_worn(source, scratch / "trial")
-        if symbols.clarity(nobodys) >= medium.trial.wanted:
-            break
-    require_traceable(source, symbols, nobodys, survey.format)
-
+    drawn = Carrier(os.urandom(KEY_BYTES), draw_biases(survey.code_length))
+    carrier, trial = settle(Source(medium, master, drawn), survey, scratch)
     registration = Registration(
         asset_id=asset.id,
         format_version=medium.version,
-        wrapped_key=store.vault.wrap(key, asset.id),
-        packed_biases=ledger.pack_biases(biases),
+        wrapped_key=store.vault.wrap(carrier.key, asset.id),
+        packed_biases=ledger.pack_biases(carrier.biases),
         salt=os.urandom(log.SALT_BYTES),
         code_length=survey.code_length,
-        strength=strength,
-        trial=trial_record(symbols, nobodys, survey.extent),
+        strength=carrier.strength,
+        trial=trial,
         properties=dict(survey.properties),
         format=survey.format,
-        formats=list(medium.formats),
+        formats=list(survey.formats),
         tried_formats=[survey.format],
     )
     entry = {

@@ -1,11 +1,30 @@
 """Trial traces, which make sure that no copy goes out with a mark too weak to name its recipient."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.codes.tardos import draw_codewords
 from dyetrace.errors import UnusableInputError
+from dyetrace.medium import Carrier, Survey
+from dyetrace.services.forecasts import trial_record
 from dyetrace.services.work.media import Source
+from dyetrace.store.ledger import unpack_codeword
+
+
+def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict[str, Any]]:
+    """The carrier at the first strength that passes its trial, and the record of that trial."""
+    nobodys = unpack_codeword(draw_codewords(source.carrier.biases, 1).tobytes(), survey.code_length)
+    for trial in source.medium.trials:
+        source = replace(source, carrier=replace(source.carrier, strength=trial.strength))
+        source.medium.render(source.master, source.carrier, nobodys, scratch / "trial", survey.format)
+        symbols = read_worn(source, scratch / "trial")
+        if symbols.clarity(nobodys) >= trial.clarity:
+            break
+    require_traceable(source, symbols, nobodys, survey.format)
+    return source.carrier, trial_record(symbols, nobodys, survey)
 
 
 def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
@@ -17,7 +36,7 @@ def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
 
 
 def require_traceable(source: Source, symbols: SoftSymbols, codeword: Bits, format: str) -> None:
-    clarity, least = symbols.clarity(codeword), source.medium.trial.least
+    clarity, least = symbols.clarity(codeword), source.medium.trials[-1].clarity
     if clarity < least:
         raise UnusableInputError(
             f"Copies of this master as {format} could not be traced: after ordinary re-encoding, a trial"
