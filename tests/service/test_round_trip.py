@@ -115,4 +115,7 @@ def test_a_download_resumes_only_on_the_same_bytes(client, copies):
 def test_the_forecast_warns_of_a_picture_whose_mark_a_threshold_removes(client, masters):
     Image.open(BytesIO(masters["image"])).convert("1").save(two_tones := BytesIO(), "PNG")
     assert "few tones" in client.register(two_tones.getvalue())["forecast"]["warning"]
-    assert client.register(masters["image"])["forecast"]["warning"] is None
+    Image.open(BytesIO(masters["image"])).convert("L").point(lambda level: 99 + level // 20).save(
+        hazy := BytesIO(), "PNG"
+    )
+    assert client.register(hazy.getvalue())["forecast"]["warning"] is None

@@ -33,6 +33,7 @@ CHAT_APP_SCALE = 0.9  # even a small picture is resampled, which moves it off it
 CHAT_APP_QUALITY = 75
 FEW_TONES = 16
 FEW_TONES_SHARE = 0.99
+TONE_GAP_LEVELS = 3  # tones that lie closer, as in a clear sky, cannot be told from the mark by rounding
 FEW_TONES_CAVEAT = (
     "The picture has only a few tones. A recipient who rounds their copy to those, as a black-and-white scan"
     " does, gets the master back without its mark. Use a master with grey levels or texture if you can."
@@ -70,6 +71,8 @@ class ImageCopies:
                 "The picture is blank, so no leak could be matched to it. Upload one with some detail."
             )
         least = LEAST_CROP_CANVAS_PIXELS * width * height / canvas.luma.size
+        tones = picture.tones(FEW_TONES_SHARE)
+        has_few_tones = len(tones) <= FEW_TONES and np.ptp(tones) >= TONE_GAP_LEVELS * (len(tones) - 1)
         return Survey(
             format=picture.encoding.format,
             formats=formats_for(picture),
@@ -81,9 +84,7 @@ class ImageCopies:
                 "mode": picture.mode,
                 "bits": picture.bits,
             },
-            caveat=FEW_TONES_CAVEAT
-            if picture.share_in_commonest_tones(FEW_TONES) > FEW_TONES_SHARE
-            else None,
+            caveat=FEW_TONES_CAVEAT if has_few_tones else None,
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:

@@ -57,10 +57,11 @@ class Picture:
         pixels = self.pixels if self.bits == 8 else cv2.convertScaleAbs(self.pixels, alpha=1 / 257)
         return Image.frombuffer(self.mode, self.size, np.ascontiguousarray(pixels), "raw", self.mode, 0, 1)
 
-    def share_in_commonest_tones(self, tones: int) -> float:
-        """How much of the picture is drawn in that many levels of grey."""
-        counts = sorted(on_white(self.image(), "L").histogram())
-        return sum(counts[-tones:]) / sum(counts)
+    def tones(self, share: float) -> Integers:
+        """The fewest levels of grey that draw that share of the picture."""
+        counts = np.array(on_white(self.image(), "L").histogram())
+        commonest = np.argsort(-counts)
+        return commonest[: np.searchsorted(counts[commonest].cumsum(), share * counts.sum()) + 1]
 
     def lighten(self, change: Floats) -> None:
         """Add ``change``, in 8-bit levels for each pixel, to the lightness, in place."""
