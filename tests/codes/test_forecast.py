@@ -32,7 +32,6 @@ def test_more_recipients_take_more_of_a_copy_and_allow_fewer_colluders():
     channel = Channel(4096, 2, True)
     assert channel.least_share(10) < channel.least_share(10**6) < 1
     assert channel.largest_coalition(100) > channel.largest_coalition(10**7) > 1
-    assert channel.largest_coalition(2) == 2
 
 
 def test_a_code_too_short_for_anyone_says_so():

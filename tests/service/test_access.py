@@ -76,6 +76,7 @@ def test_the_first_start_makes_a_key_and_a_configured_one_replaces_it(tmp_path, 
         made = (tmp_path / "admin.key").read_text().strip()
         with service.client(made) as client:
             asset = client.register(code_length=8)
+    assert not (tmp_path / "dyetrace.sqlite-wal").exists()
     said = "".join(capfd.readouterr())
     assert (str(tmp_path / "admin.key") in said, made in said) == (True, False)
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.context import SpawnProcess
 
@@ -83,7 +83,7 @@ def _work(settings: Settings, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     store = open_store(settings)
-    with suppress(EOFError, ConnectionError):
+    with closing(store.database), suppress(EOFError, ConnectionError):
         while True:
             pipe.send("ready")
             run_job(store, pipe.recv())

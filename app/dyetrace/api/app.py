@@ -35,6 +35,7 @@ def create_app(
         with runner as send, sweeping(store, send):
             app.state.send = send
             yield
+        store.database.close()
 
     app = FastAPIOffline(
         title="dyetrace",

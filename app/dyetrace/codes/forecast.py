@@ -48,8 +48,8 @@ class Channel:
         return bool(np.sqrt(2 * self.symbols * information(self.snr, colluders)) + luck >= threshold)
 
     def largest_coalition(self, recipients: int) -> int:
-        """0 if not even a lone leaker would be named."""
-        sizes = range(1, min(recipients, LARGEST_COALITION) + 1)
+        """0 if not even a lone leaker would be named. It may be more than there are recipients."""
+        sizes = range(1, LARGEST_COALITION + 1)
         return bisect_left(sizes, True, key=lambda size: not self.exposes(size, recipients))
 
     def least_share(self, recipients: int) -> float | None:

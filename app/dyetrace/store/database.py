@@ -38,6 +38,10 @@ class Database:
         """A transaction that holds the write lock from its start, so what it reads stays true."""
         return self._writers.begin()
 
+    def close(self) -> None:
+        """The last process to close folds the write-ahead log into the database's own file."""
+        self.engine.dispose()
+
     def answers(self) -> bool:
         try:
             with self.reading() as session:
