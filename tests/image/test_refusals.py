@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -112,3 +113,12 @@ def test_too_many_pixels_are_refused_from_the_header(register, asset, side):
     header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
     with pytest.raises(TooLargeError, match="150 megapixels"):
         register(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def test_a_deep_png_with_a_wrong_checksum_is_refused(register):
+    pixels = np.random.default_rng(0).integers(2**16, size=(256, 256, 3), dtype=np.uint16)
+    damaged = bytearray(cv2.imencode(".png", pixels)[1])
+    start = damaged.index(b"IDAT")
+    damaged[start + 4 + int.from_bytes(damaged[start - 4 : start])] ^= 1
+    with pytest.raises(UnusableInputError, match="corrupt"):
+        register(bytes(damaged))

@@ -13,6 +13,8 @@ from dyetrace.services.deliveries import Delivery
 class Download(FileResponse):
     """Calls ``log`` before any of the file goes out, and not for a HEAD or a range that is refused."""
 
+    chunk_size = 2**20  # each chunk costs a trip to a thread
+
     def __init__(self, delivery: Delivery, log: Callable[[], None]) -> None:
         # A cache between us and the client must never hand one recipient's copy to another.
         headers = {"ETag": f'"{delivery.sha256}"', "Cache-Control": "private, no-store"}

@@ -127,6 +127,8 @@ def _deep(image: Image.Image, data: bytes) -> tuple[Integers, str]:
     # OpenCV turns a TIFF upright by itself, and Pillow forgets a TIFF's orientation on loading it.
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     decoded: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if decoded is None:
+        raise ValueError("OpenCV found damage that Pillow passed over")
     if orientation in range(5, 9):
         decoded = decoded.swapaxes(0, 1)
     flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
