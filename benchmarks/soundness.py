@@ -16,14 +16,21 @@ LEAKS = {
 }
 
 
-def main(trials: int = 1000, length: int = 128, recipients: int = 100, seed: int = 0) -> None:
+def main(
+    decoder: list[Decoder] | None = None,
+    trials: int = 1000,
+    length: int = 128,
+    recipients: int = 100,
+    seed: int = 0,
+) -> None:
+    decoders = decoder or list(Decoder)
     rng = np.random.default_rng(seed)
-    print(f"{f'Leaks of {trials:,}':22}", *(f"{decoder:>10}" for decoder in Decoder))
+    print(f"{f'Leaks of {trials:,}':22}", *(f"{name:>10}" for name in decoders))
     for name, leak in LEAKS.items():
         cases = [simulate(rng, length=length, recipients=recipients, **leak) for _ in range(trials)]
         wrong = (
-            sum(bool(case.decode(decoder, BOUND).accused - case.guilty) for case in cases)
-            for decoder in Decoder
+            sum(bool(case.decode(method, BOUND).accused - case.guilty) for case in cases)
+            for method in decoders
         )
         print(f"{name:22}", *(f"{count:10}" for count in wrong), flush=True)
 

@@ -1,0 +1,99 @@
+"""The service as an outside client sees it: the documented HTTP calls and nothing else."""
+
+import os
+import secrets
+import shlex
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+START_SECONDS = 60
+JOB_SECONDS = 600
+
+Resource = dict[str, Any]
+
+
+class RefusedError(Exception):
+    """The service answered with an error, or the job failed. ``is_fault`` unless it blamed the input."""
+
+    def __init__(self, message: str, *, is_fault: bool) -> None:
+        super().__init__(message)
+        self.is_fault = is_fault
+
+
+class Service:
+    def __init__(self, url: str, key: str) -> None:
+        self.http = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=JOB_SECONDS, trust_env=False
+        )
+
+    def submit(self, route: str, file: Path | None, **fields: str) -> Resource:
+        """Upload a file, under a name that says nothing, and wait for the finished resource."""
+        parts: dict[str, Any] = {name: (None, value) for name, value in fields.items()}
+        if file:
+            parts["file"] = (f"upload{file.suffix}", file.read_bytes())
+        return self.finished(route, checked(self.http.post(route, files=parts)).json())
+
+    def finished(self, route: str, resource: Resource) -> Resource:
+        deadline = time.monotonic() + JOB_SECONDS
+        while resource["status"] in ("queued", "running") and time.monotonic() < deadline:
+            time.sleep(0.2)
+            resource = checked(self.http.get(f"{route}/{resource['id']}")).json()
+        if resource["status"] != "done":
+            raise RefusedError(f"{route}: {resource['status']}: {resource.get('error')}", is_fault=True)
+        return resource
+
+    def issue(self, asset: Resource, recipients: list[str]) -> list[Resource]:
+        response = self.http.post(f"/v1/assets/{asset['id']}/copies", json={"recipients": recipients})
+        return checked(response).json()["items"]
+
+    def download(self, resource: Resource, target: Path) -> Path:
+        target.write_bytes(checked(self.http.get(resource["file_url"], follow_redirects=True)).content)
+        return target
+
+
+def checked(response: httpx.Response) -> httpx.Response:
+    if response.is_error:
+        message = f"{response.request.url.path}: {response.status_code} {response.text[:300]}"
+        raise RefusedError(message, is_fault=response.is_server_error)
+    return response
+
+
+@contextmanager
+def started(command: str) -> Iterator[Service]:
+    """Run ``COMMAND serve`` on a free loopback port, with an empty data folder."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    key = secrets.token_urlsafe(32)
+    with tempfile.TemporaryDirectory() as data, tempfile.TemporaryFile("w+") as log:
+        arguments = [*shlex.split(command), "serve", "--port", str(port), "--data-dir", data]
+        environment = os.environ | {"DYETRACE_ADMIN_KEY": key}
+        with subprocess.Popen(arguments, env=environment, stdout=log, stderr=log) as server:
+            try:
+                service = Service(f"http://127.0.0.1:{port}", key)
+                if not becomes_ready(service, server):
+                    log.seek(0)
+                    raise SystemExit(f"{log.read()[-2000:]}\nthe service did not start")
+                yield service
+            finally:
+                server.terminate()
+
+
+def becomes_ready(service: Service, server: subprocess.Popen[bytes]) -> bool:
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            if service.http.get("/readyz").is_success:
+                return True
+        except httpx.TransportError:
+            pass
+        time.sleep(0.2)
+    return False
