@@ -151,6 +151,8 @@ class Service:
         ).stdout.strip()
 
     def files(self):
+        """What the blob store holds, once the last job has cleared its scratch folder."""
+        eventually(lambda: not any((self.folder / "blobs").glob("scratch/*")))
         return {file for file in (self.folder / "blobs").rglob("*") if file.is_file()}
 
 

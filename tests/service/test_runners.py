@@ -75,7 +75,7 @@ def test_a_killed_worker_is_replaced_and_its_job_is_finished(tmp_path, masters):
 
         assert client.finished(location)["status"] == "done"
         assert client.register(code_length=8)["status"] == "done"
-        assert list((tmp_path / "blobs" / "scratch").iterdir()) == []
+        assert {file.parent.name for file in service.files()} == {"masters"}
 
 
 def test_the_round_trip_passes_through_redis_and_a_celery_worker(tmp_path, masters):
