@@ -63,7 +63,13 @@ class Asset(Work):
 
 class Submission(BaseModel, extra="forbid"):
     file: UploadFile | None = Field(None, description="The master: audio, a picture or a text")
-    code_length: int | None = Field(None, ge=1, le=LONGEST_CODE, description="For a bare code, with no file")
+    code_length: int | None = Field(
+        None,
+        ge=1,
+        le=LONGEST_CODE,
+        description="For a bare code, with no file",
+        examples=[""],  # or the form at /docs would fill in a length, and no file could be sent with it
+    )
     title: str | None = Field(None, max_length=1000, examples=["Night Drive (final mix)"])
 
 
