@@ -1,4 +1,4 @@
-"""The runner for several machines or containers: Celery on Redis. Only job ids pass through it."""
+"""The runner for workers that are started on their own: Celery on Redis. It carries only job ids."""
 
 import logging
 from collections.abc import Iterator

@@ -27,7 +27,7 @@ class Forecast(BaseModel):
     smallest_excerpt: float | None = Field(description="That names a lone leaker, in `unit`", examples=[2.0])
     smallest_share: float | None = Field(description="The same, as a share of the master", examples=[0.01])
     unit: str = Field(examples=["seconds"])
-    warning: str | None = Field(description="Set if even a whole copy may name nobody", examples=[None])
+    warning: str | None = Field(description="Set if even a whole copy may not trace", examples=[None])
 
 
 class Asset(Work):

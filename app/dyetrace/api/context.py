@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from dyetrace.errors import UnusableInputError
 from dyetrace.services import access, jobs
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Status, Worked
+from dyetrace.store.tables import FINISHED, Status, Worked
 
 USUAL_WAIT_SECONDS = 30
 LONGEST_WAIT_SECONDS = 3600
@@ -59,8 +59,8 @@ def accepted_as(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
 
 
 async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
-    """Send the resource's job to a runner, and give the resource as it is once done or out of time."""
-    if resource.job.status == Status.DONE:
+    """Send the resource's job to a runner, and give the resource as it is once finished or out of time."""
+    if resource.job.status in FINISHED:
         return resource
     await run_in_threadpool(call.request.app.state.send, resource.job_id)
     start = time.monotonic()

@@ -41,6 +41,4 @@ class TardosScore(SymmetricScore):
     """Tardos's original score, which counts only the positions where the pirates emitted 1."""
 
     def single_weights(self) -> Floats:
-        emitted_one = self.symbols.expected_signs().clip(min=0)
-        weights: Floats = emitted_one / np.sqrt(self.biases * (1 - self.biases))
-        return weights
+        return super().single_weights().clip(min=0)

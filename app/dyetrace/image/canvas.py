@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from dyetrace.arrays import Floats
-from dyetrace.image.planes import Size, blurred, eroded, fitted, floats, reduced
+from dyetrace.image.planes import Size, blurred, eroded, fitted, floats, reduced, size_of
 from dyetrace.media.image.picture import Picture, on_white
 
 CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
@@ -39,7 +39,7 @@ class Canvas:
 
     @property
     def size(self) -> Size:
-        return self.luma.shape[1], self.luma.shape[0]
+        return size_of(self.luma)
 
     def colours(self) -> Floats:
         """Red, green and blue as shown on white, from 0 to 1, as (3, rows, columns)."""

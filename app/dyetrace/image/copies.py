@@ -112,7 +112,8 @@ class ImageCopies:
             residual = compare(canvas, alignment)
             marked = shows_pilot(residual, layout, carrier.biases)
             if marked or chosen is None:
-                chosen = Reading(read_symbols(residual, layout, carrier.biases), alignment.report)
+                symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
+                chosen = Reading(symbols, alignment.report)
             if marked:
                 break
         return chosen

@@ -31,11 +31,14 @@ def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
     return bool(votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)))
 
 
-def read_symbols(residual: Residual, layout: Layout, biases: Floats) -> SoftSymbols:
-    """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it."""
+def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: bool) -> SoftSymbols:
+    """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it.
+
+    ``marked`` is whether the residual `shows_pilot`.
+    """
     values, usable, positions = residual.values, residual.usable, layout.positions
     pattern, energy = _expected(residual, layout), residual.energy
-    if shows_pilot(residual, layout, biases):
+    if marked:
         mean_symbols = floats(2 * biases - 1)[positions]
         classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
         pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)

@@ -13,7 +13,7 @@ from dyetrace.services.assets import registered
 from dyetrace.services.jobs import Kind, new_job
 from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, Job, Render, Status, new_id, now
+from dyetrace.store.tables import FINISHED, Asset, Copy, Job, Render, new_id, now
 
 FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "aif": "aiff"}
 
@@ -64,7 +64,7 @@ def log_fetch(store: Store, caller: Caller, render: Render, byte_range: str | No
 def expire(store: Store) -> None:
     """Drop the renders that nobody has asked for lately."""
     stale = Render.wanted_at < now() - timedelta(seconds=store.settings.render_cache_seconds)
-    finished = Render.job.has(Job.status.in_([Status.DONE, Status.FAILED]))
+    finished = Render.job.has(Job.status.in_(FINISHED))
     with store.database.writing() as session:
         for render in session.scalars(select(Render).where(stale, finished).limit(100)).all():
             _discard(store, session, render)

@@ -5,9 +5,7 @@ from dataclasses import asdict, dataclass
 from math import ceil
 from typing import Any
 
-from dyetrace.arrays import Bits
 from dyetrace.codes.forecast import Channel
-from dyetrace.codes.soft import SoftSymbols
 from dyetrace.medium import Extent, Survey
 
 USUAL_RECIPIENTS = 1000  # an asset that could not serve this many is worth a warning before any are issued
@@ -25,11 +23,11 @@ class Forecast:
     warning: str | None
 
 
-def trial_record(symbols: SoftSymbols, codeword: Bits, survey: Survey) -> dict[str, Any]:
+def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str, Any]:
     """What is kept of a trial copy, as JSON."""
     return {
-        "clarity": symbols.clarity(codeword),
-        "read": int(symbols.read.sum()),
+        "clarity": clarity,
+        "read": symbols_read,
         "extent": asdict(survey.extent),
         "caveat": survey.caveat,
     }

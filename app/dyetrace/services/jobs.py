@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from dyetrace.errors import FAULT, DyetraceError, UnusableInputError
 from dyetrace.services.access import Caller
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Job, Status, new_id, now
+from dyetrace.store.tables import FINISHED, Job, Status, new_id, now
 
 MAX_ATTEMPTS = 3
 LONGEST_RESEND = timedelta(minutes=5)
@@ -66,8 +66,9 @@ def new_job(store: Store, caller: Caller, kind: Kind, upload: Upload | None = No
 
 
 def is_finished(store: Store, job_id: str) -> bool:
+    """True also for a job that has been deleted."""
     with store.database.reading() as session:
-        return session.scalar(select(Job.status).filter_by(id=job_id)) not in (Status.QUEUED, Status.RUNNING)
+        return session.scalar(select(Job.status).filter_by(id=job_id)) in (*FINISHED, None)
 
 
 def forget(store: Store, job_id: str) -> None:

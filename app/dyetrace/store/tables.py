@@ -86,6 +86,9 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+FINISHED = (Status.DONE, Status.FAILED)
+
+
 class Job(Owned):
     """Work for a runner. ``due_at`` is when a queued job is sent again, or a running one's lease ends."""
 

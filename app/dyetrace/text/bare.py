@@ -10,6 +10,7 @@ from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.errors import TooLargeError, UnusableInputError
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.text import plain
 
 LONGEST_CODE = 65_536
 MOST_BYTES_PER_SYMBOL = 16  # room for any layout of spaces, commas and line ends
@@ -29,7 +30,7 @@ def spell(codeword: Bits) -> str:
 class BareCodes:
     name = "code"
     version = 0
-    formats: Mapping[str, Format] = {"txt": Format("text/plain; charset=utf-8", ".txt")}
+    formats: Mapping[str, Format] = plain.FORMATS
     trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 
     def recognises(self, file: Path) -> bool:
@@ -52,7 +53,7 @@ class BareCodes:
             raise TooLargeError(f"The file is far too long to be a word of {length:,} symbols.")
         text = leak.read_text("utf-8-sig", errors="replace")
         if foreign := FOREIGN.search(text):
-            line = text.count("\n", 0, foreign.start()) + 1
+            line = 1 + plain.line_ends(text[: foreign.start()])
             raise UnusableInputError(
                 f"Line {line} holds {foreign[0]!r}. A bare code's leak is UTF-8 text of 0, 1, and ? for a"
                 " symbol that could not be read."

@@ -23,7 +23,7 @@ MOST_LEAK_BYTES = 2 * MOST_MASTER_BYTES  # room for quoting, wider characters an
 class TextCopies:
     name = "text"
     version = 0
-    formats: Mapping[str, Format] = {"txt": Format("text/plain; charset=utf-8", ".txt")}
+    formats: Mapping[str, Format] = plain.FORMATS
     trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 
     def recognises(self, file: Path) -> bool:

@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 from dyetrace.errors import TooLargeError, UnusableInputError
+from dyetrace.medium import Format
 
+FORMATS = {"txt": Format("text/plain; charset=utf-8", ".txt")}
 SNIFF_BYTES = 8192
 CONTROL = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
 MOST_CONTROL_SHARE = 0.01  # a stray one is forgiven; compressed data has one byte in ten

@@ -1,4 +1,4 @@
-"""A made-up survey report with alternatives, for the demo and the tests."""
+"""A made-up survey report with alternatives, for the tests."""
 
 import random
 import re

@@ -84,6 +84,12 @@ class Picture:
             self.pixels[self.pixels[..., -1] == 0] = 0
 
 
+def red_and_blue_swapped(pixels: Integers) -> Integers:
+    """From our order of channels to OpenCV's, or back. Grey stays as it is."""
+    channels = pixels.shape[2]
+    return pixels.take([0] if channels == 1 else [2, 1, 0, 3][:channels], axis=2)
+
+
 def on_white(image: Image.Image, mode: str) -> Image.Image:
     """The image as a page shows it, in a ``mode`` without alpha."""
     if not image.has_transparency_data:

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, JpegImagePlugin
 
 from dyetrace.arrays import Integers
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.image.picture import Encoding, Picture
+from dyetrace.media.image.picture import Encoding, Picture, red_and_blue_swapped
 
 MOST_PIXELS = 150_000_000  # above the largest medium-format sensors in common use
 HEADER_BYTES = 64
@@ -133,9 +133,7 @@ def _deep(image: Image.Image, data: bytes) -> tuple[Integers, str]:
         decoded = decoded.swapaxes(0, 1)
     flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
     pixels = np.atleast_3d(np.flip(decoded, flips))
-    channels = pixels.shape[2]
-    order = [0] if channels == 1 else [2, 1, 0, 3][:channels]
-    return pixels.take(order, axis=2), MODES_BY_CHANNELS[channels]
+    return red_and_blue_swapped(pixels), MODES_BY_CHANNELS[pixels.shape[2]]
 
 
 def _encoding(image: Image.Image, format: str, data: bytes) -> Encoding:

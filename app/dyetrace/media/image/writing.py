@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 from dyetrace.arrays import Floats
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
 from dyetrace.media.image import jpeg
-from dyetrace.media.image.picture import Picture
+from dyetrace.media.image.picture import Picture, red_and_blue_swapped
 
 ZLIB_LEVEL = 3  # a third of the default's time, for a few percent in size
 JPEG_QUALITY = 95  # for masters that bring no tables of their own
@@ -106,8 +106,7 @@ def _png(picture: Picture, target: Path, _: Floats) -> None:
         return
     if profile := picture.encoding.icc_profile:
         chunks[b"iCCP"] = b"ICC profile\0\0" + zlib.compress(profile)
-    order = [0] if picture.mode == "L" else [2, 1, 0, 3][: len(picture.mode)]
-    data = cv2.imencode(".png", picture.pixels.take(order, axis=2))[1].data
+    data = cv2.imencode(".png", red_and_blue_swapped(picture.pixels))[1].data
     with target.open("wb") as stream:
         stream.write(data[:PNG_HEADER_BYTES])
         for name, body in chunks.items():
@@ -167,7 +166,7 @@ def _gif(picture: Picture, target: Path, _: Floats) -> None:
 
 def _bmp(picture: Picture, target: Path, _: Floats) -> None:
     if picture.has_alpha:  # Pillow's header would not declare the alpha
-        target.write_bytes(cv2.imencode(".bmp", picture.pixels.take([2, 1, 0, 3], axis=2))[1].data)
+        target.write_bytes(cv2.imencode(".bmp", red_and_blue_swapped(picture.pixels))[1].data)
     else:
         _save(picture, target, "bmp")
 

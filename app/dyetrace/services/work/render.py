@@ -24,7 +24,7 @@ def render(store: Store, job: Job, scratch: Path) -> Record:
     source.medium.render(source.master, source.carrier, codeword, file, wanted.format)
     if wanted.format not in registered(asset).tried_formats:
         # A format that rounds the mark away would hand out the master, so each gets a trial of its own.
-        require_traceable(source, read_worn(source, file), codeword, wanted.format)
+        require_traceable(source.medium, read_worn(source, file).clarity(codeword), wanted.format)
     sha256 = store.blobs.seal(file)
 
     def record(session: Session) -> None:

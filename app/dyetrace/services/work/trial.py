@@ -4,11 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos import draw_codewords
 from dyetrace.errors import UnusableInputError
-from dyetrace.medium import Carrier, Survey
+from dyetrace.medium import Carrier, Medium, Survey
 from dyetrace.services.forecasts import trial_record
 from dyetrace.services.work.media import Source
 from dyetrace.store.ledger import unpack_codeword
@@ -21,10 +20,11 @@ def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict
         source = replace(source, carrier=replace(source.carrier, strength=trial.strength))
         source.medium.render(source.master, source.carrier, nobodys, scratch / "trial", survey.format)
         symbols = read_worn(source, scratch / "trial")
-        if symbols.clarity(nobodys) >= trial.clarity:
+        clarity = symbols.clarity(nobodys)
+        if clarity >= trial.clarity:
             break
-    require_traceable(source, symbols, nobodys, survey.format)
-    return source.carrier, trial_record(symbols, nobodys, survey)
+    require_traceable(source.medium, clarity, survey.format)
+    return source.carrier, trial_record(clarity, int(symbols.read.sum()), survey)
 
 
 def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
@@ -35,8 +35,8 @@ def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
     return reading.symbols if reading else SoftSymbols.unread(source.carrier.code_length)
 
 
-def require_traceable(source: Source, symbols: SoftSymbols, codeword: Bits, format: str) -> None:
-    clarity, least = symbols.clarity(codeword), source.medium.trials[-1].clarity
+def require_traceable(medium: Medium, clarity: float, format: str) -> None:
+    least = medium.trials[-1].clarity
     if clarity < least:
         raise UnusableInputError(
             f"Copies of this master as {format} could not be traced: after ordinary re-encoding, a trial"
