@@ -15,11 +15,15 @@ from dyetrace.codes.soft import SoftSymbols
 
 @dataclass(frozen=True)
 class Carrier:
-    """All that an asset's copies have in common, beside the master."""
+    """All that an asset's copies have in common, beside the master.
+
+    Copies that are ``assembled`` from stored pieces hold one symbol in each piece.
+    """
 
     key: bytes
     biases: Floats
     strength: float = 1.0
+    assembled: bool = False
 
     @property
     def code_length(self) -> int:
@@ -52,7 +56,7 @@ class Survey:
     """What registration learns of a master.
 
     Its copies come as ``format``, or on request as any of ``formats``. ``caveat`` tells the distributor of
-    a weakness that a trial copy would not show.
+    a weakness that a trial copy would not show. ``notes`` say what a marked file cannot keep of its master.
     """
 
     format: str
@@ -61,6 +65,7 @@ class Survey:
     extent: Extent
     properties: Mapping[str, Any]
     caveat: str | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from dyetrace.arrays import Bits, Floats
-from dyetrace.audio import cells, reader, track
+from dyetrace.audio import cells
 from dyetrace.audio.embedding import embed
+from dyetrace.audio.leak import examine
 from dyetrace.codes import tardos
 from dyetrace.errors import UnusableInputError
 from dyetrace.media.audio import containers, decode, encode
@@ -84,11 +85,8 @@ class AudioCopies:
         encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
 
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
-        with (
-            track.spooled(decode.probe(leak), salvage=True) as leaked,
-            track.spooled(decode.probe(master)) as original,
-        ):
-            return reader.read(original, carrier, leaked)
+        with examine(leak) as examined:
+            return examined.read(master, carrier)
 
 
 def _between(blocks: Iterable[Floats], start: int, stop: int) -> Iterator[Floats]:

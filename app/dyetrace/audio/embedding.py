@@ -7,6 +7,7 @@ from scipy import fft
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import cells, masking
+from dyetrace.audio.mixing import added
 from dyetrace.medium import Carrier
 
 FADE_SECONDS = 0.064  # from one column to the next
@@ -71,18 +72,7 @@ def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits)
         for column, start in enumerate(starts[:-1]):
             mark[:, start : start + columns.length] += frames[:, column]
         overlap = mark[:, starts[-1] :]
-        yield _added(samples[:, wanted], mark[:, wanted])
-
-
-def _added(samples: Floats, mark: Floats) -> Floats:
-    """Add the mark, except within runs of three zeros: digital silence stays as it is.
-
-    A lone zero is only a quiet wave crossing, and leaving the mark out there would click.
-    """
-    zeros = np.pad(samples == 0, ((0, 0), (2, 2)), "edge")
-    centres = zeros[:, :-2] & zeros[:, 1:-1] & zeros[:, 2:]
-    marked: Floats = samples + mark * ~(centres[:, :-2] | centres[:, 1:-1] | centres[:, 2:])
-    return marked
+        yield added(samples[:, wanted], mark[:, wanted])
 
 
 def _batches(blocks: Iterable[Floats], columns: Columns) -> Iterator[tuple[int, Floats, slice]]:

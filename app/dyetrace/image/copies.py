@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +10,18 @@ from dyetrace.arrays import Bits
 from dyetrace.codes import tardos
 from dyetrace.errors import UnusableInputError
 from dyetrace.image import cells
-from dyetrace.image.alignment import alignments
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.carrier import Layout
-from dyetrace.image.planes import enlarged, fitted, floats, reduced, scaled
-from dyetrace.image.reader import read_symbols, shows_pilot
-from dyetrace.image.residual import compare
-from dyetrace.media.image import jpeg
+from dyetrace.image.leak import examine
+from dyetrace.image.planes import fitted, floats, reduced, scaled
 from dyetrace.media.image.picture import on_white
 from dyetrace.media.image.reading import format_of, read_leak, read_master
-from dyetrace.media.image.writing import WRITERS, formats_for, write
+from dyetrace.media.image.writing import WRITERS, formats_for, write_changed
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
 LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 160 * 160  # gives each symbol of the shortest code about six cells
 LEAST_CROP_CANVAS_PIXELS = 128 * 128  # smaller crops seldom hold enough keypoints
-MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
 BLANK_LEVELS = 2.0
 CHAT_APP_PIXELS = 1280 * 960
 CHAT_APP_SCALE = 0.9  # even a small picture is resampled, which moves it off its JPEG grid
@@ -89,12 +84,8 @@ class ImageCopies:
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         picture = read_master(master)
-        mark = enlarged(Layout.of(Canvas.of(picture), carrier).mark(2 * floats(codeword) - 1), picture.size)
-        amplitudes = jpeg.spectrum(mark)
-        picture.lighten(mark)
-        del mark  # as large as the picture, and the encoder needs the room
-        picture.clear_hidden_colour()
-        write(picture, target, format, amplitudes)
+        mark = Layout.of(Canvas.of(picture), carrier).mark(2 * floats(codeword) - 1)
+        write_changed(picture, mark, target, format)
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         image = on_white(read_leak(copy).image(), "RGB")
@@ -105,15 +96,5 @@ class ImageCopies:
         reduced(image, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
-        grey = on_white(read_leak(leak).image(), "L")
-        canvas = Canvas.of(read_master(master))
-        layout, chosen = Layout.of(canvas, carrier), None
-        for alignment in islice(alignments(canvas, grey), MOST_ALIGNMENTS):
-            residual = compare(canvas, alignment)
-            marked = shows_pilot(residual, layout, carrier.biases)
-            if marked or chosen is None:
-                symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
-                chosen = Reading(symbols, alignment.report)
-            if marked:
-                break
-        return chosen
+        with examine(leak) as examined:
+            return examined.read(master, carrier)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from dyetrace.arrays import Floats
@@ -57,6 +58,19 @@ def formats_for(picture: Picture) -> list[str]:
     return [
         name for name, writer in WRITERS.items() if writer.holds(picture) and (writer.converts or name == own)
     ]
+
+
+def write_changed(picture: Picture, change: Floats, target: Path, format: str) -> None:
+    """Add ``change`` to the lightness, in place, and save the picture so that the change is kept.
+
+    ``change`` is in 8-bit levels, upright and at any size: it is stretched to the picture's.
+    """
+    change = np.asarray(cv2.resize(change, picture.size, interpolation=cv2.INTER_CUBIC), np.float32)
+    amplitudes = jpeg.spectrum(change)
+    picture.lighten(change)
+    del change  # as large as the picture, and the encoder needs the room
+    picture.clear_hidden_colour()
+    write(picture, target, format, amplitudes)
 
 
 def write(picture: Picture, target: Path, format: str, amplitudes: Floats) -> None:

@@ -1,0 +1,53 @@
+"""Recordings as carriers of blind marks: what the schemes have in common."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.audio import track
+from dyetrace.audio.mixing import added
+from dyetrace.codes.payload import Detection
+from dyetrace.marker import Mark
+from dyetrace.media.audio import decode, encode
+from dyetrace.medium import Trial
+
+FAINTEST_POWER = 1e-30
+
+
+class Scheme(Protocol):
+    trials: Sequence[Trial]
+
+    def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:
+        """Block by block, the recording's samples and what to add to them, both as (channels, samples)."""
+
+    def search(self, sound: track.Track, detection: Detection) -> None: ...
+
+
+class AudioMarker:
+    """The `Marker` for recordings."""
+
+    version = 0
+
+    def __init__(self, schemes: Mapping[str, Scheme]) -> None:
+        self._schemes = schemes
+        self.schemes: Mapping[str, Sequence[Trial]] = {name: schemes[name].trials for name in schemes}
+
+    def embed(self, master: Path, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
+        recording, energies = decode.probe(master), np.full(2, FAINTEST_POWER)
+
+        def marked() -> Iterator[Floats]:
+            for samples, signal in self._schemes[mark.scheme].signal(recording, mark):
+                energies[:] += np.vdot(samples, samples), np.vdot(signal, signal)
+                yield added(samples, signal)
+
+        encode.write(marked(), recording, target, format)
+        return {"snr_db": float(10 * np.log10(energies[0] / energies[1]))}
+
+    def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
+        with track.spooled(decode.probe(file), salvage=True) as sound:
+            for name in schemes:
+                if not detection.is_over:
+                    self._schemes[name].search(sound, detection)

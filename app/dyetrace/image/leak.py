@@ -1,0 +1,44 @@
+"""A picture that is being examined."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from dyetrace.image.alignment import alignments
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.carrier import Layout
+from dyetrace.image.reader import read_symbols, shows_pilot
+from dyetrace.image.residual import compare
+from dyetrace.media.image.picture import on_white
+from dyetrace.media.image.reading import read_leak, read_master
+from dyetrace.medium import Carrier, Reading
+
+MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
+
+
+@dataclass(frozen=True)
+class ImageLeak:
+    grey: Image.Image
+
+    def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
+        canvas = Canvas.of(read_master(master))
+        layout, chosen = Layout.of(canvas, carrier), None
+        for alignment in islice(alignments(canvas, self.grey), MOST_ALIGNMENTS):
+            residual = compare(canvas, alignment)
+            marked = shows_pilot(residual, layout, carrier.biases)
+            if marked or chosen is None:
+                symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
+                chosen = Reading(symbols, alignment.report)
+            if marked:
+                break
+        return chosen
+
+
+@contextmanager
+def examine(leak: Path) -> Iterator[ImageLeak]:
+    yield ImageLeak(on_white(read_leak(leak).image(), "L"))

@@ -1,0 +1,30 @@
+"""How large a file's content may be. The media layer refuses more, from the headers where it can."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_hours: float = 24
+    max_channels: int = 8
+    max_megapixels: float = 210  # the largest phone cameras give 200
+
+
+_IN_FORCE = ContextVar("limits", default=Limits())  # noqa: B039 - it is frozen
+
+
+def in_force() -> Limits:
+    return _IN_FORCE.get()
+
+
+@contextmanager
+def applied(limits: Limits) -> Iterator[None]:
+    """Put other limits in force, for the code in the block."""
+    token = _IN_FORCE.set(limits)
+    try:
+        yield
+    finally:
+        _IN_FORCE.reset(token)

@@ -1,0 +1,38 @@
+"""What a medium offers so that its files can carry a payload that is read without the master."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from dyetrace.arrays import Floats
+from dyetrace.codes.payload import Detection
+from dyetrace.medium import Trial
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What is put into a file: the payload layer's ``symbols``, by a ``scheme``."""
+
+    scheme: str
+    key: bytes
+    symbols: Floats
+    strength: float = 1.0
+
+
+class Marker(Protocol):
+    """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
+
+    version: int
+    """The schemes' format version, recorded on each mark."""
+    schemes: Mapping[str, Sequence[Trial]]
+    """Each scheme, the default first, with the strengths to try in order. The last is the most that hides."""
+
+    def embed(self, master: Path, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
+        """Write the marked file. Gives measures of how faint the mark is, such as ``snr_db``."""
+
+    def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
+        """Look for marks of these schemes, and hand each hypothesis to the detection.
+
+        Costly passes run only while nothing has been found, and nothing runs once the detection is over.
+        """
