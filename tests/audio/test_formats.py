@@ -199,3 +199,15 @@ def test_damaged_files_raise_only_our_own_errors(studio, samples, format):
         damaged.tofile(file)
         with pytest.raises(DyetraceError):
             AUDIO.survey(file)
+
+
+@pytest.mark.parametrize("format", AUDIO.formats)
+def test_any_part_decodes_as_it_does_within_the_whole(studio, samples, format):
+    recording = decode.probe(converted(studio.save("master", samples[::3, 0], 16_000), format))
+    whole = decoded(recording.file)
+    for start in (5, *np.random.default_rng(0).integers(5 * recording.rate, whole.shape[1], 3), -50):
+        start %= whole.shape[1]
+        part = np.concatenate(list(decode.blocks(recording, start=start, stop=start + 9000)), axis=1)
+        noise = 0.05 if recording.codec == "aac" else 1e-6  # AAC's decoder makes up some bands at random
+        np.testing.assert_allclose(part, whole[:, start : start + 9000], atol=noise)
+    assert not list(decode.blocks(recording, start=whole.shape[1] + 1))

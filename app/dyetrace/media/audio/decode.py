@@ -1,7 +1,6 @@
 """Files to blocks, through FFmpeg's decoders as PyAV bundles them."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +11,7 @@ from av.container import InputContainer
 
 from dyetrace.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import containers
+from dyetrace.media.audio import containers, demuxing, seeking
 
 LOWEST_RATE_HZ = 8_000
 HIGHEST_RATE_HZ = 192_000
@@ -42,26 +41,12 @@ class Recording:
     tags: Mapping[str, str]
 
 
-@contextmanager
-def _opened(file: Path, container: str) -> Iterator[InputContainer]:
-    # A file object, a named demuxer and no protocols: an upload can make FFmpeg open nothing else.
-    options = {"protocol_whitelist": "none", "format_whitelist": container}
-    if container == "wav":
-        # Spares a search of megabytes for compressed frames in the samples, and thousands of small packets.
-        options |= {"max_probe_packets": "1", "max_size": str(4 * BLOCK_SAMPLES)}
-    with (
-        file.open("rb") as stream,
-        av.open(stream, "r", container, container_options=options, metadata_errors="replace") as opened,
-    ):
-        yield opened
-
-
 def probe(file: Path) -> Recording:
     """Read the headers, and refuse a file that holds no sound or is beyond the limits."""
     if (container := containers.container_of(file)) is None:
         raise UnsupportedMediaError("The file is not audio. Send WAV, AIFF, FLAC, MP3, M4A, Ogg or WebM.")
     try:
-        with _opened(file, container) as opened:
+        with demuxing.opened(file, container) as opened:
             recording = _described(file, container, opened)
     except (av.FFmpegError, OSError, ValueError) as error:
         raise UnusableInputError(
@@ -111,31 +96,56 @@ def _check_duration(seconds: float) -> None:
         raise TooLargeError(f"The recording lasts more than {LONGEST_HOURS} hours. Split it into parts.")
 
 
-def blocks(recording: Recording, *, salvage: bool = False) -> Iterator[Floats]:
-    """The samples from end to end. A damaged file is refused, or with ``salvage`` read as far as it goes."""
+def blocks(
+    recording: Recording, *, start: int = 0, stop: int | None = None, salvage: bool = False
+) -> Iterator[Floats]:
+    """The samples from ``start`` to ``stop`` or the end, without decoding much of what comes before.
+
+    A damaged file is refused, or with ``salvage`` read as far as it goes.
+    """
     if not salvage and containers.ends_early(recording.file, recording.container):
         raise UnusableInputError("The file is truncated: its end is missing. Upload the whole file.")
     stated = round((recording.stated_seconds or 0) * recording.rate)
-    padded = recording.container == "mov" and recording.codec == "aac"
     count = 0
     try:
-        for block in _decoded(recording, salvage):
-            if padded and 0 <= count + block.shape[1] - stated < AAC_PADDING_SAMPLES:
-                block = block[:, : max(0, stated - count)]
-            count += block.shape[1]
+        for position, block in _placed(recording, start, salvage):
+            count = position + block.shape[1]
             _check_duration(count / recording.rate)
-            yield _finite(block, salvage)
+            wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
+            if wanted.size:
+                yield _finite(wanted, salvage)
+            if stop is not None and count >= stop:
+                return
     except (av.FFmpegError, OSError, ValueError) as error:
         if not salvage:
             raise UnusableInputError(
                 f"The file is truncated or corrupt after {count / recording.rate:.0f} s. Export it again."
             ) from error
     leeway = 0 if recording.container == "flac" else MISSING_SECONDS * recording.rate
-    if not salvage and count < stated - leeway:
+    if not salvage and max(start, count) < stated - leeway:
         raise UnusableInputError(
             f"The file is truncated: it holds {count / recording.rate:.1f} s of the "
             f"{recording.stated_seconds:.1f} s that its header promises. Upload the whole file."
         )
+
+
+def _placed(recording: Recording, start: int, salvage: bool) -> Iterator[tuple[int, Floats]]:
+    """Blocks from ``start`` or earlier, each with its position, less the encoder's padding."""
+    stated = round((recording.stated_seconds or 0) * recording.rate)
+    padded = recording.container == "mov" and recording.codec == "aac"
+    with demuxing.opened(recording.file, recording.container) as opened:
+        stream = opened.streams.audio[0]
+        if not salvage and stream.name == "flac":
+            stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        entry = seeking.entered(opened, recording.file, recording.container, start)
+        position = entry.position
+        for block in _converted(_frames(stream, entry.packets, salvage), recording):
+            if padded and 0 <= position + block.shape[1] - stated < AAC_PADDING_SAMPLES:
+                block = block[:, : max(0, stated - position)]
+            if entry.end is not None:
+                block = block[:, : max(0, entry.end - position)]
+            yield position, block
+            position += block.shape[1]
 
 
 def _finite(block: Floats, salvage: bool) -> Floats:
@@ -146,23 +156,18 @@ def _finite(block: Floats, salvage: bool) -> Floats:
     return np.where(np.abs(block) < LOUDEST_SAMPLE, block, np.float32(0))
 
 
-def _decoded(recording: Recording, salvage: bool) -> Iterator[Floats]:
-    with _opened(recording.file, recording.container) as opened:
-        frames = _frames(opened, salvage)
-        # Files that were joined end to end change their rate or layout on the way.
-        for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
-            converter = av.AudioResampler("fltp", recording.layout, recording.rate, BLOCK_SAMPLES)
-            for frame in run:
-                frame.pts = None
-                yield from (_samples(block) for block in converter.resample(frame))
-            yield from (_samples(block) for block in converter.resample(None))
+def _converted(frames: Iterator[av.AudioFrame], recording: Recording) -> Iterator[Floats]:
+    # Files that were joined end to end change their rate or layout on the way.
+    for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+        converter = av.AudioResampler("fltp", recording.layout, recording.rate, BLOCK_SAMPLES)
+        for frame in run:
+            frame.pts = None
+            yield from (_samples(block) for block in converter.resample(frame))
+        yield from (_samples(block) for block in converter.resample(None))
 
 
-def _frames(opened: InputContainer, salvage: bool) -> Iterator[av.AudioFrame]:
-    stream = opened.streams.audio[0]
-    if not salvage and stream.name == "flac":
-        stream.codec_context.options = {"err_detect": "crccheck+explode"}
-    for packet in opened.demux(stream):
+def _frames(stream: av.AudioStream, packets: Iterator[av.Packet], salvage: bool) -> Iterator[av.AudioFrame]:
+    for packet in packets:
         try:
             yield from stream.decode(packet)
         except av.FFmpegError:
