@@ -1,0 +1,97 @@
+"""Writing the mark: each chosen frame's contrasts are drawn towards their quantiser's nearest value.
+
+A frame's strength is the share of the way that they go. The reader needs no exact knowledge of that, as it
+would if the strength set the quantiser's step.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import minimum_filter1d
+
+from dyetrace import keyed
+from dyetrace.arrays import Floats, Integers
+from dyetrace.audio.track import Track
+from dyetrace.audio.wavelet import packets
+from dyetrace.audio.wavelet.frames import FRAME
+from dyetrace.audio.wavelet.lattice import SYMBOL_ANGLE, Lattice, positions
+from dyetrace.marker import Mark
+
+Chooser = Callable[[Floats], Floats]
+"""Takes mono samples in whole frames, and gives each frame's strength."""
+
+SECTION_FRAMES = 252  # 32 s are clustered together, so a quiet movement is judged by itself
+MARGIN_FRAMES = 2  # for the wavelets' tails
+PULL = 0.85  # the share of the way that a frame of full strength goes
+ROUNDS = 3  # cells overlap, so each round mends what the last did to the neighbours
+EVENNESS = 0.45  # how much more of a change a quiet cell takes than a loud one
+OVERSHOOT = 1.4  # a cell's level moves by less than its gain, since the cells around it dilute that
+DEEPEST_GAIN = 0.3
+LEAST_SNR_DB = 23.0
+BED_SHARE = 0.005  # of the sound's amplitude, for each unit of strength above 1
+LEAST_BED = 3 / 2**15  # likewise; less would be lost in rounding to 16 bits
+
+
+def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
+    """What to add to the track, frame by frame as (channels, FRAME). It runs on beyond the track's end."""
+    lattice, margin = Lattice.of(mark.key), MARGIN_FRAMES * FRAME
+    total = -(-sound.length // FRAME)
+    tail = np.zeros((len(sound.mix), 2 * margin), np.float32)
+    for first in range(0, total, SECTION_FRAMES):
+        count = min(SECTION_FRAMES, total - first)
+        frames = first - MARGIN_FRAMES + np.arange(fft.next_fast_len(count + 2 * MARGIN_FRAMES, real=True))
+        samples = sound.samples(frames[0] * FRAME, (frames[-1] + 1) * FRAME)
+        own = slice(margin, margin + count * FRAME)
+        pulls = np.zeros(len(frames), np.float32)
+        pulls[MARGIN_FRAMES:][:count] = choose(sound.mix @ samples[:, own]) * PULL * mark.strength
+        bed = _bed(samples, pulls, mark, first) * np.sign(sound.mix)[:, None]
+        change = bed + _change(samples + bed, sound.mix, frames, pulls.clip(0, 1), lattice, mark.symbols)
+        change[:, : 2 * margin] += tail
+        tail = change[:, count * FRAME :][:, : 2 * margin]
+        yield from np.split(change[:, : count * FRAME], count, axis=1)[0 if first else MARGIN_FRAMES :]
+    yield tail[:, max(0, MARGIN_FRAMES - total) * FRAME :]
+
+
+def _change(
+    samples: Floats, mix: Floats, frames: Integers, pulls: Floats, lattice: Lattice, symbols: Floats
+) -> Floats:
+    """The change that quantises the mix. Every channel gets the same gains, so the stereo image stays."""
+    channels = packets.analyse(samples)
+    mono, coefficients = mix @ samples, np.tensordot(mix, channels, 1)
+    energies = packets.cells(packets.energies(coefficients))
+    angles = lattice.angles(energies[..., 0], energies[..., 1])
+    wanted = lattice.dither_at(frames) + np.float32(SYMBOL_ANGLE) * symbols[positions(frames)]
+    targets = angles + pulls * ((wanted - angles + np.pi) % (2 * np.pi) - np.pi)
+
+    shares = energies[lattice.partners] ** -EVENNESS
+    shares *= np.array([[1, -1], [-1, 1]])[:, None, None] / shares.sum(axis=(0, 3), keepdims=True)
+    impulses = np.zeros(coefficients.shape, np.float32)
+    gains = packets.cells(impulses)
+    for round_ in range(ROUNDS):
+        if round_:
+            marked = mono + packets.synthesise(coefficients * packets.smoothed(impulses))
+            energies = packets.cells(packets.energies(packets.analyse(marked)))
+            angles = lattice.angles(energies[..., 0], energies[..., 1])
+        missing = (targets - angles) * (pulls > 0) * lattice.steps / (2 * np.pi)
+        gains[lattice.partners] += OVERSHOOT * shares * missing[..., None]
+        gains.clip(-DEEPEST_GAIN, DEEPEST_GAIN, out=gains)
+
+    change = packets.synthesise(channels * packets.smoothed(impulses))
+    allowed = np.linalg.norm(samples) * 10 ** (-LEAST_SNR_DB / 20)
+    return change * (allowed / size) if (size := np.linalg.norm(change)) > allowed else change
+
+
+def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
+    """Faint noise under the chosen frames at strengths above 1, for sound that leaves most bands empty."""
+    if mark.strength <= 1:
+        return np.zeros_like(samples)
+    steps = samples.shape[1] // packets.STEP
+    signs = keyed.signs(mark.key, f"wavelet/0/bed/{first}", 2 * packets.BANDS * steps)
+    noise = packets.synthesise(signs.view(np.complex64).reshape(packets.BANDS, steps))
+    levels = samples.reshape(len(samples), -1, FRAME // 4).std(axis=2)
+    levels = np.maximum(levels * BED_SHARE, LEAST_BED) * (levels > 0) * np.repeat(pulls > 0, 4)
+    # Eroded, so that no hiss comes before an attack.
+    levels = minimum_filter1d(levels, 3).repeat(FRAME // 4, axis=1)
+    bed: Floats = levels * noise * ((mark.strength - 1) / noise.std())
+    return bed

@@ -1,0 +1,66 @@
+"""Reading the symbols of a mark whose place is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.audio.track import Track
+from dyetrace.audio.wavelet import packets
+from dyetrace.audio.wavelet.embedding import Chooser
+from dyetrace.audio.wavelet.frames import FRAME
+from dyetrace.audio.wavelet.lattice import PAIRS, Lattice, positions
+from dyetrace.audio.wavelet.search import MARGIN_FRAMES, WINDOW_FRAMES
+from dyetrace.codes.payload import SYMBOLS
+
+STRETCH_SHARE = 0.3  # of the window's mean pilot; frames at either end that show less are other sound
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The samples of the track in which the pilot shows, and the symbols' correlations there."""
+
+    start: int
+    stop: int
+    correlations: Floats
+
+
+def read(sound: Track, start: int, origin: int, lattice: Lattice, choose: Chooser) -> Stretch:
+    """Read the window at sample ``start``, for a mark whose dither begins at sample ``origin``."""
+    frames = (start - origin) // FRAME + np.arange(-MARGIN_FRAMES, WINDOW_FRAMES + MARGIN_FRAMES)
+    edges = origin + FRAME * np.append(frames, frames[-1] + 1)
+    samples = sound.mono(edges[0], edges[-1])
+    energies = packets.cells(packets.energies(packets.analyse(samples)))
+    angles = lattice.angles(energies[..., 0], energies[..., 1]) - lattice.dither_at(frames)
+    weakest = energies[lattice.partners].min(axis=(0, 3))
+    sounding = samples.reshape(-1, FRAME).any(axis=1)
+    marked = _marked(np.cos(angles).sum(axis=0) * sounding)
+
+    # The embedder clustered other frames. One that is judged otherwise here only adds or loses a few votes.
+    strengths = choose(samples[marked.start * FRAME : marked.stop * FRAME])
+    weights = _reliabilities(np.cos(angles[:, marked]), np.log(weakest[:, marked]), strengths)
+    votes = weights * np.sin(angles[:, marked])
+    correlations = np.bincount(positions(frames[marked]).ravel(), votes.ravel(), SYMBOLS)
+    return Stretch(max(0, int(edges[marked.start])), min(sound.length, int(edges[marked.stop])), correlations)
+
+
+def _marked(pilots: Floats) -> slice:
+    """The run of frames whose pilots stand highest above a share of their mean."""
+    sums = np.cumulative_sum(pilots - STRETCH_SHARE * abs(pilots.mean()), include_initial=True)
+    stop = 1 + int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))
+    return slice(int(sums[:stop].argmin()), stop)
+
+
+def _reliabilities(pilots: Floats, levels: Floats, strengths: Floats) -> Floats:
+    """How much of the mark is left in each contrast: the pilot, fitted by level and frequency.
+
+    Noise takes the faint cells and codecs the high ones, and the fit learns which has happened.
+    """
+    ranks = levels.ravel().argsort().argsort().reshape(levels.shape) / levels.size
+    heights = np.linspace(0, 1, PAIRS)[:, None]
+    terms = (
+        np.stack(np.broadcast_arrays(1, ranks, ranks**2, heights, heights**2), axis=2) * strengths[:, None]
+    )
+    fit = np.linalg.lstsq(terms.reshape(pilots.size, -1), pilots.ravel())[0]
+    reliabilities: Floats = np.maximum(terms @ fit, 0)
+    return reliabilities

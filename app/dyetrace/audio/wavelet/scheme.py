@@ -1,0 +1,50 @@
+"""The `wavelet` scheme as the audio marker calls it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.audio import track
+from dyetrace.audio.wavelet import embedding, frames, reading, search
+from dyetrace.audio.wavelet.downmix import downmixed
+from dyetrace.audio.wavelet.lattice import Lattice
+from dyetrace.codes.payload import Detection
+from dyetrace.marker import Mark
+from dyetrace.media.audio import decode, encode
+from dyetrace.medium import Trial
+
+NAME = "wavelet"
+
+
+@dataclass
+class Wavelet:
+    """A `Scheme`. ``choose`` is the paper's adaptive step, which its benchmark replaces to compare."""
+
+    choose: embedding.Chooser = frames.strengths
+    trials: Sequence[Trial] = (Trial(1.0, clarity=24), Trial(1.2, clarity=22), Trial(1.4, clarity=0))
+
+    def signal(self, recording: decode.Recording, mark: Mark) -> Iterator[tuple[Floats, Floats]]:
+        with track.spooled(recording) as sound:
+            changes = embedding.signal(downmixed(sound), mark, self.choose)
+            changes = encode.resampled(changes, recording.channels, track.RATE, recording.rate)
+            held = np.zeros((recording.channels, 0), np.float32)
+            for samples in decode.blocks(recording):
+                while held.shape[1] < samples.shape[1]:
+                    held = np.concatenate([held, next(changes)], axis=1)
+                change, held = np.split(held, [samples.shape[1]], axis=1)
+                yield samples, change
+
+    def search(self, sound: track.Track, detection: Detection) -> None:
+        sound, lattice = downmixed(sound), Lattice.of(detection.key)
+        for start in search.windows(sound):
+            for origin in search.origins(sound, start, lattice):
+                stretch = reading.read(sound, start, origin, lattice, self.choose)
+                alignment = {
+                    "start_seconds": round(stretch.start / track.RATE, 2),
+                    "end_seconds": round(stretch.stop / track.RATE, 2),
+                }
+                detection.attempt(NAME, stretch.correlations, alignment)
+                if detection.is_over:
+                    return
