@@ -13,12 +13,25 @@ from dyetrace.image import flow, geometry, keypoints, templates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.flow import Agreement, Warp
 from dyetrace.image.keypoints import Keypoints
-from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of, translation
+from dyetrace.image.planes import (
+    Size,
+    averaged,
+    fitted,
+    floats,
+    reduced,
+    rescaling,
+    scaled,
+    size_of,
+    translation,
+)
+from dyetrace.image.sightings import Sighting
+from dyetrace.image.views import Views
 
 LEAST_SIDE_PIXELS = 32
 LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
-SEARCHES = ((200_000, 300_000), (800_000, 1_500_000))  # pixels searched for keypoints in master and leak
+SEARCHED_PIXELS = 200_000  # of the master, for keypoints; if that fails, all of the canvas
+EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
@@ -44,26 +57,27 @@ class _Fit:
     to_plane: Floats
 
 
-def alignments(canvas: Canvas, leak: Image.Image) -> Iterator[Alignment]:
-    """Each distinct way in which the master is found in a grey leak. The search goes on only when asked.
+def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[Alignment]:
+    """Each distinct way in which the master is found in a leak. The search goes on only when asked.
 
-    A symmetric or repeating picture is found in several, and only a mark can tell which is right.
+    A symmetric or repeating picture is found in several, and only a mark can tell which is right. With a
+    ``sighting``, the costliest searches are left out.
     """
-    if min(leak.size) < LEAST_SIDE_PIXELS:
+    if min(leak.grey.size) < LEAST_SIDE_PIXELS:
         return
-    for fit in _fits(canvas, leak):
+    for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        yield Alignment(luma, inside, _report(fit, inside, canvas))
+        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size))
 
 
-def _fits(canvas: Canvas, leak: Image.Image) -> Iterator[_Fit]:
+def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
     """The convincing fits as they turn up, or else the best of the doubtful ones."""
     convincing: list[_Fit] = []
     doubtful: list[_Fit] = []
-    for guess in _guesses(canvas, leak):
+    for guess in _guesses(canvas, leak, sighting, convincing):
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
-        fit = _fit(guess, canvas, leak)
+        fit = _fit(guess, canvas, leak.grey)
         if fit and fit.agreement.share >= CONVINCING_SHARE:
             convincing.append(fit)
             yield fit
@@ -71,20 +85,32 @@ def _fits(canvas: Canvas, leak: Image.Image) -> Iterator[_Fit]:
             doubtful.append(fit)
     if doubtful and not convincing:
         yield max(doubtful, key=lambda fit: fit.agreement.area)
-    elif not convincing and (fit := _fit_by_tone(canvas, leak)):
+    elif not convincing and (fit := _fit_by_tone(canvas, leak.grey)):
         yield fit
 
 
-def _guesses(canvas: Canvas, leak: Image.Image) -> Iterator[Floats]:
+def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list[_Fit]) -> Iterator[Floats]:
     """Homographies from the canvas to the leak, in the order of what they cost to find."""
-    yield rescaling(canvas.size, leak.size)
-    master = Image.fromarray(canvas.luma.astype(np.uint8))
-    if all(np.less_equal(leak.size, canvas.master.size)):
-        yield from templates.plain_crops(master, leak, canvas.master.width / master.width)
-    for master_area, leak_area in SEARCHES:
-        yield from keypoints.homographies(Keypoints.of(master, master_area), Keypoints.of(leak, leak_area))
-    yield from geometry.turns_and_flips(canvas.size, leak.size)
-    yield from templates.at_any_scale(master, leak)
+    grey, master = leak.grey, Image.fromarray(canvas.luma.astype(np.uint8))
+    whole = rescaling(canvas.size, grey.size)
+    sighted = sighting.homography @ geometry.to_shares(canvas.size) if sighting else whole
+    exact = sighting is None or sighting.score >= EXACT_SCORE
+    if geometry.are_alike(whole, sighted, canvas.size):
+        yield whole
+    elif exact:
+        yield sighted
+    if not found and all(np.less_equal(grey.size, canvas.master.size)):
+        yield from templates.plain_crops(master, grey, canvas.master.width / master.width)
+    seen = leak.fine if sighting and sighting.is_small_in(grey.size) else leak.coarse
+    yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
+    if not exact:
+        yield sighted
+    if not found and not sighting:
+        yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
+    placed = found[0].warp.homography if found else sighted
+    yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
+    if not found and not sighting:
+        yield from templates.at_any_scale(master, grey)
 
 
 def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
@@ -127,7 +153,7 @@ def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
     return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
 
 
-def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:
+def _report(fit: _Fit, inside: Floats, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
     to_canvas = rescaling(canvas.master.size, canvas.size)
     homography = fit.warp.nearest_homography(fit.agreement.matched)
     if not geometry.is_plausible(homography, canvas.size):
@@ -135,9 +161,12 @@ def _report(fit: _Fit, inside: Floats, canvas: Canvas) -> dict[str, Any]:
     columns, rows = np.flatnonzero(inside.any(axis=0)), np.flatnonzero(inside.any(axis=1))
     edges = np.array([(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)]) / canvas.size
     region = (edges * canvas.master.size).round().astype(int).ravel().tolist()
+    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size)
     return {
         "region": dict(zip(("left", "top", "right", "bottom"), region, strict=True)),
         "share_of_master": round(float(inside.mean()), 3),
         "share_matched": round(fit.agreement.share, 3),
+        "master_outline": in_master.round(4).tolist(),
+        "leak_outline": in_leak.round(4).tolist(),
         **geometry.describe(homography @ to_canvas, canvas.master.size),
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
+import cv2
 import numpy as np
 
 from dyetrace.arrays import Floats
@@ -14,6 +15,8 @@ MARGIN_SHARE = 0.04  # of the long side: more than refinement can move a guess
 ALIKE_SHARE = 0.01  # of the long side
 MOST_STRETCH = 3.0
 MOST_FORESHORTENING = 3.0  # between the farthest corner and the nearest
+UNIT_SQUARE = floats([(0, 0), (1, 0), (1, 1), (0, 1)])
+OUTLINE_STEPS = 1000
 
 
 def project(homography: Floats, points: Floats) -> Floats:
@@ -25,6 +28,21 @@ def project(homography: Floats, points: Floats) -> Floats:
 
 def corners(size: Size) -> Floats:
     return floats([(0, 0), (size[0], 0), size, (0, size[1])]) - 0.5
+
+
+def to_shares(size: Size) -> Floats:
+    """The homography from a picture's pixels to shares of its width and height."""
+    return translation(0.5, 0.5) @ rescaling(size, (1, 1))
+
+
+def outlines(homography: Floats, size: Size, bounds: Size) -> tuple[Floats, Floats]:
+    """The part of a mapped picture that lies within ``bounds``, as a polygon in shares of each of the two."""
+    between = to_shares(bounds) @ homography @ np.linalg.inv(to_shares(size))
+    # OpenCV's tolerances are made for pixels.
+    landed = floats(project(between, UNIT_SQUARE) * OUTLINE_STEPS)
+    _, shared = cv2.intersectConvexConvex(landed, UNIT_SQUARE * OUTLINE_STEPS)
+    within = np.reshape([] if shared is None else shared, (-1, 2)).astype(float) / OUTLINE_STEPS
+    return project(np.linalg.inv(between), within).clip(0, 1), within.clip(0, 1)
 
 
 def surroundings(homography: Floats, size: Size, bounds: Size) -> tuple[int, int, int, int]:
@@ -61,10 +79,10 @@ def are_alike(first: Floats, second: Floats, size: Size) -> bool:
         return bool(np.abs(here - there).max() < ALIKE_SHARE * np.ptp(here, axis=0).max())
 
 
-def turns_and_flips(source: Size, target: Size) -> Iterator[Floats]:
-    """The seven other ways to lay a whole picture on another, by quarter turns and mirroring."""
-    to_square = translation(-0.5, -0.5) @ rescaling(source, (2, 2))
-    from_square = rescaling((2, 2), target) @ translation(0.5, 0.5)
+def turns_and_flips(size: Size) -> Iterator[Floats]:
+    """The seven other ways to lay a picture on itself, by quarter turns and mirroring."""
+    to_square = translation(-0.5, -0.5) @ rescaling(size, (2, 2))
+    from_square = rescaling((2, 2), size) @ translation(0.5, 0.5)
     for order, across, down in list(product(([0, 1, 2], [1, 0, 2]), (1, -1), (1, -1)))[1:]:
         yield from_square @ np.diag([across, down, 1])[order] @ to_square
 

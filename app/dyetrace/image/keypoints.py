@@ -3,6 +3,7 @@
 It fails where the two share no corners or blobs, as in a crop of clear sky.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -11,12 +12,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Floats, Integers
 from dyetrace.image.geometry import project
 from dyetrace.image.planes import fitted, floats, reduced, rescaling
+from dyetrace.image.rows import Rows
 
-LEAST_CONTRAST = 0.004  # a tenth of the usual, for skies and haze
-GRID_SIDE = 12
+LEAST_CONTRAST = 0.001  # a fortieth of the usual, for skies and haze
+TILES = 144
 MOST_KEYPOINTS = 4000
 NEAREST_RATIO = 0.85  # how much nearer than the runner-up a match must be
 TOLERANCE_SHARE = 0.005  # of the leak's long side
@@ -25,32 +27,55 @@ PERSPECTIVE_ADVANTAGE = 1.15  # how many more matches four further degrees of fr
 
 
 @dataclass(frozen=True)
-class Keypoints:
-    """``points`` in the image's own pixels, and their ``descriptors`` as unit vectors."""
+class Keypoints(Rows):
+    """``points`` in the image's own pixels, the best first, and their ``descriptors`` as unit vectors.
+
+    Each of the ``frames`` is two arrows as long as the keypoint is wide: the way it points, and a quarter turn
+    clockwise from that. ``contrasts`` are in levels.
+    """
 
     points: Floats
+    frames: Floats
+    contrasts: Floats
     descriptors: Floats
 
     @classmethod
-    def of(cls, image: Image.Image, area: int) -> Self:
+    def of(cls, image: Image.Image, area: float, widening: float = 1.0) -> Self:
         """Found at a size of at most ``area`` pixels, and spread so that text cannot use them all up."""
-        size = fitted(image.size, area)
+        size = fitted((math.ceil(image.width * widening**0.5), math.ceil(image.height / widening**0.5)), area)
         sift = cv2.SIFT.create(contrastThreshold=LEAST_CONTRAST, enable_precise_upscale=True)
         found, descriptors = sift.detectAndCompute(np.asarray(reduced(image, size)), None)
         if not found:
-            return cls(np.empty((0, 2)), np.empty((0, 128)))
+            return cls(np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0), np.empty((0, 128)))
         points = floats([keypoint.pt for keypoint in found])
-        tiles = (points / size * GRID_SIDE).astype(int) @ (1, GRID_SIDE + 1)
-        order = np.lexsort(([-keypoint.response * keypoint.size for keypoint in found], tiles))
-        rank_in_tile = np.arange(len(order)) - np.searchsorted(tiles[order], tiles[order])
-        kept = order[np.argsort(rank_in_tile, kind="stable")[:MOST_KEYPOINTS]]
-        shares = descriptors[kept] / np.maximum(descriptors[kept].sum(axis=1, keepdims=True), 1)
-        return cls(project(rescaling(size, image.size), points[kept]), np.sqrt(shares))
+        widths, degrees, responses = floats([(k.size, k.angle, k.response) for k in found]).T
+        shares = descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1)
+        tiles = (points / math.sqrt(math.prod(size) / TILES)).astype(int) @ (1, size[0])
+        order = np.argsort(-responses * widths, kind="stable")
+        kept = order[np.argsort(places_in_line(tiles[order]), kind="stable")[:MOST_KEYPOINTS]]
+        frames = frames_of(widths, np.radians(degrees)) * np.divide(image.size, size)
+        return cls(project(rescaling(size, image.size), points), frames, 255 * responses, np.sqrt(shares))[
+            kept
+        ]
 
     def mirrored(self) -> Self:
         """The mirror image's keypoints, about x = 0. Mirroring only reorders a descriptor's bins."""
         bins = self.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)]
-        return type(self)(self.points * (-1, 1), bins.reshape(-1, 128))
+        frames = self.frames * ((-1, 1), (1, -1))
+        return type(self)(self.points * (-1, 1), frames, self.contrasts, bins.reshape(-1, 128))
+
+
+def frames_of(widths: Floats, angles: Floats) -> Floats:
+    across, down = widths * np.cos(angles), widths * np.sin(angles)
+    return np.stack([across, down, -down, across], axis=1).reshape(-1, 2, 2)
+
+
+def places_in_line(labels: Integers) -> Integers:
+    """For each label, how many equal ones come before it."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    return places
 
 
 def homographies(master: Keypoints, leak: Keypoints) -> Iterator[Floats]:
@@ -64,7 +89,7 @@ def homographies(master: Keypoints, leak: Keypoints) -> Iterator[Floats]:
 
 def _fits(master: Keypoints, leak: Keypoints) -> Iterator[tuple[float, Floats]]:
     """A similarity and a homography, each with its support. OpenCV seeds both searches with a constant."""
-    if min(len(master.points), len(leak.points)) < LEAST_MATCHES:
+    if min(len(master), len(leak)) < LEAST_MATCHES:
         return
     sources, targets = _matches(master, leak)
     if len(sources) < LEAST_MATCHES:

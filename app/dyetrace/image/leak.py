@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
+from dyetrace.finder import Candidate, Content, LookUp
+from dyetrace.image import likeness, search
 from dyetrace.image.alignment import alignments
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.carrier import Layout
 from dyetrace.image.reader import read_symbols, shows_pilot
 from dyetrace.image.residual import compare
+from dyetrace.image.views import Views
 from dyetrace.media.image.picture import on_white
 from dyetrace.media.image.reading import read_leak, read_master
 from dyetrace.medium import Carrier, Reading
@@ -23,12 +24,18 @@ MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
 
 @dataclass(frozen=True)
 class ImageLeak:
-    grey: Image.Image
+    views: Views
+
+    def candidates(self, look_up: LookUp) -> list[Candidate]:
+        return [Candidate(found.asset, found.score, found) for found in search.search(self.views, look_up)]
+
+    def resembles(self, fingerprint: bytes) -> Content:
+        return likeness.judge(self.views, fingerprint)
 
     def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
         canvas = Canvas.of(read_master(master))
         layout, chosen = Layout.of(canvas, carrier), None
-        for alignment in islice(alignments(canvas, self.grey), MOST_ALIGNMENTS):
+        for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
             residual = compare(canvas, alignment)
             marked = shows_pilot(residual, layout, carrier.biases)
             if marked or chosen is None:
@@ -41,4 +48,4 @@ class ImageLeak:
 
 @contextmanager
 def examine(leak: Path) -> Iterator[ImageLeak]:
-    yield ImageLeak(on_white(read_leak(leak).image(), "L"))
+    yield ImageLeak(Views(on_white(read_leak(leak).image(), "L")))
