@@ -14,21 +14,26 @@ TREND_BANDS = 11  # what is common to more bands is a change of volume
 RANGE_DB = 55.0  # what lies further below the loud parts is taken to be lost in noise
 
 
-def _centres_hz() -> Floats:
-    centres = [LOWEST_HZ]
-    while centres[-1] < HIGHEST_HZ:
-        centres.append(centres[-1] + max(NARROWEST_HZ, RELATIVE_WIDTH * centres[-1]))
+def centres_hz(lowest: float, highest: float, *, narrowest: float, relative: float) -> Floats:
+    """Bands that are ``relative`` to their frequency in width, but never under ``narrowest``."""
+    centres = [lowest]
+    while centres[-1] < highest:
+        centres.append(centres[-1] + max(narrowest, relative * centres[-1]))
     return np.array(centres)
 
 
-CENTRES_HZ = _centres_hz()
+def triangles(hertz: Floats, centres: Floats) -> Floats:
+    """The weight of each frequency in each band."""
+    weights: Floats = (1 - np.abs(hertz[:, None] - centres) / np.gradient(centres)).clip(0)
+    return weights.astype(np.float32)
+
+
+CENTRES_HZ = centres_hz(LOWEST_HZ, HIGHEST_HZ, narrowest=NARROWEST_HZ, relative=RELATIVE_WIDTH)
 
 
 def sketch(magnitudes: Floats, pitch: float = 1.0) -> Floats:
     """Unit vectors, one for each frame, of a sound whose frequencies were multiplied by ``pitch``."""
-    hertz = np.arange(FRAME // 2 + 1)[:, None] * BIN_HZ / pitch
-    triangles = (1 - np.abs(hertz - CENTRES_HZ) / np.gradient(CENTRES_HZ)).clip(0).astype(np.float32)
-    return detail(magnitudes**2 @ triangles)
+    return detail(magnitudes**2 @ triangles(np.arange(FRAME // 2 + 1) * BIN_HZ / pitch, CENTRES_HZ))
 
 
 def detail(powers: Floats, trend_frames: int = TREND_FRAMES) -> Floats:

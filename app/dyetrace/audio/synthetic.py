@@ -12,6 +12,8 @@ BEAT_SECONDS = 0.25
 SCALE_SEMITONES = (0, 2, 4, 7, 9)  # pentatonic, so that any notes go together
 HARMONICS = 10
 PEAK = 0.7
+FILLER_RATE = 16_000
+MODES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), SCALE_SEMITONES)  # major, minor, pentatonic
 
 
 def compose(target: Path, *, seconds: float = 20, seed: int = 0) -> None:
@@ -34,8 +36,25 @@ def compose(target: Path, *, seconds: float = 20, seed: int = 0) -> None:
     soundfile.write(target, mix[:length] * (PEAK / np.abs(mix).max(initial=1)), RATE, "PCM_16", format="WAV")
 
 
-def _pluck(hertz: float, seconds: float, rng: np.random.Generator) -> Floats:
-    time = np.arange(round(seconds * RATE), dtype=np.float32) / RATE
+def filler(target: Path, number: int, *, seconds: float = 30) -> None:
+    """Write one of a large catalogue, in milliseconds: a mono WAV in concert pitch, at a whole tempo."""
+    rng = np.random.default_rng([1, number])
+    step_seconds = 30 / rng.integers(70, 160)
+    mode = np.array(MODES[rng.integers(len(MODES))])
+    semitones = rng.integers(12) + np.concatenate([mode, mode + 12, mode + 24])[:18]
+    sounds = [_pluck(110 * 2 ** (n / 12), rng.uniform(0.4, 0.8), rng, FILLER_RATE) for n in semitones]
+    sounds = [(sound * np.minimum(1, np.linspace(20, 0, len(sound)))).astype(np.float32) for sound in sounds]
+    mix = 0.002 * rng.standard_normal(round((seconds + 1) * FILLER_RATE), np.float32)
+    steps = np.repeat(np.arange(int(seconds / step_seconds)), 3)
+    for step in steps[rng.random(len(steps)) < 0.6].tolist():
+        sound, start = sounds[rng.integers(len(sounds))], round(step * step_seconds * FILLER_RATE)
+        mix[start : start + len(sound)] += rng.uniform(0.4, 1) * sound
+    scaled = mix[: round(seconds * FILLER_RATE)] * (PEAK * 2**15 / np.abs(mix).max())
+    soundfile.write(target, scaled.astype(np.int16), FILLER_RATE, format="WAV")
+
+
+def _pluck(hertz: float, seconds: float, rng: np.random.Generator, rate: int = RATE) -> Floats:
+    time = np.arange(round(seconds * rate), dtype=np.float32) / rate
     orders = np.arange(1, HARMONICS + 1, dtype=np.float32)[:, None]
     partials = np.sin(np.float32(2 * np.pi * hertz) * orders * time) * np.exp(-(5 + orders) * time / seconds)
     note: Floats = (rng.uniform(0.3, 1, HARMONICS) / orders[:, 0]) @ partials * np.minimum(1, time / 0.005)

@@ -30,7 +30,7 @@ class TextCopies:
         return plain.is_text(file)
 
     def survey(self, master: Path) -> Survey:
-        template = _template(master)
+        template = template_of(master)
         sample = template.fill([0] * len(template.slots))
         letters = len(_letters(sample, MOST_MASTER_BYTES))
         share = min(1, Lattice.of(template).shortest_passage / max(1, letters))
@@ -38,31 +38,39 @@ class TextCopies:
         return Survey("txt", ["txt"], Spelling(template).code_length, extent, {"slots": len(template.slots)})
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
-        template = _template(master)
+        template = template_of(master)
         target.write_bytes(template.fill(Spelling(template).choices(carrier.key, codeword)).encode())
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         target.write_bytes(worn(plain.load(copy, MOST_LEAK_BYTES), keep).encode())
 
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
-        template = _template(master)
-        letters = collapse_unfilled(template, _letters(plain.load(leak, MOST_LEAK_BYTES), MOST_LEAK_BYTES))
-        lattice = Lattice.of(template)
-        alignment = align(lattice, letters)
-        if not alignment.placed and not alignment.ambiguous:
-            return None
-        seen = {
-            pair
-            for passage in alignment.placed
-            for pair in read_choices(lattice, letters, passage, alignment.disputed)
-        }
-        return Reading(
-            Spelling(template).symbols(carrier.key, seen),
-            {"lines": _line_ranges(lattice, alignment.placed), "ambiguous_passages": alignment.ambiguous},
-        )
+        return read_letters(master, carrier, letters_of(leak))
 
 
-def _template(master: Path) -> Template:
+def read_letters(master: Path, carrier: Carrier, leaked: str) -> Reading | None:
+    template = template_of(master)
+    letters = collapse_unfilled(template, leaked)
+    lattice = Lattice.of(template)
+    alignment = align(lattice, letters)
+    if not alignment.placed and not alignment.ambiguous:
+        return None
+    seen = {
+        pair
+        for passage in alignment.placed
+        for pair in read_choices(lattice, letters, passage, alignment.disputed)
+    }
+    return Reading(
+        Spelling(template).symbols(carrier.key, seen),
+        {"lines": _line_ranges(lattice, alignment.placed), "ambiguous_passages": alignment.ambiguous},
+    )
+
+
+def letters_of(leak: Path) -> str:
+    return _letters(plain.load(leak, MOST_LEAK_BYTES), MOST_LEAK_BYTES)
+
+
+def template_of(master: Path) -> Template:
     return parse(plain.load(master, MOST_MASTER_BYTES))
 
 

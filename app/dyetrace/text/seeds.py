@@ -38,10 +38,10 @@ class Seeds:
 
 
 def find_seeds(lattice: Lattice, leak: str) -> Seeds:
-    borders = np.cumsum([0, *(max(map(len, wordings)) for wordings in lattice.pieces)])
+    borders = _borders(lattice)
     piece_at = np.full(borders[-1] + 1, -1, np.int32)
     piece_at[borders] = np.arange(len(borders))
-    samples = list(_sample_copies(lattice, borders))
+    samples = list(sample_copies(lattice))
     pending = np.arange(len(leak))
     familiar = np.zeros(len(leak), bool)
     found = []
@@ -67,8 +67,13 @@ def find_seeds(lattice: Lattice, leak: str) -> Seeds:
     return Seeds(starts, ends, pieces, borders[pieces] - starts, familiar, len(pending) > 0)
 
 
-def _sample_copies(lattice: Lattice, borders: Integers) -> Iterator[tuple[str, Integers]]:
+def _borders(lattice: Lattice) -> Integers:
+    return np.cumsum([0, *(max(map(len, wordings)) for wordings in lattice.pieces)])
+
+
+def sample_copies(lattice: Lattice) -> Iterator[tuple[str, Integers]]:
     """A few copies, each with the place of its every letter on a scale that all copies share."""
+    borders = _borders(lattice)
     for sample in range(SAMPLE_COPIES):
         chosen = [wordings[0] for wordings in lattice.pieces]
         for piece, slot in lattice.slots.items():
@@ -89,9 +94,13 @@ def _index(samples: list[tuple[str, Integers]], length: int) -> Integers:
 
 def _hashes(letters: str, length: int) -> Integers:
     """A hash of each run of ``length`` letters, in the high bits."""
-    codes = np.frombuffer(letters.encode("utf-32-le"), "<u4")
+    return hashed(np.frombuffer(letters.encode("utf-32-le"), "<u4"), length) & ~PLACE_MASK
+
+
+def hashed(codes: Integers, length: int) -> Integers:
+    """A 64-bit hash of each run of ``length`` codes. The catalogue's index depends on it."""
     hashes = np.zeros(max(0, len(codes) - length + 1), np.uint64)
     for offset in range(length):
         hashes += codes[offset : offset + len(hashes)]
         hashes *= HASH_MULTIPLIER
-    return hashes & ~PLACE_MASK
+    return hashes

@@ -1,0 +1,89 @@
+"""Asking an index where a leak comes from: cheaply first, and harder only about what stays unexplained."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyetrace.arrays import Bits, Floats, Integers
+from dyetrace.audio import triplets, votes
+from dyetrace.audio.peaks import Peaks
+from dyetrace.audio.triplets import Triplets
+from dyetrace.audio.votes import Place
+from dyetrace.claims import joined
+from dyetrace.finder import Hits, LookUp
+
+SEMITONES = range(-5, 6)  # 0.75 to 1.33, of pitch and of tempo
+GRID = [(pitch, tempo) for pitch in SEMITONES for tempo in SEMITONES]
+UNCHANGED = [(0, 0)]
+ONE_CHANGE = [(pitch, tempo) for pitch, tempo in GRID if pitch == tempo or not pitch * tempo]
+TWO_CHANGES = [warp for warp in GRID if warp not in ONE_CHANGE]
+EXPLAINED_SECONDS = 1.5  # around each vote for a sure place
+LEAST_ANCHORS = 15
+MOST_HITS = 120_000  # for one piece; where many assets sound alike, fewer keys are tried
+MOST_REPEATS = 16  # of one key in one asset, as in a loop
+SHAPE_CENTS = 25  # by which the three peaks of a match may disagree about its pitch
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Up to ``keys``, shared among ``warps`` of pitch and tempo, from ``partners`` to each anchor."""
+
+    warps: list[tuple[int, int]]
+    keys: int
+    partners: int
+
+
+STAGES = (
+    Stage(UNCHANGED, 2_500, 4),
+    Stage(ONE_CHANGE, 12_000, 4),
+    Stage(UNCHANGED, 20_000, 14),
+    Stage(TWO_CHANGES, 12_000, 3),
+)
+
+
+def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
+    """The places that a piece of a leak may come from, given its peaks."""
+    unexplained = np.ones(len(peaks.seconds), bool)
+    keys_tried = hits_seen = 1
+    for stage in STAGES:
+        affordable = (MOST_HITS - hits_seen) * keys_tried // hits_seen
+        count = int(min(stage.keys, affordable) / len(stage.warps))
+        if np.count_nonzero(unexplained) < LEAST_ANCHORS or count < LEAST_ANCHORS:
+            return
+        tried = triplets.formed(peaks, unexplained, stage.partners).only(slice(count))
+        tempos = 2 ** (np.array(stage.warps)[:, 1] / 12)
+        keys = np.concatenate([tried.keys(100 * p, t) for (p, _), t in zip(stage.warps, tempos, strict=True)])
+        hits = look_up(np.unique(keys))
+        keys_tried, hits_seen = keys_tried + len(keys), hits_seen + len(hits.keys)
+        for place in votes.places(_votes(tried, keys, tempos, hits)):
+            yield place
+            if place.is_sure:
+                unexplained &= ~_is_near(peaks.seconds, place.voters)
+
+
+def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes.Votes:
+    """``keys`` has those of all the triplets under the first warp, then under the second, and so on."""
+    order = np.lexsort((hits.values, hits.assets, hits.keys))
+    later, earlier = order[MOST_REPEATS:], order[:-MOST_REPEATS]
+    repeats = (hits.keys[later] == hits.keys[earlier]) & (hits.assets[later] == hits.assets[earlier])
+    order = np.delete(order, MOST_REPEATS + np.flatnonzero(repeats))
+    asked, answers = joined(keys, hits.keys[order])
+    warps, own = np.divmod(asked, max(1, len(tried.seconds)))
+    answers = order[answers]
+    seconds, cents = triplets.unpacked(hits.values[answers])
+    shifts = np.sort(tried.cents)[own] - cents
+    kept = np.ptp(shifts, axis=1) < SHAPE_CENTS
+    return votes.Votes(
+        hits.assets[answers[kept]].astype(np.int64),
+        warps[kept],
+        tempos[warps[kept]],
+        tried.seconds[own[kept], 0],
+        seconds[kept],
+        shifts[kept].mean(axis=1),
+    )
+
+
+def _is_near(seconds: Floats, voters: Floats) -> Bits:
+    before, after = np.searchsorted(np.sort(voters), [seconds - EXPLAINED_SECONDS, seconds + EXPLAINED_SECONDS])
+    return np.asarray(before < after)

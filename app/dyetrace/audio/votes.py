@@ -1,0 +1,95 @@
+"""From matching triplets to places: those of one asset that lie on a line in time, at one pitch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyetrace.arrays import Floats, Integers
+from dyetrace.claims import Claim
+
+CELL_SECONDS = 1.5  # holds the offsets of a line whose tempo is 3% from the one tried
+MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24
+TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))
+STEP_SECONDS = 0.03  # a line is three of these wide
+STRAY_CENTS = 15
+LEAST_VOTES = 3.0
+SURE_VOTES = 10.0
+
+
+@dataclass(frozen=True)
+class Place(Claim):
+    """The leak's seconds ``start`` to ``stop`` show the master from ``origin`` on, at that tempo and pitch."""
+
+    origin: float
+    tempo: float
+    pitch: float
+    voters: Floats
+    """The seconds of the leak that speak for it."""
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One for each landmark that matched a triplet of the leak, under warp number ``warps`` of ``tempos``."""
+
+    assets: Integers
+    warps: Integers
+    tempos: Floats
+    leak_seconds: Floats
+    master_seconds: Floats
+    shift_cents: Floats
+
+
+def places(votes: Votes) -> Iterator[Place]:
+    """The best line through each of the fullest cells of a coarse grid."""
+    if not len(votes.assets):
+        return
+    elapsed = votes.leak_seconds - (votes.leak_seconds.min() + votes.leak_seconds.max()) / 2
+    offsets = np.floor((votes.master_seconds - votes.tempos * elapsed) / CELL_SECONDS).astype(np.int64)
+    cells = (votes.assets << 28) + (votes.warps << 20) + (offsets + 2**10)
+    order = np.argsort(cells)
+    cells = cells[order]
+    names = np.unique(cells)
+    firsts, stops = np.searchsorted(cells, [names, names + 2])
+    moments = np.floor(votes.leak_seconds[order] / (4 * STEP_SECONDS)).astype(np.int64) % 1024
+    distinct = np.unique(np.searchsorted(names, cells) << 10 | moments) >> 10
+    counts = np.bincount(distinct)
+    counts[:-1] += counts[1:] * (np.diff(names) == 1)
+    taken = np.zeros(len(cells), bool)
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_VOTES)]
+    for cell in ranked[_turns(names[ranked] >> 28) < MOST_CELLS_OF_ASSET][:MOST_CELLS]:
+        free = firsts[cell] + np.flatnonzero(~taken[firsts[cell] : stops[cell]])
+        if len(free) >= LEAST_VOTES:
+            on_line, place = _line(votes, order[free])
+            taken[free[on_line]] = True
+            if place.score * SURE_VOTES >= LEAST_VOTES:
+                yield place
+
+
+def _turns(labels: Integers) -> Integers:
+    """How many times each label has come before."""
+    order = np.argsort(labels, kind="stable")
+    turns = np.empty(len(labels), np.int64)
+    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return turns
+
+
+def _line(votes: Votes, own: Integers) -> tuple[Integers, Place]:
+    """A Hough transform over tempo and offset. Also gives those of ``own`` that lie on the line."""
+    leak, master, shifts = votes.leak_seconds[own], votes.master_seconds[own], votes.shift_cents[own]
+    tempos = votes.tempos[own[0]] * (1 + TEMPO_ERRORS)
+    offsets = master - tempos[:, None] * (leak - leak.mean())
+    steps = ((offsets - offsets.min()) / STEP_SECONDS).astype(np.int64)
+    width = int(steps.max()) + 3
+    counts = np.bincount((steps + width * np.arange(len(tempos))[:, None]).ravel())
+    row, step = divmod(int(np.convolve(counts, (2, 3, 2), "same").argmax()), width)
+    near = np.flatnonzero(np.abs(steps[row] - step) <= 1)
+    shift = float(np.sort(shifts[near])[len(near) // 2])
+    near = near[np.abs(shifts[near] - shift) < STRAY_CENTS]
+    voters = leak[near]
+    # The triplets of one chord stand or fall together, so they count for less than as many apart.
+    at_once = np.unique(np.floor(voters / (4 * STEP_SECONDS)), return_counts=True)[1]
+    score = float(np.sum(at_once**0.3)) / SURE_VOTES
+    start, stop, tempo = float(voters.min()), float(voters.max()), float(tempos[row])
+    origin = float(np.mean(master[near] - tempo * (voters - start)))
+    return near, Place(int(votes.assets[own[0]]), score, start, stop, origin, tempo, 2 ** (shift / 1200), voters)

@@ -1,0 +1,74 @@
+"""What finders of media that run in one dimension share: joining keys, and weighing rival claims."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from dyetrace.arrays import Integers
+from dyetrace.finder import Hits, Landmarks
+
+RIVAL_SHARE = 0.4  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
+MOST_FAINT_ASSETS = 3  # each costs a reading, and most are chance
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the leak holds an asset from ``start`` to ``stop``. A score of 1 or more is beyond chance."""
+
+    asset: int
+    score: float
+    start: float
+    stop: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.score >= 1
+
+
+C = TypeVar("C", bound=Claim)
+
+
+def leading(claims: Iterable[C]) -> dict[int, list[C]]:
+    """The claims of each asset that is not far outdone on some part of the leak, best first."""
+    ranked = sorted(claims, key=lambda claim: -claim.score)
+    scores, starts, stops = np.array([(c.score, c.start, c.stop) for c in ranked]).reshape(-1, 3).T
+    assets: dict[int, list[C]] = {}
+    faint = 0
+    for claim in ranked:
+        if claim.asset not in assets and faint < MOST_FAINT_ASSETS:
+            middle = (claim.start + claim.stop) / 2
+            outdone = (starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > claim.score)
+            if not outdone.any():
+                assets[claim.asset] = []
+                faint += not claim.is_sure
+        if claim.asset in assets:
+            assets[claim.asset].append(claim)
+    return assets
+
+
+def ranges(firsts: Integers, counts: Integers) -> tuple[Integers, Integers]:
+    """The numbers of several ranges, end to end: which range each is from, and the number."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]
+
+
+def joined(keys: Integers, ordered: Integers) -> tuple[Integers, Integers]:
+    """The two indices of every pair of equal keys. The second array must be in order."""
+    firsts = np.searchsorted(ordered, keys)
+    return ranges(firsts, np.searchsorted(ordered, keys, "right") - firsts)
+
+
+class HeldIndex:
+    """An index in memory, of each asset's batches of landmarks. It is a `LookUp`."""
+
+    def __init__(self, assets: Iterable[Iterable[Landmarks]]) -> None:
+        rows = [np.zeros((3, 0), np.int64)]
+        for asset, batches in enumerate(assets):
+            rows += [np.stack([part.keys, part.values, np.full(len(part.keys), asset)]) for part in batches]
+        table = np.hstack(rows)
+        self.table = table[:, np.argsort(table[0])].copy()
+
+    def __call__(self, keys: Integers) -> Hits:
+        return Hits(*self.table[:, joined(np.unique(keys), self.table[0])[1]])
