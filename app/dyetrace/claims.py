@@ -9,7 +9,9 @@ import numpy as np
 from dyetrace.arrays import Integers
 from dyetrace.finder import Hits, Landmarks
 
-RIVAL_SHARE = 0.4  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
+RIVAL_SHARE = 0.25  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
+CERTAIN_SCORE = 2.0  # is never outdone: one recording may lie on top of another
+FAINT_SHARE = 0.6  # of the best claim, or of a sure one, below which a claim is taken for chance
 MOST_FAINT_ASSETS = 3  # each costs a reading, and most are chance
 
 
@@ -33,6 +35,7 @@ C = TypeVar("C", bound=Claim)
 def leading(claims: Iterable[C]) -> dict[int, list[C]]:
     """The claims of each asset that is not far outdone on some part of the leak, best first."""
     ranked = sorted(claims, key=lambda claim: -claim.score)
+    ranked = [claim for claim in ranked if claim.score >= FAINT_SHARE * min(1, ranked[0].score)]
     scores, starts, stops = np.array([(c.score, c.start, c.stop) for c in ranked]).reshape(-1, 3).T
     assets: dict[int, list[C]] = {}
     faint = 0
@@ -40,7 +43,7 @@ def leading(claims: Iterable[C]) -> dict[int, list[C]]:
         if claim.asset not in assets and faint < MOST_FAINT_ASSETS:
             middle = (claim.start + claim.stop) / 2
             outdone = (starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > claim.score)
-            if not outdone.any():
+            if claim.score >= CERTAIN_SCORE or not outdone.any():
                 assets[claim.asset] = []
                 faint += not claim.is_sure
         if claim.asset in assets:

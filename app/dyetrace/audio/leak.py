@@ -1,12 +1,15 @@
 """A recording that is being examined."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from dyetrace.audio import reader, track
+from dyetrace.audio import fingerprint as fingerprints
+from dyetrace.audio import hints, peaks, probing, reader, track
+from dyetrace.audio.votes import Place
+from dyetrace.claims import leading
+from dyetrace.finder import Candidate, Content, LookUp
 from dyetrace.media.audio import decode
 from dyetrace.medium import Carrier, Reading
 
@@ -15,9 +18,28 @@ from dyetrace.medium import Carrier, Reading
 class AudioLeak:
     track: track.Track
 
-    def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
-        with track.spooled(decode.probe(master)) as original:
-            return reader.read(original, carrier, self.track)
+    def candidates(self, look_up: LookUp) -> list[Candidate]:
+        places = (place for piece in peaks.pieces(self.track) for place in probing.places(piece, look_up))
+        return [Candidate(asset, own[0].score, own) for asset, own in leading(places).items()]
+
+    def read(self, master: Path, carrier: Carrier, hint: Sequence[Place] | None = None) -> Reading | None:
+        """A sure hint that fails is followed by a search of everything. A faint one was only chance."""
+        recording, places = decode.probe(master), hint or ()
+        is_faint = bool(places) and not places[0].is_sure
+        if excerpts := hints.excerpts(places, recording, self.track):
+            with track.spooled(recording, only=excerpts) as part:
+                reading = reader.read(part, carrier, self.track, places)
+            # Without the mark, this may be the wrong turn of a loop whose right one lies elsewhere.
+            if reader.shows_mark(reading, carrier) if reading else is_faint:
+                return reading
+        with track.spooled(recording) as whole:
+            reading = reader.read(whole, carrier, self.track, places)
+            if reading or is_faint or not places:
+                return reading
+            return reader.read(whole, carrier, self.track)
+
+    def resembles(self, fingerprint: bytes) -> Content:
+        return fingerprints.compare(self.track, fingerprint)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 The catalogue's index and stored fingerprints depend on everything here.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,7 +30,8 @@ PEAK_SPAN = (5, 11)
 FAINTEST = 0.1  # a little above the dither of 16-bit sound
 RANK_SECONDS = 0.5  # either way
 MOST_A_SECOND = 64
-MARGIN_FRAMES = 48  # beyond the reach of all of the above
+PIECE_FRAMES = 1250  # 40 s
+MARGIN_FRAMES = 64  # beyond the reach of all of the above
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,21 @@ class Peaks:
     cents: Floats
     ranks: Integers
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([np.zeros(0), *(part.seconds for part in parts)]),
+            np.concatenate([np.zeros(0), *(part.cents for part in parts)]),
+            np.concatenate([np.zeros(0, np.int64), *(part.ranks for part in parts)]),
+        )
+
     def only(self, kept: Bits | Integers | slice) -> Self:
         return type(self)(self.seconds[kept], self.cents[kept], self.ranks[kept])
+
+
+def pieces(track: Track) -> Iterator[Peaks]:
+    """The peaks of the whole track, a piece at a time."""
+    return (find(track, first, stop) for first, stop in track.pieces(PIECE_FRAMES))
 
 
 def find(track: Track, first: int, stop: int) -> Peaks:

@@ -85,5 +85,7 @@ def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes
 
 
 def _is_near(seconds: Floats, voters: Floats) -> Bits:
-    before, after = np.searchsorted(np.sort(voters), [seconds - EXPLAINED_SECONDS, seconds + EXPLAINED_SECONDS])
+    before, after = np.searchsorted(
+        np.sort(voters), [seconds - EXPLAINED_SECONDS, seconds + EXPLAINED_SECONDS]
+    )
     return np.asarray(before < after)

@@ -1,20 +1,23 @@
 """Reading a leak against its master, one piece of the leak at a time."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.audio import cells
+from dyetrace.audio import cells, hints
 from dyetrace.audio.evidence import Evidence
 from dyetrace.audio.passage import Passage, Piece
-from dyetrace.audio.search import SHORTEST_FRAMES, Match, Search, Stretch
+from dyetrace.audio.search import SECTION_FRAMES, SHORTEST_FRAMES, Guess, Match, Search, Stretch
 from dyetrace.audio.track import Track
+from dyetrace.audio.votes import Place
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.medium import Carrier, Reading
 
 PIECE_FRAMES = 1250  # 40 s, which bounds memory
+SWEEP_PIECES = 64  # a longer leak is read in sweeps of about so many pieces, each from end to end
+ENOUGH_VARIANCE = 0.0025  # of nine symbols in ten: a fifth of the step between averages of eight copies
 SURE_PILOT = 4.0  # standard deviations of lean that only a marked copy, rightly aligned, shows
 PILOT_PER_AGREEMENT = 20.0  # a place that agrees 5% better is worth one deviation of the pilot
 RIVAL_AGREEMENT = 0.85  # of the best place's, below which a place is no longer a rival
@@ -22,17 +25,27 @@ MOST_RIVALS = 64  # bounds the time spent on a loop
 LEAST_PRECISION = 1e-4  # a cell that tells less is an erasure
 
 
-def read(master: Track, carrier: Carrier, leak: Track) -> Reading | None:
-    """The leak's soft symbols, or None if no part of the master is found in it."""
+def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] = ()) -> Reading | None:
+    """The leak's soft symbols, or None if no part of the master is found in it.
+
+    If ``places`` are given, only the pieces of the leak near them are read, and only at their pitches.
+    """
+    if min(leak.frames, master.frames) < SHORTEST_FRAMES:
+        return None
+    pieces = [piece for piece in leak.pieces(PIECE_FRAMES) if not places or hints.guesses(places, *piece)]
+    search, sweeps = Search(master), -(-len(pieces) // SWEEP_PIECES)
     sums = np.zeros((2, carrier.code_length))
     counted: set[int] = set()
-    accounts = []
-    for passages in _pieces(master, carrier, leak):
-        clearest = sorted(passages, key=lambda passage: -passage.agreement)
-        evidence = Evidence.joined([_uncounted(passage, counted) for passage in clearest])
-        if len(evidence.values):
-            sums += evidence.sums(carrier.code_length)
-        accounts += [passage.account() for passage in passages]
+    accounts, is_sampled = [], False
+    for sweep in range(sweeps):
+        if is_sampled := bool(np.quantile(sums[1], 0.1) > 1 / ENOUGH_VARIANCE):
+            break
+        for passages in _passages(search, carrier, leak, pieces[sweep::sweeps], places):
+            clearest = sorted(passages, key=lambda passage: -passage.agreement)
+            evidence = Evidence.joined([_uncounted(passage, counted) for passage in clearest])
+            if len(evidence.values):
+                sums += evidence.sums(carrier.code_length)
+            accounts += [passage.account() for passage in passages]
     if not accounts:
         return None
     longest = max(accounts, key=lambda account: account["seconds"])
@@ -40,9 +53,17 @@ def read(master: Track, carrier: Carrier, leak: Track) -> Reading | None:
         "matched_seconds": round(len(counted) * cells.COLUMN_SECONDS, 2),
         "speed": longest["speed"],
         "pitch": longest["pitch"],
-        "stretches": accounts,
+        "sampled": is_sampled,
+        "stretches": sorted(accounts, key=lambda account: account["leak_start"]),
     }
     return Reading(SoftSymbols.from_sums(*sums), alignment)
+
+
+def shows_mark(reading: Reading, carrier: Carrier) -> bool:
+    """Whether the symbols lean as those of every copy do."""
+    symbols = reading.symbols
+    evidence = Evidence(np.arange(carrier.code_length), symbols.values, 1 / symbols.variances)
+    return evidence.pilot(carrier.biases) > SURE_PILOT
 
 
 def _uncounted(passage: Passage, counted: set[int]) -> Evidence:
@@ -53,16 +74,22 @@ def _uncounted(passage: Passage, counted: set[int]) -> Evidence:
     return passage.evidence.only(fresh)
 
 
-def _pieces(master: Track, carrier: Carrier, leak: Track) -> Iterator[list[Passage]]:
-    """The passages of each piece of the leak that has any."""
-    if min(leak.frames, master.frames) < SHORTEST_FRAMES:
-        return
-    search, match = Search(master), None
-    edges = np.linspace(0, leak.frames, -(-leak.frames // PIECE_FRAMES) + 1).astype(int).tolist()
-    for first, stop in pairwise(edges):
-        match = search.find(leak.magnitudes(first, stop), match)
+def _passages(
+    search: Search, carrier: Carrier, leak: Track, pieces: list[tuple[int, int]], places: Sequence[Place]
+) -> Iterator[list[Passage]]:
+    """The passages of each of these pieces of the leak that has any."""
+    previous: tuple[float, Stretch] | None = None
+    for first, stop in pieces:
+        guesses = hints.guesses(places, first, stop)
+        if previous and not guesses:
+            pitch, line = previous
+            start, end = line.in_master(np.array([first - SECTION_FRAMES, stop + SECTION_FRAMES])).tolist()
+            guesses = [Guess(pitch, [range(int(start), int(end))])]
+        match = search.find(leak.magnitudes(first, stop), guesses, any_pitch=not places)
         if match.stretches:
-            piece = Piece(master, carrier, leak, first, stop, match)
+            last = match.stretches[-1]
+            previous = match.pitch, replace(last, first=first + last.first, stop=first + last.stop)
+            piece = Piece(search.master, carrier, leak, first, stop, match)
             found = [_likeliest(piece, search, match, stretch) for stretch in match.stretches]
             if passages := _believable([passage for passage in found if passage], carrier.biases):
                 yield passages

@@ -1,8 +1,9 @@
 """Coarse alignment: which stretches of a master a piece of a leak holds, and at what pitch, to a frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
@@ -10,7 +11,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from dyetrace.arrays import Floats, Integers
 from dyetrace.audio import paths
 from dyetrace.audio.sketch import RELATIVE_WIDTH, TREND_FRAMES, sketch, unit
-from dyetrace.audio.track import Track
+from dyetrace.audio.track import HOP_SECONDS, Track
 
 SECTION_FRAMES = 256  # the unit, of about 8 s, in which a long master is narrowed down
 SHORTLIST_SECTIONS = 16
@@ -56,18 +57,27 @@ class Match:
     sketched: Floats
 
 
+@dataclass(frozen=True)
+class Guess:
+    """That a piece of a leak has this pitch, and shows these frames of the master, likeliest first."""
+
+    pitch: float
+    frames: list[range]
+
+
 class Search:
     """Finds pieces of a leak in one master."""
 
     def __init__(self, master: Track) -> None:
         self.master = master
-        self.sections = -(-master.frames // SECTION_FRAMES)
+        decoded = [range(int(s.start / HOP_SECONDS), int(s.stop / HOP_SECONDS)) for s in master.excerpts]
+        self.sections = _sections(decoded or [range(master.frames)], master.frames)
         self.section = lru_cache(2 * SHORTLIST_SECTIONS)(self._section)
 
-    def find(self, magnitudes: Floats, previous: Match | None = None) -> Match:
-        """Cheap guesses come first: that the leak goes on from ``previous``, or has kept its pitch."""
+    def find(self, magnitudes: Floats, guesses: Sequence[Guess], *, any_pitch: bool) -> Match:
+        """Cheap attempts come first: the ``guesses``, then that the leak has kept its pitch."""
         best = Match(0.0, 1.0, [], magnitudes[:0])
-        for pitch, sections in self._guesses(magnitudes, previous):
+        for pitch, sections in self._attempts(magnitudes, guesses, any_pitch):
             match = self._follow(sketch(magnitudes, pitch), pitch, sections)
             best = max(best, match, key=lambda match: match.score)
             if best.score > SURE_SCORE * len(magnitudes):
@@ -87,20 +97,26 @@ class Search:
         peaks = np.flatnonzero(
             (scores == maximum_filter1d(scores, 7)) & (scores > RIVAL_SHARE * scores.max())
         )
-        origins = peaks[np.argsort(-scores[peaks])] - (skipped + POOLED_FRAMES - 1.0)
+        sections, within = np.divmod(peaks[np.argsort(-scores[peaks])], SECTION_FRAMES)
+        origins = self.sections[sections] * SECTION_FRAMES + within - (skipped + POOLED_FRAMES - 1.0)
         return [replace(stretch, origin=origin) for origin in origins if abs(origin - stretch.origin) > 2]
 
-    def _guesses(self, magnitudes: Floats, previous: Match | None) -> Iterator[tuple[float, Integers]]:
-        if previous and previous.stretches:
-            section = max(0, int(previous.stretches[-1].end) // SECTION_FRAMES - 1)
-            yield previous.pitch, np.arange(section, min(section + SHORTLIST_SECTIONS // 2, self.sections))
-        if self.sections <= SHORTLIST_SECTIONS:
-            yield 1.0, np.arange(self.sections)
+    def _attempts(
+        self, magnitudes: Floats, guesses: Sequence[Guess], any_pitch: bool
+    ) -> Iterator[tuple[float, Integers]]:
+        pitches = dict.fromkeys([*(guess.pitch for guess in guesses), 1.0])
+        if len(self.sections) <= SHORTLIST_SECTIONS:
+            yield from ((pitch, self.sections) for pitch in pitches)
         else:
-            yield 1.0, _shortlist(self._votes(sketch(magnitudes)))
-        votes = np.array([self._votes(sketch(magnitudes, pitch)) for pitch in PITCHES])
-        for index in np.argsort(-votes.max(axis=2).sum(axis=1))[:PITCHES_TRIED]:
-            yield float(PITCHES[index]), _shortlist(votes[index])
+            for guess in guesses:
+                if len(sections := _sections(guess.frames, self.master.frames)[:SHORTLIST_SECTIONS]):
+                    yield guess.pitch, np.sort(sections)
+            for pitch in pitches:
+                yield pitch, self.sections[_shortlist(self._votes(sketch(magnitudes, pitch)))]
+        if any_pitch:
+            votes = np.array([self._votes(sketch(magnitudes, pitch)) for pitch in PITCHES])
+            for index in np.argsort(-votes.max(axis=2).sum(axis=1))[:PITCHES_TRIED]:
+                yield float(PITCHES[index]), self.sections[_shortlist(votes[index])]
 
     def _section(self, index: int) -> Floats:
         first = index * SECTION_FRAMES - TREND_FRAMES
@@ -109,8 +125,8 @@ class Search:
 
     @cached_property
     def _outlines(self) -> Floats:
-        """The whole master, at 8 MB an hour."""
-        return np.concatenate([_outline(self.section(n)).astype(np.float16) for n in range(self.sections)])
+        """All of the sections, at 8 MB an hour."""
+        return np.concatenate([_outline(self.section(n)).astype(np.float16) for n in self.sections.tolist()])
 
     def _scores(self, phrases: Floats, steps: int) -> Iterator[Floats]:
         """How well each phrase of ``steps`` rows matches from each step of the master, part by part."""
@@ -135,6 +151,15 @@ class Search:
         score, runs = paths.best_path(similarities)
         lines = _joined([line for rows, columns in runs for line in _straightened(rows, frames[columns])])
         return Match(score, pitch, lines, leak)
+
+
+def _sections(spans: Sequence[range], frames: int) -> Integers:
+    """The sections that the spans touch in a master of so many ``frames``, each once, in their order."""
+    touched = (
+        range(max(0, span.start) // SECTION_FRAMES, -(-min(span.stop, frames) // SECTION_FRAMES))
+        for span in spans
+    )
+    return np.array(list(dict.fromkeys(chain.from_iterable(touched))), np.int64)
 
 
 def _outline(sketched: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """A recording as the reader sees it: at 16 kHz, on disk, and cut into frames."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -25,15 +26,24 @@ OPPOSED_CORRELATION = -0.5  # channels more opposed than this would cancel in a 
 
 @dataclass(frozen=True)
 class Track:
-    """Samples that can be read from anywhere, and the weights that mix their channels to one."""
+    """Samples that can be read from anywhere, and the weights that mix their channels to one.
+
+    If it has ``excerpts``, only those seconds were decoded, and the rest is silent.
+    """
 
     spool: IO[bytes]
     length: int
     mix: Floats
+    excerpts: Sequence[range] = ()
 
     @property
     def frames(self) -> int:
         return self.length // HOP
+
+    def pieces(self, most_frames: int) -> list[tuple[int, int]]:
+        """The first frame of each of several equal pieces, and the frame after its last."""
+        edges = np.linspace(0, self.frames, -(-self.frames // most_frames) + 1)
+        return list(pairwise(edges.astype(int).tolist()))
 
     def samples(self, start: int, stop: int) -> Floats:
         """Shaped (channels, stop - start), with zeros beyond either end."""
@@ -57,18 +67,26 @@ class Track:
 
 
 @contextmanager
-def spooled(recording: decode.Recording, *, salvage: bool = False) -> Iterator[Track]:
-    blocks = decode.blocks(recording, salvage=salvage)
-    with tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
+def spooled(
+    recording: decode.Recording, *, salvage: bool = False, only: Sequence[range] = ()
+) -> Iterator[Track]:
+    """``only`` has the seconds to decode, in order, if not all of them are wanted."""
+    spans = [(span.start, span.stop * recording.rate) for span in only] or [(0, None)]
+    # What lies between excerpts is a hole, which takes no room in a file and would in memory.
+    with tempfile.TemporaryFile() if only else tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
         length, products = 0, np.zeros((recording.channels, recording.channels))
-        for block in encode.resampled(blocks, recording.channels, recording.rate, RATE):
-            spool.write(block.T.tobytes())
-            length += block.shape[1]
-            products += block @ block.T
+        sample_bytes = recording.channels * np.float32().nbytes
+        for second, stop in spans:
+            blocks = decode.blocks(recording, start=second * recording.rate, stop=stop, salvage=salvage)
+            spool.seek(second * RATE * sample_bytes)
+            for block in encode.resampled(blocks, recording.channels, recording.rate, RATE):
+                if spool.write(block.T.tobytes()):
+                    length = spool.tell() // sample_bytes
+                products += block @ block.T
         powers = products.diagonal()
         loudest = powers.argmax()
         opposed = products[loudest] < OPPOSED_CORRELATION * (powers + powers[loudest]) / 2
-        yield Track(spool, length, np.where(opposed, -1, 1).astype(np.float32) / recording.channels)
+        yield Track(spool, length, np.where(opposed, -1, 1).astype(np.float32) / recording.channels, only)
 
 
 def magnitudes(samples: Floats, centres: Floats) -> Floats:

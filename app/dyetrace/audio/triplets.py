@@ -4,7 +4,9 @@ A key is a triplet's rough shape. A value has the anchor's time, and the three p
 The catalogue's index depends on everything here.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -45,9 +47,10 @@ def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
     """Each anchor with every two of its strongest ``partners``, those likeliest to be indexed first."""
     own = np.flatnonzero(anchors)[:, None]
     firsts, stops = (
-        np.searchsorted(peaks.seconds, peaks.seconds[own] + wait) for wait in (SOONEST_SECONDS, LATEST_SECONDS)
+        np.searchsorted(peaks.seconds, peaks.seconds[own] + wait)
+        for wait in (SOONEST_SECONDS, LATEST_SECONDS)
     )
-    others = firsts + np.arange(int((stops - firsts).max(initial=partners)))
+    others = firsts + np.arange((stops - firsts).max(initial=partners))
     rises = peaks.cents.take(others, mode="clip") - peaks.cents[own]
     is_near = (others < stops) & (np.abs(rises) < FURTHEST_CENTS)
     order = np.argsort(np.where(is_near, peaks.ranks.take(others, mode="clip"), np.inf), kind="stable")
@@ -60,14 +63,16 @@ def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
     return Triplets(peaks.seconds[members], peaks.cents[members])
 
 
-def indexed(peaks: Peaks, until_seconds: float = np.inf) -> Landmarks:
-    """The landmarks that are anchored before that time."""
-    peaks = peaks.only(peaks.ranks < INDEXED_RANKS)
-    triplets = formed(peaks, peaks.seconds < until_seconds, INDEXED_PARTNERS)
-    values = np.rint(triplets.seconds[:, 0] / TICK_SECONDS).astype(np.int64)
-    for cents in np.rint(np.sort(triplets.cents)).astype(np.int64).T:
-        values = values << CENT_BITS | cents
-    return Landmarks(triplets.keys(), values)
+def indexed(pieces: Iterable[Peaks]) -> Iterator[Landmarks]:
+    """The landmarks of a recording whose peaks come piece by piece."""
+    strong = (piece.only(piece.ranks < INDEXED_RANKS) for piece in pieces)
+    for piece, following in pairwise(chain(strong, [Peaks.joined([])])):
+        peaks = Peaks.joined([piece, following])
+        triplets = formed(peaks, np.arange(len(peaks.ranks)) < len(piece.ranks), INDEXED_PARTNERS)
+        values = np.rint(triplets.seconds[:, 0] / TICK_SECONDS).astype(np.int64)
+        for cents in np.rint(np.sort(triplets.cents)).astype(np.int64).T:
+            values = values << CENT_BITS | cents
+        yield Landmarks(triplets.keys(), values)
 
 
 def unpacked(values: Integers) -> tuple[Floats, Integers]:

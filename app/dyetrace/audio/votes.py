@@ -13,13 +13,13 @@ MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24
 TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))
 STEP_SECONDS = 0.03  # a line is three of these wide
 STRAY_CENTS = 15
-LEAST_VOTES = 3.0
+LEAST_VOTES = 3.5
 SURE_VOTES = 10.0
 
 
 @dataclass(frozen=True)
 class Place(Claim):
-    """The leak's seconds ``start`` to ``stop`` show the master from ``origin`` on, at that tempo and pitch."""
+    """The leak's seconds ``start`` to ``stop`` show the master from its second ``origin`` on."""
 
     origin: float
     tempo: float
@@ -92,4 +92,6 @@ def _line(votes: Votes, own: Integers) -> tuple[Integers, Place]:
     score = float(np.sum(at_once**0.3)) / SURE_VOTES
     start, stop, tempo = float(voters.min()), float(voters.max()), float(tempos[row])
     origin = float(np.mean(master[near] - tempo * (voters - start)))
-    return near, Place(int(votes.assets[own[0]]), score, start, stop, origin, tempo, 2 ** (shift / 1200), voters)
+    return near, Place(
+        int(votes.assets[own[0]]), score, start, stop, origin, tempo, 2 ** (shift / 1200), voters
+    )

@@ -1,0 +1,27 @@
+"""Finding a recording in a catalogue."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from dyetrace.audio import fingerprint, peaks, track, triplets
+from dyetrace.audio.leak import AudioLeak, examine
+from dyetrace.finder import Landmarks
+from dyetrace.media.audio import decode
+
+
+class AudioFinder:
+    """The `Finder` for recordings."""
+
+    version = 0
+
+    def landmarks(self, master: Path) -> Iterator[Landmarks]:
+        with track.spooled(decode.probe(master)) as spooled:
+            yield from triplets.indexed(peaks.pieces(spooled))
+
+    def fingerprint(self, master: Path) -> bytes:
+        with track.spooled(decode.probe(master)) as spooled:
+            return fingerprint.taken(spooled)
+
+    def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
+        return examine(leak)
