@@ -1,0 +1,1 @@
+"""Blind marks in pictures: the `tiles` and `moments` schemes, and the geometry that they share."""

@@ -1,0 +1,43 @@
+"""How strong a blind mark each part of a picture hides."""
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+from dyetrace.image.canvas import Canvas
+from dyetrace.image.marks.pilot import FREQUENCIES
+from dyetrace.image.planes import averaged, blurred, eroded, floats, scaled
+
+WINDOW_PIXELS = 1.5
+EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
+DOUBLING_ACTIVITY = 6.0  # in levels: local activity of this much doubles the mark's variance
+GLANCE_PIXELS = 4  # of the master; a mark shows mostly by what is left of it in averages over this many
+MOST_ENLARGEMENT = 3.0  # no screen shows a picture larger than this many times its canvas
+GLANCE_FLOOR_LEVELS = 9.0  # contrast at a glance hides a mark only when it exceeds this
+VISIBILITY = 0.0031  # the mark's variance over the picture's at a glance: a SSIMULACRA 2 of about 86
+MOST_LEVELS = 2.1  # the mark's deviation over the whole picture: a PSNR of 41.7 dB
+CLIPPED_SHARE = 0.7  # of the variance counts on white or black, where half of the mark is cut off
+LEAST_OPACITY = 0.4  # down to this, the mark makes up for what transparency takes from it
+
+
+def mask(canvas: Canvas) -> Floats:
+    """The mark's standard deviation at each pixel, in levels, at a strength of 1.
+
+    Its shape follows local activity. Its size is the most that keeps within two budgets for the whole
+    picture, one of visibility and one of energy.
+    """
+    luma = canvas.luma
+    activity = np.sqrt(blurred((luma - blurred(luma, WINDOW_PIXELS)) ** 2, WINDOW_PIXELS))
+    variance = 1 + blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS) / DOUBLING_ACTIVITY
+    shown = np.where((luma < 1) | (luma > 254), CLIPPED_SHARE * variance, variance)
+    gain = min(VISIBILITY / _visibility(canvas, shown), MOST_LEVELS**2 / float(shown.mean()))
+    return floats(np.sqrt(gain * variance) / np.maximum(canvas.opacity(), LEAST_OPACITY))
+
+
+def _visibility(canvas: Canvas, variance: Floats) -> float:
+    """The mean ratio of the mark's variance to the picture's, once both are averaged as in a glance."""
+    width = GLANCE_PIXELS / min(canvas.master.width / canvas.size[0], MOST_ENLARGEMENT)
+    left = sum(np.mean(np.sinc(FREQUENCIES * pixels).prod(axis=1) ** 2) for pixels in (width, 2 * width))
+    size = scaled(canvas.size, 1 / width)
+    glance = averaged(canvas.luma, size)
+    contrast = blurred(glance**2, WINDOW_PIXELS) - blurred(glance, WINDOW_PIXELS) ** 2
+    return float(left * np.mean(averaged(variance, size) / (contrast + GLANCE_FLOOR_LEVELS**2)))
