@@ -1,0 +1,92 @@
+"""How much noise a sound hides, after psychoacoustic model 1 of MPEG-1 audio (ISO/IEC 11172-3, annex D).
+
+The reader does not repeat this, so it may change without harm to marks already sent out.
+"""
+
+import numpy as np
+
+from dyetrace.arrays import Floats
+
+BAND_BARKS = 0.5
+LOWEST_MASKER_HZ = 50  # an offset or a rumble masks nothing
+TONAL_RATIO = 5  # 7 dB over the bins that are two away
+MASKER_DB = 60  # the playback level is unknown, so every masker spreads as one of this level does
+FULL_SCALE_DB = 102  # for the threshold in quiet: loud, since quiet recordings get turned up
+FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahead of an attack
+# The model says what a codec may get away with. A mark keeps well under it, most of all in the ear's narrow
+# low bands, where noise beats with the sound.
+MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.0, 2800: -9.5, 5600: -8.0}
+FULL_STRENGTH = 1.5  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
+MOST_SHARE = 10 ** (-25.5 / 10)  # of a frame's power
+FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share
+MOST_FAINT_SHARE = 0.1
+LEVELLING_STEPS = 4
+
+
+class Masking:
+    """The model for spectra whose bins are at ``hertz``. Powers are shares of the samples' mean square."""
+
+    def __init__(self, hertz: Floats, strength: float = 1) -> None:
+        barks = 13 * np.arctan(0.00076 * hertz) + 3.5 * np.arctan((hertz / 7500) ** 2)
+        centres = np.arange(0, barks[-1] + BAND_BARKS, BAND_BARKS)
+        centres_hz = np.interp(centres, barks, hertz).clip(LOWEST_MASKER_HZ)
+        shares = np.maximum(0, 1 - np.abs(barks[:, None] - centres) / BAND_BARKS)
+        self._shares = shares.astype(np.float32)
+        self._widths = self._shares.sum(axis=0)
+        bins_to_a_bark = np.interp(centres, barks, 1 / np.gradient(barks))
+
+        margins_db = np.interp(np.log(centres_hz), np.log(list(MARGINS_DB)), list(MARGINS_DB.values()))
+        allowed = _ratio(margins_db) * strength**2 / bins_to_a_bark
+        beyond_full = max(1, strength / FULL_STRENGTH) ** 2
+        spreading = _ratio(_spreading_db(centres - centres[:, None])) * allowed / beyond_full
+        maskers = shares * (hertz >= LOWEST_MASKER_HZ)[:, None]
+        self._from_tones = (maskers * _ratio(-6.025 - 0.275 * centres) @ spreading).astype(np.float32)
+        self._from_noise = (maskers * _ratio(-2.025 - 0.175 * centres) @ spreading).astype(np.float32)
+        self._in_quiet = (_ratio(_quiet_db(centres_hz / 1000) - FULL_SCALE_DB) * allowed).astype(np.float32)
+        self._most_share = MOST_SHARE * beyond_full
+
+    def hidden(self, powers: Floats, totals: Floats) -> Floats:
+        """The power of noise for each bin of each frame but the first.
+
+        ``powers`` is shaped (..., frames, bins), and ``totals`` (..., frames) counts the bins above them too.
+        """
+        tones = powers * _is_tonal(powers)
+        thresholds = tones @ self._from_tones + (powers - tones) @ self._from_noise + self._in_quiet
+        thresholds = np.minimum(thresholds[..., 1:, :], FASTEST_RISE * thresholds[..., :-1, :])
+        budgets = np.maximum(self._most_share * totals, np.minimum(FAINT_POWER, MOST_FAINT_SHARE * totals))
+        hidden: Floats = self._levelled(thresholds, budgets[..., 1:]) @ self._shares.T
+        return hidden
+
+    def _levelled(self, thresholds: Floats, budgets: Floats) -> Floats:
+        """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""
+        levels = budgets / self._widths.sum()
+        for _ in range(LEVELLING_STEPS):  # Newton's method, which never overshoots here
+            spare = budgets - np.minimum(thresholds, levels[..., None]) @ self._widths
+            levels += spare / np.maximum((thresholds > levels[..., None]) @ self._widths, 1)
+        return np.minimum(thresholds, levels[..., None].clip(0))
+
+
+def _is_tonal(powers: Floats) -> np.ndarray:
+    """A tone is a peak that stands clear of its surroundings, with the bin on either side of it."""
+    middle = powers[..., 2:-2]
+    peaks = middle > np.maximum(powers[..., 1:-3], powers[..., 3:-1])
+    peaks &= middle > TONAL_RATIO * np.maximum(powers[..., :-4], powers[..., 4:])
+    tonal = np.zeros(powers.shape, bool)
+    for start in (1, 2, 3):
+        tonal[..., start : start + peaks.shape[-1]] |= peaks
+    return tonal
+
+
+def _spreading_db(barks_above: Floats) -> Floats:
+    below = -(0.4 * MASKER_DB + 6)
+    corners = (below - 34, below, 0, -17, -17 - 7 * (17 - 0.15 * MASKER_DB))
+    return np.interp(barks_above, (-3, -1, 0, 1, 8), corners, left=-np.inf, right=-np.inf)
+
+
+def _quiet_db(kilohertz: Floats) -> Floats:
+    """Terhardt's formula for the threshold in quiet."""
+    return 3.64 * kilohertz**-0.8 - 6.5 * np.exp(-0.6 * (kilohertz - 3.3) ** 2) + 1e-3 * kilohertz**4
+
+
+def _ratio(decibels: Floats) -> Floats:
+    return np.power(10, decibels / 10)

@@ -1,0 +1,29 @@
+"""The `Scheme` that joins the embedder and the reader."""
+
+from collections.abc import Iterable, Sequence
+
+from dyetrace.arrays import Floats
+from dyetrace.audio.spread import embedding, reader
+from dyetrace.audio.spread.masking import FULL_STRENGTH
+from dyetrace.audio.track import Track
+from dyetrace.codes.payload import Detection
+from dyetrace.marker import Mark
+from dyetrace.media.audio import decode
+from dyetrace.medium import Trial
+
+
+class Spread:
+    # The first steps buy a margin for damage. The last two are for short, noise-like sound that barely reads.
+    trials: Sequence[Trial] = (
+        Trial(1, 65),
+        Trial(1.25, 60),
+        Trial(FULL_STRENGTH, 20),
+        Trial(2.2, 20),
+        Trial(3.4, 0),
+    )
+
+    def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:
+        return embedding.signal(decode.blocks(recording), recording.rate, mark)
+
+    def search(self, sound: Track, detection: Detection) -> None:
+        reader.search(sound, detection)

@@ -1,0 +1,80 @@
+"""Finding the uncut stretches of a mark that plays at its own speed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from dyetrace.arrays import Floats
+from dyetrace.audio.spread import pilot
+from dyetrace.audio.spread.carrier import Lines
+from dyetrace.audio.spread.estimate import PERIOD
+from dyetrace.audio.spread.frames import powers
+from dyetrace.audio.track import RATE
+
+SPAN_SECONDS = (8, 2)  # after the whole: long ones for a faint mark, short ones for a mark in pieces
+LEAST_POWER = 16  # noise reaches it about once a minute, which costs one reading
+MOST_IN_A_SPAN = 6
+BLOCK = RATE // 4
+LEAST_LEVEL = 0.3  # of a stretch's mean; fainter ends add more noise than mark
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Samples ``start`` to ``stop``, whose mark is late by ``delay`` taps against sample 0."""
+
+    start: int
+    stop: int
+    delay: int
+
+
+def find(estimate: Floats, lines: Lines) -> Iterator[Stretch]:
+    """Each stretch in which the pilot shows, the long ones first."""
+    found: list[Stretch] = []
+    for start, stop in _spans(len(estimate)):
+        response = pilot.response(pilot.spectrum(estimate[start:stop], start)[lines.numbers], lines)
+        peaks = powers(response)
+        for stretch in found:
+            if stretch.start <= (start + stop) // 2 < stretch.stop:
+                peaks[(stretch.delay + pilot.NEAR) % pilot.TAPS] = 0
+        for _ in range(MOST_IN_A_SPAN):
+            if peaks[delay := int(peaks.argmax())] < LEAST_POWER:
+                break
+            peaks[(delay + pilot.NEAR) % pilot.TAPS] = 0
+            agreements = _agreements(estimate, lines, pilot.channel(response, delay))
+            first, last = _extent(agreements, start // BLOCK, -(-stop // BLOCK))
+            stretch = Stretch(first * BLOCK, min(last * BLOCK, len(estimate)), delay)
+            if not any(_covers(known, stretch) for known in found):
+                found.append(stretch)
+                yield stretch
+
+
+def _spans(length: int) -> Iterator[tuple[int, int]]:
+    yield 0, length
+    for span in (seconds * RATE for seconds in SPAN_SECONDS):
+        if span < length:
+            for start in np.linspace(0, length - span, -(-2 * length // span) - 1).astype(int):
+                yield int(start), int(start) + span
+
+
+def _agreements(estimate: Floats, lines: Lines, channel: np.ndarray) -> Floats:
+    """Block by block, the correlation with the pilot as it arrives."""
+    spectrum = np.zeros(PERIOD // 2 + 1, np.complex64)
+    spectrum[lines.numbers] = lines.phases * channel[lines.numbers]
+    products = estimate * np.resize(fft.irfft(spectrum), len(estimate))
+    return np.add.reduceat(products, np.arange(0, len(estimate), BLOCK))
+
+
+def _extent(agreements: Floats, first: int, stop: int) -> tuple[int, int]:
+    """The run of blocks that keeps up the level of those from ``first`` to ``stop``."""
+    for _ in range(2):  # the second time with the level of the run itself
+        sums = np.append(0, np.cumsum(agreements - LEAST_LEVEL * agreements[first:stop].mean()))
+        stop = 1 + int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))
+        first = int(np.argmin(sums[:stop]))
+    return first, stop
+
+
+def _covers(known: Stretch, other: Stretch) -> bool:
+    apart = (other.delay - known.delay + pilot.ECHO_TAPS) % pilot.TAPS
+    return apart <= 2 * pilot.ECHO_TAPS and known.start <= (other.start + other.stop) // 2 < known.stop
