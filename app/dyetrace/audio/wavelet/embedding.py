@@ -25,9 +25,9 @@ SECTION_FRAMES = 252  # 32 s are clustered together, so a quiet movement is judg
 MARGIN_FRAMES = 2  # for the wavelets' tails
 PULL = 0.85  # the share of the way that a frame of full strength goes
 ROUNDS = 3  # cells overlap, so each round mends what the last did to the neighbours
-EVENNESS = 0.45  # how much more of a change a quiet cell takes than a loud one
+EVENNESS = 0.55  # how much more of a change a quiet cell takes than a loud one
 OVERSHOOT = 1.4  # a cell's level moves by less than its gain, since the cells around it dilute that
-DEEPEST_GAIN = 0.3
+DEEPEST_GAIN = 0.35
 LEAST_SNR_DB = 23.0
 BED_SHARE = 0.005  # of the sound's amplitude, for each unit of strength above 1
 LEAST_BED = 3 / 2**15  # likewise; less would be lost in rounding to 16 bits
@@ -37,7 +37,7 @@ def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
     """What to add to the track, frame by frame as (channels, FRAME). It runs on beyond the track's end."""
     lattice, margin = Lattice.of(mark.key), MARGIN_FRAMES * FRAME
     total = -(-sound.length // FRAME)
-    tail = np.zeros((len(sound.mix), 2 * margin), np.float32)
+    tail: Floats = np.zeros((len(sound.mix), 2 * margin), np.float32)
     for first in range(0, total, SECTION_FRAMES):
         count = min(SECTION_FRAMES, total - first)
         frames = first - MARGIN_FRAMES + np.arange(fft.next_fast_len(count + 2 * MARGIN_FRAMES, real=True))

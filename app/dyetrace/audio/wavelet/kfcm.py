@@ -28,7 +28,7 @@ def cluster(points: Floats, classes: int) -> Floats:
     squares = cdist(points[sample], points, "sqeuclidean")
     kernel = np.exp(-squares / (KERNEL_WIDTH * squares.mean() + NEAREST))
     within = kernel[:, sample]
-    degrees = 0.1 / classes + 0.9 * np.eye(classes)[:, np.arange(count) * classes // count]
+    degrees: Floats = 0.1 / classes + 0.9 * np.eye(classes)[:, np.arange(count) * classes // count]
     for _ in range(MOST_ITERATIONS):
         before, degrees = degrees, memberships(distances(degrees, within, within))
         if np.abs(degrees - before).max() < TOLERANCE:

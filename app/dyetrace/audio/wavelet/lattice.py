@@ -18,7 +18,7 @@ from dyetrace.codes.payload import SYMBOLS
 PAIRS = BANDS // 2
 GROUP_BANDS = 4  # partners are near each other, so that noise tends to spare both or neither
 PERIOD_FRAMES = SYMBOLS  # the dither repeats after 131 s
-STEP_NEPERS = (0.8, 1.2)  # the key picks each pair's quantiser step from this range
+STEP_NEPERS = (1.0, 1.4)  # the key picks each pair's quantiser step from this range
 SYMBOL_ANGLE = np.radians(62)  # leaves the pilot just enough to find a mark that can just be read
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 

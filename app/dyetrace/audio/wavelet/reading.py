@@ -40,7 +40,7 @@ def read(sound: Track, start: int, origin: int, lattice: Lattice, choose: Choose
     strengths = choose(samples[marked.start * FRAME : marked.stop * FRAME])
     weights = _reliabilities(np.cos(angles[:, marked]), np.log(weakest[:, marked]), strengths)
     votes = weights * np.sin(angles[:, marked])
-    correlations = np.bincount(positions(frames[marked]).ravel(), votes.ravel(), SYMBOLS)
+    correlations = np.bincount(positions(frames[marked]).ravel(), votes.ravel(), SYMBOLS).astype(np.float32)
     return Stretch(max(0, int(edges[marked.start])), min(sound.length, int(edges[marked.stop])), correlations)
 
 
