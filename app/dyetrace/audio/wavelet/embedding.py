@@ -27,8 +27,11 @@ PULL = 0.85  # the share of the way that a frame of full strength goes
 ROUNDS = 3  # cells overlap, so each round mends what the last did to the neighbours
 EVENNESS = 0.55  # how much more of a change a quiet cell takes than a loud one
 OVERSHOOT = 1.4  # a cell's level moves by less than its gain, since the cells around it dilute that
-DEEPEST_GAIN = 0.35
-LEAST_SNR_DB = 23.0
+DEEPEST_GAIN = 0.35  # about 3 dB, which only a cell beside louder ones reaches
+DEAR_SHARE = 0.02  # of a frame's energy; a contrast that costs this per neper² goes half the way
+LEAST_SNR_DB = 23.0  # of any section, at any strength
+CONTRAST_SIGNS = np.array([[1, -1], [-1, 1]], np.float32)[:, None, None]  # by partner and half
+BED_PIECE = 512  # the bed follows the sound's level every 32 ms
 BED_SHARE = 0.005  # of the sound's amplitude, for each unit of strength above 1
 LEAST_BED = 3 / 2**15  # likewise; less would be lost in rounding to 16 bits
 
@@ -62,10 +65,9 @@ def _change(
     energies = packets.cells(packets.energies(coefficients))
     angles = lattice.angles(energies[..., 0], energies[..., 1])
     wanted = lattice.dither_at(frames) + np.float32(SYMBOL_ANGLE) * symbols[positions(frames)]
-    targets = angles + pulls * ((wanted - angles + np.pi) % (2 * np.pi) - np.pi)
+    shares, restraints = _shares(energies, lattice)
+    targets = angles + pulls * restraints * ((wanted - angles + np.pi) % (2 * np.pi) - np.pi)
 
-    shares = energies[lattice.partners] ** -EVENNESS
-    shares *= np.array([[1, -1], [-1, 1]])[:, None, None] / shares.sum(axis=(0, 3), keepdims=True)
     impulses = np.zeros(coefficients.shape, np.float32)
     gains = packets.cells(impulses)
     for round_ in range(ROUNDS):
@@ -82,6 +84,19 @@ def _change(
     return change * (allowed / size) if (size := np.linalg.norm(change)) > allowed else change
 
 
+def _shares(energies: Floats, lattice: Lattice) -> tuple[Floats, Floats]:
+    """Each cell's signed share of its contrast's change, and how much of that change can be afforded.
+
+    The shares are shaped (2 partners, PAIRS, frames, 2 halves). A contrast is dear when all its cells belong
+    to the frame's main tone, which would flutter.
+    """
+    paired = energies[lattice.partners]
+    shares = paired**-EVENNESS
+    shares /= shares.sum(axis=(0, 3), keepdims=True)
+    costs = np.sum(shares**2 * paired, axis=(0, 3)) / energies.sum(axis=(0, 2))
+    return shares * CONTRAST_SIGNS, 1 / (1 + (costs / DEAR_SHARE) ** 2)
+
+
 def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
     """Faint noise under the chosen frames at strengths above 1, for sound that leaves most bands empty."""
     if mark.strength <= 1:
@@ -89,9 +104,11 @@ def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
     steps = samples.shape[1] // packets.STEP
     signs = keyed.signs(mark.key, f"wavelet/0/bed/{first}", 2 * packets.BANDS * steps)
     noise = packets.synthesise(signs.view(np.complex64).reshape(packets.BANDS, steps))
-    levels = samples.reshape(len(samples), -1, FRAME // 4).std(axis=2)
-    levels = np.maximum(levels * BED_SHARE, LEAST_BED) * (levels > 0) * np.repeat(pulls > 0, 4)
+    pieces = samples.reshape(len(samples), -1, BED_PIECE)
+    # Treble counts for more: beside it, a codec drops a faint bed whole.
+    levels = pieces.std(axis=2) + np.diff(pieces, 3).std(axis=2)
+    levels = np.maximum(levels * BED_SHARE, LEAST_BED) * (levels > 0) * (pulls > 0).repeat(FRAME // BED_PIECE)
     # Eroded, so that no hiss comes before an attack.
-    levels = minimum_filter1d(levels, 3).repeat(FRAME // 4, axis=1)
+    levels = minimum_filter1d(levels, 3).repeat(BED_PIECE, axis=1)
     bed: Floats = levels * noise * ((mark.strength - 1) / noise.std())
     return bed
