@@ -8,7 +8,10 @@ from PIL import Image
 from dyetrace.codes import tardos
 from dyetrace.image.copies import ImageCopies
 from dyetrace.image.synthetic import paint
+from dyetrace.media.image.reading import read_master
+from dyetrace.media.image.writing import notes_on, write_changed
 from dyetrace.medium import Carrier
+from tests.image.files import encoded
 
 SIZE = (384, 288)
 
@@ -55,15 +58,31 @@ def scene(tmp_path_factory):
 
 
 @pytest.fixture
+def small(scene):
+    return scene.resize((96, 64)).point(lambda level: level * 0.9)
+
+
+@pytest.fixture
+def lightened(tmp_path):
+    """Gives a file's bytes after a change, three levels throughout unless told otherwise, and its notes."""
+
+    def lightened(data, change=((3,),), format=None):
+        (tmp_path / "master").write_bytes(data)
+        picture = read_master(tmp_path / "master")
+        said = " ".join(notes_on(picture))
+        write_changed(picture, np.float32(change), tmp_path / "marked", format or picture.encoding.format)
+        return (tmp_path / "marked").read_bytes(), said
+
+    return lightened
+
+
+@pytest.fixture
 def register(tmp_path):
     """Makes an asset of a file's bytes, or of an image saved with these options."""
 
     def register(content, format="png", **options):
         master = tmp_path / "master"
-        if isinstance(content, bytes):
-            master.write_bytes(content)
-        else:
-            content.save(master, format, **options)
+        master.write_bytes(content if isinstance(content, bytes) else encoded(content, format, **options))
         return Asset(master)
 
     return register

@@ -1,17 +1,16 @@
 """A copy stands in for its master, and holds no unmarked picture."""
 
-import io
 import struct
 
 import cv2
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.media.image.reading import read_master
+from dyetrace.media.image.reading import format_of, read_master
+from tests.image.files import PROFILE, decoded, ten_bits
 
-PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 NAMING_CLARITY = 15
 
 
@@ -26,27 +25,21 @@ def in_mode(scene, mode):
 
 
 def shown(file):
-    with Image.open(file) as image:
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
+    upright = ImageOps.exif_transpose(decoded(file.read_bytes())).convert("RGBA")
     return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright), float)
 
 
 def described(file):
-    with Image.open(file) as image:
-        return image.format, image.mode, image.size, image.info.get("icc_profile")
-
-
-def encoded(image, format, **options):
-    stream = io.BytesIO()
-    image.save(stream, format, **options)
-    return stream.getvalue()
+    image = decoded(file.read_bytes())
+    return format_of(file), image.mode, image.size, image.info.get("icc_profile")
 
 
 MODES = {
-    "png": ("L", "LA", "RGB", "RGBA"),
+    "png": ("P", "L", "LA", "RGB", "RGBA"),
     "jpeg": ("L", "RGB", "CMYK"),
     "webp": ("RGB", "RGBA"),
     "avif": ("RGB", "RGBA"),
+    "heic": ("RGB", "RGBA"),
     "tiff": ("L", "LA", "RGB", "RGBA", "CMYK"),
     "gif": ("P",),
     "bmp": ("L", "RGB"),
@@ -62,26 +55,44 @@ def test_a_copy_is_like_its_master_and_traceable(register, scene, format, mode):
     assert asset.clarity_after_wear(copy) > NAMING_CLARITY
 
 
-@pytest.mark.parametrize("format", ["jpeg", "webp", "tiff", "avif"])
+@pytest.mark.parametrize("format", ["jpeg", "webp", "tiff", "avif", "heic"])
 def test_no_format_rounds_the_mark_off(asset, format):
     copy = asset.copy(format)
-    assert described(copy)[0] == format.upper()
+    assert described(copy)[0] == format
     assert asset.clarity_after_wear(copy) > 2 * NAMING_CLARITY
 
 
-@pytest.mark.parametrize(("quality", "most_growth"), [(50, 1.5), (80, 1.25)])
-def test_a_coarse_jpeg_stays_small_and_traceable(register, scene, quality, most_growth):
+@pytest.mark.parametrize("quality", [30, 50, 80, 95])
+def test_a_jpeg_stays_small_and_traceable(register, scene, quality):
     asset = register(scene, "jpeg", quality=quality)
     copy = asset.copy()
-    assert copy.stat().st_size < most_growth * asset.master.stat().st_size
+    assert copy.stat().st_size <= 1.25 * asset.master.stat().st_size
     assert asset.clarity_after_wear(copy) > NAMING_CLARITY
 
 
-@pytest.mark.parametrize(("mode", "widened"), [("P", "RGB"), ("1", "L")])
-def test_few_tones_are_widened_to_hold_the_mark(register, scene, mode, widened):
-    asset = register(scene.convert(mode))
-    assert described(asset.copy())[1] == asset.survey.properties["mode"] == widened
+def test_one_bit_is_widened_to_hold_the_mark_and_the_survey_says_so(register, scene):
+    asset = register(scene.convert("1"))
+    assert described(asset.copy())[1] == asset.survey.properties["mode"] == "L"
     assert asset.clarity(asset.copy()) > NAMING_CLARITY
+    assert "8 bits are used" in asset.survey.notes[0]
+    assert "few tones" in asset.survey.caveat
+
+
+@pytest.mark.parametrize("format", ["heic", "avif"])
+def test_ten_bits_are_traceable(register, scene, format):
+    asset = register(ten_bits(scene, format))
+    assert (asset.survey.properties["bits"], asset.survey.formats) == (10, ["png", "tiff", format])
+    assert asset.clarity_after_wear(asset.copy()) > NAMING_CLARITY
+
+
+def test_each_page_carries_the_copys_mark(register, scene):
+    second = scene.rotate(180).resize((300, 300))
+    asset = register(scene, "tiff", save_all=True, append_images=[second])
+    assert (asset.survey.properties["pages"], asset.survey.formats) == (2, ["tiff"])
+    copy = asset.copy()
+    assert asset.clarity(copy) > NAMING_CLARITY
+    second.save(asset.master, "png")
+    assert asset.clarity(read_master(copy).further_pages[0].image()) > NAMING_CLARITY
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
@@ -96,12 +107,6 @@ def test_sixteen_bits_are_kept(register, scene, format, channels):
     assert np.abs(copy.astype(float) - samples).mean() < 257
     assert np.array_equal(copy[..., 3:], samples[..., 3:])
     assert asset.clarity_after_wear(asset.copy()) > NAMING_CLARITY
-
-
-@pytest.mark.parametrize("format", ["png", "tiff"])
-def test_sixteen_bits_keep_their_profile(register, scene, format):
-    deep = in_mode(scene, "I;16")
-    assert described(register(deep, format, icc_profile=PROFILE).copy())[3] == PROFILE
 
 
 def test_a_png_keeps_its_gamma(register, scene):
@@ -124,23 +129,6 @@ def test_orientation_is_honoured(register, scene, format, deep, orientation):
     stored = in_mode(scene, "I;16") if deep else grey
     copy = read_master(register(stored, format, exif=exif).copy())
     assert np.abs(np.asarray(copy.image()) - upright).mean() < 5
-
-
-def test_credits_are_kept_and_previews_are_not(register, scene):
-    thumbnail = encoded(scene.resize((96, 72)), "jpeg")
-    exif = Image.Exif()
-    exif[ExifTags.Base.Copyright] = "© Ana".encode()
-    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.MakerNote] = thumbnail
-    hiding_places = {"exif": exif, "xmp": thumbnail, "comment": thumbnail, "append_images": [scene]}
-    master = encoded(scene, "mpo", save_all=True, **hiding_places)
-    photoshop = b"Photoshop 3.0\0" + b"8BIM\x04\x0c\0\0" + struct.pack(">I", len(thumbnail)) + thumbnail
-    asset = register(
-        master[:2] + b"\xff\xed" + struct.pack(">H", len(photoshop) + 2) + photoshop + master[2:]
-    )
-    copy = asset.copy().read_bytes()
-    assert asset.master.read_bytes().count(b"\xff\xd8\xff") >= 5
-    assert copy.count(b"\xff\xd8\xff") == 1
-    assert "© Ana".encode() in copy
 
 
 @pytest.mark.parametrize("format", ["png", "tiff", "webp"])

@@ -6,11 +6,13 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
+from dyetrace import limits
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.image.copies import ImageCopies
 from dyetrace.media.image.reading import read_leak, read_master
+from tests.image.files import chunk, encoded, with_chunks, xmp
 
 FORMATS = list(ImageCopies.formats)
 
@@ -35,11 +37,6 @@ def test_other_media_are_not_claimed(tmp_path, content):
         ImageCopies().survey(file)
 
 
-def test_heic_is_refused_by_name(register):
-    with pytest.raises(UnsupportedMediaError, match="HEIC"):
-        register(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
-
-
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_truncated_master_is_refused(register, scene, format):
     whole = register(scene, format).master.read_bytes()
@@ -58,28 +55,39 @@ def test_a_truncated_leak_is_read_as_far_as_it_goes(register, scene, format, opt
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_no_library_error_escapes_from_a_damaged_file(tmp_path, scene, format):
-    file, rng, refusals = tmp_path / "damaged", np.random.default_rng(0), 0
-    scene.resize((64, 48)).save(file, format)
-    whole = np.frombuffer(file.read_bytes(), np.uint8)
+def test_no_library_error_escapes_from_a_damaged_file(lightened, tmp_path, small, format):
+    exif, rng, refusals = Image.Exif(), np.random.default_rng(0), 0
+    exif[ExifTags.Base.Orientation] = 6
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.MakerNote] = b"A maker note"
+    whole = np.frombuffer(encoded(small, format, exif=exif.tobytes(), xmp=xmp(""), dpi=(72, 72)), np.uint8)
     for _ in range(40):
         damaged = whole.copy()
-        damaged[rng.integers(8, 300, 3)] = rng.integers(256, size=3)
-        file.write_bytes(damaged[: rng.choice([len(whole), rng.integers(16, len(whole))])].tobytes())
-        for read in (read_master, read_leak):
+        damaged[rng.integers(8, rng.choice([100, 800]), 3)] ^= np.uint8(1) << rng.integers(
+            8, size=3, dtype="B"
+        )
+        data = damaged[: rng.choice([len(whole), rng.integers(16, len(whole))], p=[0.7, 0.3])].tobytes()
+        for use, given in ((lightened, data), (read_leak, tmp_path / "master")):
             try:
-                read(file)
-            except DyetraceError:
+                with limits.applied(limits.Limits(max_megapixels=0.05)):
+                    use(given)
+            except DyetraceError as error:
                 refusals += 1
+                assert error.status < 500  # noqa: PT017 - a refusal is only one of the right outcomes
     assert refusals
 
 
-@pytest.mark.parametrize("format", ["gif", "png", "webp", "tiff"])
-def test_several_frames_are_refused_as_a_master_and_read_as_a_leak(register, asset, scene, format):
+@pytest.mark.parametrize("format", ["gif", "png", "webp", "avif"])
+def test_an_animation_is_refused_as_a_master_and_read_as_a_leak(register, asset, scene, format):
     with Image.open(asset.copy()) as copy:
-        frames = {"save_all": True, "append_images": [scene.rotate(180)], "lossless": True}
+        frames = {
+            "save_all": True,
+            "append_images": [scene.rotate(180)],
+            "lossless": True,
+            "quality": 90,
+            "speed": 10,
+        }
         assert asset.clarity(copy.copy(), format, **frames) > 15
-    with pytest.raises(UnusableInputError, match="animated or has several pages"):
+    with pytest.raises(UnusableInputError, match="animated"):
         register(scene, format, **frames)
 
 
@@ -107,12 +115,55 @@ def test_floating_point_samples_are_refused(register, scene):
         register(scene.convert("F"), "tiff")
 
 
-@pytest.mark.parametrize("side", [12_500, 60_000])
-def test_too_many_pixels_are_refused_from_the_header(register, asset, side):
-    data = asset.master.read_bytes()
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-    with pytest.raises(TooLargeError, match="150 megapixels"):
-        register(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+@pytest.mark.parametrize("side", [15_000, 60_000])
+@pytest.mark.parametrize("format", ["png", "jpeg", "gif", "bmp", "avif", "heic", "tiff"])
+def test_a_small_file_that_claims_too_many_pixels_is_refused(tmp_path, small, format, side):
+    layout = {"jpeg": ">HH", "gif": "<HH", "bmp": "<II", "tiff": "<I8xI"}.get(format, ">II")
+    data = bytearray(encoded(small, format))
+    start = {"png": 16, "gif": 6, "bmp": 18, "tiff": 18}.get(format)
+    start = start or (data.index(b"\xff\xc0") + 5 if format == "jpeg" else data.index(b"ispe") + 8)
+    between = data[22:30]
+    struct.pack_into(layout, data, start, side, side)
+    if format == "tiff":
+        data[22:30] = between
+    if format == "png":
+        data[8:33] = chunk(b"IHDR", data[16:29])
+    (tmp_path / "vast").write_bytes(data)
+    for read in (read_master, read_leak):
+        with pytest.raises(TooLargeError, match=r"210 megapixels.*DYETRACE_MAX_MEGAPIXELS"):
+            read(tmp_path / "vast")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_limit_in_force_is_the_one_that_holds(tmp_path, small, format):
+    (tmp_path / "file").write_bytes(encoded(small, format))
+    for read in (read_master, read_leak):
+        with limits.applied(limits.Limits(max_megapixels=0.006)), pytest.raises(TooLargeError):
+            read(tmp_path / "file")
+        with limits.applied(limits.Limits(max_megapixels=0.007)):
+            assert read(tmp_path / "file").size == small.size
+
+
+def test_pages_count_together_towards_the_limit(register, scene):
+    with limits.applied(limits.Limits(max_megapixels=0.2)), pytest.raises(TooLargeError):
+        register(scene, "tiff", save_all=True, append_images=[scene])
+
+
+def test_text_that_unpacks_to_a_vast_size_is_refused(register, small):
+    text = (b"zTXt", b"Comment\0\0" + zlib.compress(b" " * 2**22, 1))
+    with pytest.raises(TooLargeError, match="text chunks"):
+        register(with_chunks(encoded(small, "png"), *[text] * 9))
+
+
+def test_a_jpeg_of_endless_scans_is_refused(register, small):
+    data = encoded(small, "jpeg", progressive=True)
+    with pytest.raises(TooLargeError, match="scans"):
+        register(data[:-2] + data[data.rindex(b"\xff\xda") : -2] * 200 + data[-2:])
+
+
+def test_a_page_too_small_for_a_mark_is_named(register, scene, small):
+    with pytest.raises(UnusableInputError, match="Page 2 is too small"):
+        register(scene, "tiff", save_all=True, append_images=[small])
 
 
 def test_a_deep_png_with_a_wrong_checksum_is_refused(register):

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dyetrace.arrays import Bits
+from dyetrace.arrays import Bits, Floats
 from dyetrace.codes import tardos
 from dyetrace.errors import UnusableInputError
 from dyetrace.image import cells
-from dyetrace.image.canvas import Canvas
+from dyetrace.image.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.carrier import Layout
 from dyetrace.image.leak import examine
 from dyetrace.image.planes import fitted, floats, reduced, scaled
-from dyetrace.media.image.picture import on_white
+from dyetrace.media.image.picture import Picture, on_white
 from dyetrace.media.image.reading import format_of, read_leak, read_master
-from dyetrace.media.image.writing import WRITERS, formats_for, write_changed
+from dyetrace.media.image.writing import WRITERS, formats_for, notes_on, write_marked
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
 LEAST_SIDE_PIXELS = 64
@@ -54,13 +54,10 @@ class ImageCopies:
 
     def survey(self, master: Path) -> Survey:
         picture = read_master(master)
+        for number, page in enumerate(picture.pages, 1):
+            _require_room(page, f"Page {number}" if picture.further_pages else "The picture")
         width, height = picture.size
         canvas = Canvas.of(picture)
-        if min(canvas.size) < LEAST_SIDE_PIXELS or width * height < LEAST_PIXELS:
-            raise UnusableInputError(
-                f"The picture is too small or too narrow to carry a mark, at {width} x {height} pixels. "
-                "Upload a larger one: 256 pixels a side is enough."
-            )
         if np.ptp(canvas.luma) < BLANK_LEVELS:
             raise UnusableInputError(
                 "The picture is blank, so no leak could be matched to it. Upload one with some detail."
@@ -77,15 +74,18 @@ class ImageCopies:
                 "width": width,
                 "height": height,
                 "mode": picture.mode,
-                "bits": picture.bits,
+                "bits": picture.encoding.options.get("bit_depth", picture.bits),
+                "pages": len(picture.pages),
             },
             caveat=FEW_TONES_CAVEAT if has_few_tones else None,
+            notes=notes_on(picture),
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
-        picture = read_master(master)
-        mark = Layout.of(Canvas.of(picture), carrier).mark(2 * floats(codeword) - 1)
-        write_changed(picture, mark, target, format)
+        def mark(page: Picture) -> Floats:
+            return Layout.of(Canvas.of(page), carrier).mark(2 * floats(codeword) - 1)
+
+        write_marked(read_master(master), mark, target, format)
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         image = on_white(read_leak(copy).image(), "RGB")
@@ -98,3 +98,12 @@ class ImageCopies:
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
         with examine(leak) as examined:
             return examined.read(master, carrier)
+
+
+def _require_room(page: Picture, name: str) -> None:
+    width, height = page.size
+    if min(fitted(page.size, CANVAS_PIXELS)) < LEAST_SIDE_PIXELS or width * height < LEAST_PIXELS:
+        raise UnusableInputError(
+            f"{name} is too small or too narrow to carry a mark, at {width} x {height} pixels. "
+            "Upload a larger one: 256 pixels a side is enough."
+        )

@@ -1,6 +1,6 @@
 """A decoded picture, and the few things that are done to its pixels whatever the format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,27 +9,23 @@ import numpy as np
 from PIL import Image
 
 from dyetrace.arrays import Floats, Integers
+from dyetrace.media.image.metadata.kept import Metadata
 
 STRIP_ROWS = 64  # keeps temporaries in the cache, and small beside a 100-megapixel picture
+FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's code for each EXIF orientation, after transposing
+UNDOING = {6: 8, 8: 6}  # every other orientation undoes itself
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """How a file held its picture: what a copy needs in order to stand in for it.
-
-    It is a list of things to keep, so thumbnails and previews, wherever they hide, are left behind.
-    """
+    """How a file held its picture: what a marked file needs in order to stand in for it."""
 
     format: str
-    orientation: int = 1
-    icc_profile: bytes | None = None
-    dpi: tuple[float, float] | None = None
-    credits: Mapping[int, bytes] = field(default_factory=dict)
-    """Text by EXIF tag, in whatever character set it came."""
-    colour_chunks: Mapping[bytes, bytes] = field(default_factory=dict)
-    """PNG's chunks that say how its samples are shown."""
+    metadata: Metadata = field(default_factory=Metadata)
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Pillow's options for writing this same format again."""
+    """What the format's writer needs in order to store the picture in the same way."""
+    notes: Sequence[str] = ()
+    """What a marked file cannot keep."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,7 @@ class Picture:
     pixels: Integers
     mode: str
     encoding: Encoding
+    further_pages: Sequence["Picture"] = ()
 
     @property
     def size(self) -> tuple[int, int]:
@@ -52,10 +49,23 @@ class Picture:
     def has_alpha(self) -> bool:
         return self.mode.endswith("A")
 
+    @property
+    def pages(self) -> list["Picture"]:
+        return [self, *self.further_pages]
+
     def image(self) -> Image.Image:
         """The picture at 8 bits a sample."""
+        return image_of(self.plain().pixels, self.mode)
+
+    def plain(self) -> "Picture":
+        """This page at 8 bits a sample, with no metadata."""
         pixels = self.pixels if self.bits == 8 else cv2.convertScaleAbs(self.pixels, alpha=1 / 257)
-        return Image.frombuffer(self.mode, self.size, np.ascontiguousarray(pixels), "raw", self.mode, 0, 1)
+        return Picture(np.atleast_3d(pixels), self.mode, Encoding(self.encoding.format))
+
+    def stored(self) -> Integers:
+        """The pixels, turned as the metadata says that the file holds them."""
+        orientation = self.encoding.metadata.orientation
+        return upright(self.pixels, UNDOING.get(orientation, orientation))
 
     def tones(self, share: float) -> Integers:
         """The fewest levels of grey that draw that share of the picture."""
@@ -64,30 +74,53 @@ class Picture:
         return commonest[: np.searchsorted(counts[commonest].cumsum(), share * counts.sum()) + 1]
 
     def lighten(self, change: Floats) -> None:
-        """Add ``change``, in 8-bit levels for each pixel, to the lightness, in place."""
+        """Add ``change``, in 8-bit levels for each pixel, to the lightness, in place.
+
+        Fully transparent pixels are blackened, since they may hold what was cut out of the picture.
+        """
         colours = len(self.mode) - self.has_alpha
         scale = (2**self.bits - 1) / 255 * (-1 if self.mode == "CMYK" else 1)
-        for top in range(0, len(change), STRIP_ROWS):
-            strip = self.pixels[top : top + STRIP_ROWS]
-            steps = np.rint(change[top : top + STRIP_ROWS] * scale).astype(np.int16)
-            planes = [steps] * colours + [np.zeros_like(steps)] * self.has_alpha
-            if self.mode == "CMYK":
-                # What is printed in black alone, such as text, stays so; the rest changes its three inks.
-                planes[3] = np.where(strip[..., :3].max(axis=2) > 0, 0, steps).astype(np.int16)
-                planes[:3] = [steps - planes[3]] * 3
-            depth = cv2.CV_8U if self.bits == 8 else cv2.CV_16U
-            strip[:] = cv2.add(strip, cv2.merge(planes), dtype=depth).reshape(strip.shape)
+        for rows in strips(len(change)):
+            strip = self.pixels[rows]
+            steps = np.rint(change[rows] * scale).astype(np.int16)
+            inked = strip[..., :3].any(axis=2) if self.mode == "CMYK" else None
+            # OpenCV is several times faster within one type, so rises and falls are applied in turn.
+            for apply, signed in ((cv2.add, steps), (cv2.subtract, -steps)):
+                amount = signed.clip(0, 2**self.bits // 2 - 1).astype(strip.dtype)
+                planes = [amount] * colours + [np.zeros_like(amount)] * self.has_alpha
+                if inked is not None:
+                    # What is printed in black alone, such as text, stays so; the rest changes its three inks.
+                    planes = [amount * inked] * 3 + [amount * ~inked]
+                apply(strip, cv2.merge(planes), strip)
+            if self.has_alpha:
+                strip[strip[..., -1] == 0] = 0
 
-    def clear_hidden_colour(self) -> None:
-        """Blacken fully transparent pixels, in place: they may hold what was cut out of the picture."""
-        if self.has_alpha:
-            self.pixels[self.pixels[..., -1] == 0] = 0
+
+Marking = Callable[[Picture], Floats]
+"""Gives the change to a page's lightness: upright, and in 8-bit levels."""
 
 
-def red_and_blue_swapped(pixels: Integers) -> Integers:
-    """From our order of channels to OpenCV's, or back. Grey stays as it is."""
-    channels = pixels.shape[2]
-    return pixels.take([0] if channels == 1 else [2, 1, 0, 3][:channels], axis=2)
+def strips(height: int, rows: int = STRIP_ROWS) -> Iterator[slice]:
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def upright(pixels: Integers, orientation: int) -> Integers:
+    """Pixels that were stored in that EXIF orientation, as they are shown."""
+    turned: Any = cv2.transpose(pixels) if orientation in range(5, 9) else pixels
+    if orientation in FLIPS:
+        turned = cv2.flip(turned, FLIPS[orientation], None if turned is pixels else turned)
+    return np.atleast_3d(np.asarray(turned))
+
+
+def image_of(pixels: Integers, mode: str) -> Image.Image:
+    return Image.frombuffer(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
+
+
+def swap_red_and_blue(pixels: Integers) -> None:
+    """From our order of channels to OpenCV's, or back, in place. Grey stays as it is."""
+    if pixels.shape[2] >= 3:
+        for rows in strips(len(pixels)):
+            pixels[rows, :, :3:2] = pixels[rows, :, 2::-2].copy()
 
 
 def on_white(image: Image.Image, mode: str) -> Image.Image:

@@ -1,0 +1,96 @@
+"""JPEG."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import JpegImagePlugin
+
+from dyetrace.arrays import Floats
+from dyetrace.media.image import decoding, notes
+from dyetrace.media.image.formats import jpeg_tables
+from dyetrace.media.image.metadata import jpeg_segments
+from dyetrace.media.image.picture import Encoding, Marking, Picture, image_of, strips, upright
+
+QUALITY = 95  # for masters that bring no tables of their own
+MOST_GROWTH = 1.25
+SAMPLE_PIXELS = 2**19  # a picture up to twice this is tried whole
+BAND_ROWS = 16  # whole blocks, even of subsampled colour
+UPSIDE_DOWN = (3, 4, 7, 8)  # the orientations whose blocks start at the picture's foot
+YCCK = 2  # Adobe's code for inks that are stored as lightness, two colours and black
+FINER_STEPS = "The JPEG is encoded again, with finer steps where the mark needs them, so it may grow."
+FULL_CHROMA = "The colours' unusual subsampling cannot be written, so they are stored in full."
+
+
+def read(data: bytes) -> Picture:
+    segments, end = jpeg_segments.split(data)
+    if end > len(data):
+        raise ValueError("The picture has no end")
+    if (bits := jpeg_segments.precision(segments)) != 8:
+        raise decoding.unsupported(f"JPEG with {bits}-bit samples")
+    image: Any = decoding.opened(data, "jpeg")
+    said = [FINER_STEPS if image.quantization else notes.encoded_again("JPEG", QUALITY)]
+    metadata = jpeg_segments.metadata(segments, data[end:], image.info, said)
+    subsampling = JpegImagePlugin.get_sampling(image)
+    if subsampling < 0 and len({tuple(factors) for _, *factors, _ in image.layer}) > 1:
+        said.append(FULL_CHROMA)
+    options = {
+        "qtables": image.quantization and [image.quantization[table] for *_, table in image.layer],
+        "subsampling": max(subsampling, 0),
+        "progressive": "progressive" in image.info,
+        "ycck": image.mode == "CMYK" and image.info.get("adobe_transform") == YCCK,
+        "bytes": end - sum(len(body) for name, body in segments if name >= jpeg_segments.APP0),
+    }
+    pixels, mode = decoding.shallow(image)
+    return Picture(upright(pixels, metadata.orientation), mode, Encoding("jpeg", metadata, options, said))
+
+
+def write(picture: Picture, marking: Marking, target: Path) -> None:
+    change, metadata = marking(picture), picture.encoding.metadata
+    settings: dict[str, Any] = {"quality": QUALITY, "dpi": metadata.dpi or (0, 0)}
+    if picture.encoding.options.get("qtables"):
+        plan = _plan(picture, change)
+        settings = {"qtables": plan.tables}
+        change *= plan.gain
+    picture.lighten(change)
+    del change  # as large as the picture, and the encoder needs the room
+    data = _encoded(picture, settings | {"icc_profile": metadata.icc_profile})
+    target.write_bytes(jpeg_segments.with_metadata(data, metadata))
+
+
+def _plan(picture: Picture, change: Floats) -> jpeg_tables.Plan:
+    """The finest tables with which a sample of the picture does not grow too much, or else the coarsest."""
+    options, orientation = picture.encoding.options, picture.encoding.metadata.orientation
+    bands = np.arange(len(change))[:: -1 if orientation in UPSIDE_DOWN else 1] // BAND_ROWS
+    rows = bands % max(1, math.prod(picture.size) // SAMPLE_PIXELS) == 0
+    amplitudes = jpeg_tables.spectrum(change)
+    marked = (0, 3) if options["ycck"] else range(4) if picture.mode == "CMYK" else (0,)
+    *finer, coarsest = jpeg_tables.plans(
+        options["qtables"], marked, amplitudes.T if orientation in range(5, 9) else amplitudes
+    )
+    for plan in finer:
+        sample = replace(picture, pixels=picture.pixels[rows])
+        sample.lighten(plan.gain * change[rows])
+        if len(_encoded(sample, {"qtables": plan.tables})) <= MOST_GROWTH * options["bytes"] * rows.mean():
+            return plan
+    return coarsest
+
+
+def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
+    options, samples, stream = picture.encoding.options, picture.stored(), io.BytesIO()
+    if options.get("ycck"):
+        # Pillow writes only plain inks, inverted. So they are converted here, and the header told afterwards.
+        samples = samples.copy()
+        for rows in strips(len(samples)):
+            samples[rows, :, :3] = ~cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]
+    scans = {"subsampling": options.get("subsampling", 0), "progressive": options.get("progressive", False)}
+    image_of(samples, picture.mode).save(stream, "jpeg", optimize=True, **scans, **settings)
+    if options.get("ycck"):
+        stream.seek(stream.getvalue().index(b"\xff\xee\0\x0eAdobe") + 15)
+        stream.write(bytes([YCCK]))
+    return stream.getvalue()
