@@ -7,8 +7,9 @@ import numpy as np
 
 from dyetrace.codes.payload import Detection
 from dyetrace.errors import UnusableInputError
-from dyetrace.image.canvas import Canvas
+from dyetrace.image.canvas import LEAST_OPACITY, Canvas
 from dyetrace.image.marks.mask import mask
+from dyetrace.image.marks.moments import Moments
 from dyetrace.image.marks.pilot import Pilot
 from dyetrace.image.marks.search import views
 from dyetrace.image.marks.tile import repeated
@@ -19,7 +20,8 @@ from dyetrace.media.image.reading import read_leak, read_master
 from dyetrace.media.image.writing import write_changed
 from dyetrace.medium import Trial
 
-SCHEMES = {"tiles": Tiles}
+SCHEMES: Mapping[str, type[Tiles | Moments]] = {"tiles": Tiles, "moments": Moments}
+ROUNDING_VARIANCE = 1 / 12
 LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 128 * 128  # one place for each symbol of a `moments` mark
 
@@ -35,6 +37,12 @@ class ImageMarker:
             Trial(1.8, clarity=22),
             Trial(2.6, clarity=0),
         ),
+        "moments": (
+            Trial(1.0, clarity=36),
+            Trial(1.3, clarity=28),
+            Trial(1.7, clarity=22),
+            Trial(2.3, clarity=0),
+        ),
     }
 
     def embed(self, master: Path, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
@@ -42,12 +50,17 @@ class ImageMarker:
         canvas = Canvas.of(picture)
         _check(canvas)
         scheme = SCHEMES[mark.scheme](mark.key)
-        levels = mark.strength * mask(canvas)
-        change = scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
-        change += scheme.change(canvas.luma + change, (1 - scheme.pilot_share) ** 0.5 * levels, mark.symbols)
-        shown = (canvas.luma + change * canvas.opacity()).clip(0, 255) - canvas.luma
+        levels = mark.strength * scheme.strength * mask(canvas)
+        pilot = scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
+        payload, measures = scheme.change(
+            canvas.luma + pilot, (1 - scheme.pilot_share) ** 0.5 * levels, mark.symbols
+        )
+        opacity = canvas.opacity()
+        change = (pilot + payload) / np.maximum(opacity, LEAST_OPACITY)
+        shown = (canvas.luma + change * opacity).clip(0, 255) - canvas.luma
         write_changed(picture, change, target, format)
-        return {"psnr_db": round(float(10 * np.log10(255**2 / (np.mean(shown**2) + 1 / 12))), 1)}
+        error = np.mean(shown**2) + ROUNDING_VARIANCE
+        return {"psnr_db": round(float(10 * np.log10(255**2 / error)), 1), **measures}
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         if detection.is_over:
@@ -71,5 +84,5 @@ def _check(canvas: Canvas) -> None:
         )
     if not np.ptp(canvas.luma) and not any(np.ptp(band.getextrema()) for band in canvas.master.split()):
         raise UnusableInputError(
-            "The picture is blank, so a mark on it would be the bare keyed pattern. Upload one with some detail."
+            "The picture is blank, so its mark would lay the keyed pattern bare. Upload one with some detail."
         )

@@ -16,7 +16,6 @@ GLANCE_FLOOR_LEVELS = 9.0  # contrast at a glance hides a mark only when it exce
 VISIBILITY = 0.0035  # the mark's variance over the picture's at a glance: a SSIMULACRA 2 of about 86
 MOST_LEVELS = 2.1  # the mark's deviation over the whole picture: a PSNR of 41.7 dB
 CLIPPED_SHARE = 0.7  # of the variance counts on white or black, where half of the mark is cut off
-LEAST_OPACITY = 0.4  # down to this, the mark makes up for what transparency takes from it
 
 
 def mask(canvas: Canvas) -> Floats:
@@ -30,7 +29,7 @@ def mask(canvas: Canvas) -> Floats:
     variance = 1 + blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS) / DOUBLING_ACTIVITY
     shown = np.where((luma < 1) | (luma > 254), CLIPPED_SHARE * variance, variance)
     gain = min(VISIBILITY / _visibility(canvas, shown), MOST_LEVELS**2 / float(shown.mean()))
-    return floats(np.sqrt(gain * variance) / np.maximum(canvas.opacity(), LEAST_OPACITY))
+    return floats(np.sqrt(gain * variance))
 
 
 def _visibility(canvas: Canvas, variance: Floats) -> float:

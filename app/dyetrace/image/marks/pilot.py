@@ -25,6 +25,7 @@ FREQUENCIES = CYCLES / TILE_PIXELS  # in cycles a pixel
 SYMMETRIES = [
     np.diag([across, down])[order] for order in ([0, 1], [1, 0]) for across in (1, -1) for down in (1, -1)
 ]
+FINE_SHIFTS = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 6  # in pixels
 
 
 def waves(places: Floats, frequencies: Floats) -> Phasors:
@@ -47,7 +48,7 @@ def summed(phasors: Phasors) -> Floats:
 class Lock:
     """How measured waves fit the pilot: a place p among them is ``symmetry @ (p + shift)`` in the tile.
 
-    An ``agreement`` of 1 is perfect. The best fit to noise reaches about 0.7.
+    An ``agreement`` of 1 is perfect. The best fit to noise reaches about 0.55.
     """
 
     symmetry: Floats
@@ -75,13 +76,14 @@ class Pilot:
         norm = max(float(np.linalg.norm(measured)) * len(CYCLES) ** 0.5, 1e-9)
         locks = []
         for symmetry in SYMMETRIES:
-            agreements = summed(measured.conj() * self._turned(symmetry))
-            down, across = divmod(int(agreements.argmax()), TILE_PIXELS)
-            locks.append(Lock(symmetry, floats([across, down]), float(agreements[down, across]) / norm))
+            products = measured.conj() * self._turned(symmetry)
+            nearby = FINE_SHIFTS + divmod(int(summed(products).argmax()), TILE_PIXELS)[::-1]
+            agreements = (np.exp(2j * np.pi * nearby @ FREQUENCIES.T) @ products).real / norm
+            locks.append(Lock(symmetry, nearby[agreements.argmax()], float(agreements.max())))
         return max(locks, key=lambda lock: lock.agreement)
 
     def _turned(self, symmetry: Floats) -> Phasors:
-        """The phasors of the pilot seen through a symmetry, which maps each wave to another or its negative."""
+        """The phasors of the pilot seen through a symmetry, which only swaps waves and negates some."""
         images = (CYCLES @ symmetry.T)[:, None]
         same, negated = (images == CYCLES).all(axis=2), (images == -CYCLES).all(axis=2)
         turned: Phasors = same @ self.phasors + negated @ self.phasors.conj()

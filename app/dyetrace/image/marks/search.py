@@ -19,8 +19,8 @@ WINDOWS_ACROSS = 3.5  # on a square leak; perspective is nearly affine in a wind
 LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.7  # of a window's side
 LATTICES_TRIED = 4  # in one pass
-LEAST_AGREEMENT = 0.66
-SURE_AGREEMENT = 0.74
+LEAST_AGREEMENT = 0.6
+SURE_AGREEMENT = 0.64
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
@@ -36,7 +36,7 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     yield View(level)
     yield from _found(level, pilot, [(0, 0, *size_of(level.luma))])
     yield from _found(level, pilot, _windows(size_of(level.luma)))
-    # An enlarged crop shows its pilot better at a smaller size, and a picture in a large screenshot at a larger.
+    # An enlarged crop shows its pilot better at a smaller size, and part of a large screenshot at a larger.
     others = [(canvas, scaled(size, 1 / 2)), (canvas, scaled(size, 1 / 4))]
     if leak.width > 1.3 * canvas.width:
         others.append((leak, fitted(leak.size, 4 * CANVAS_PIXELS)))

@@ -21,6 +21,7 @@ SPECTRUM_SHAPE = (TILE_PIXELS, TILE_PIXELS // 2 + 1)
 class Tiles:
     """The real and imaginary part of each wave in the band carry one symbol each, with a keyed sign."""
 
+    strength = 1.0
     pilot_share = 0.3  # of the mark's variance: the pilot is then lost at about the same point as the payload
 
     def __init__(self, key: bytes) -> None:
@@ -28,12 +29,12 @@ class Tiles:
         self._positions = dealt(key, "tiles positions", len(amplitudes))
         self._chips = amplitudes * keyed.signs(key, "tiles signs", len(amplitudes))
 
-    def change(self, luma: Floats, mask: Floats, symbols: Floats) -> Floats:
+    def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:
         """What to add to the canvas, in levels, for a mark whose deviation is ``mask``."""
         spectrum = np.zeros(SPECTRUM_SHAPE, np.complex64)
         spectrum.flat[self._bins] = floats(self._chips * symbols[self._positions]).view(np.complex64)
         tile = fft.irfft2(spectrum)
-        return mask * repeated(tile / tile.std(), size_of(luma))
+        return mask * repeated(tile / tile.std(), size_of(luma)), {}
 
     def correlations(self, view: View) -> Floats:
         parts = fft.rfft2(folded(view.whitened)).ravel()[self._bins].view(np.float32)

@@ -1,0 +1,133 @@
+"""The `moments` scheme: symbols multiply the magnitudes of each block's radial harmonic Fourier moments."""
+
+from functools import cache
+
+import numpy as np
+
+from dyetrace import keyed
+from dyetrace.arrays import Floats, Integers
+from dyetrace.codes.payload import SYMBOLS
+from dyetrace.image.marks import frhfm
+from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
+from dyetrace.image.marks.pilot import Phasors
+from dyetrace.image.marks.tile import TILE_PIXELS, dealt
+from dyetrace.image.marks.warp import View
+from dyetrace.image.planes import floats
+
+BLOCK_PIXELS = 16  # small enough that an edge spoils few blocks
+POLAR_SAMPLES = 32
+# The orders (n, m) whose waves lie in the band that codecs keep and the eye minds least.
+ORDERS = np.array([(0, m) for m in range(3, 7)] + [(n, m) for n in (1, 2) for m in range(1, 7)])
+TILE_BLOCKS = TILE_PIXELS // BLOCK_PIXELS
+ROUND_BLOCKS = 8  # a square of this side carries every symbol once
+FLOOR_SHARE = 0.7  # of a moment's allowance; at lambda = 1 a magnitude on this floor uses all of it
+NOISE_LEVELS = 5.0  # a block whose magnitudes are below this may show only what a codec did to it
+ROUNDING_LEVELS = 0.5
+FITTED_MAGNITUDES = 4000  # or more; they are taken at an odd stride, which meets every order
+
+
+class Moments:
+    """y = x (1 + lambda w) for each magnitude x, where w is a symbol times a keyed sign.
+
+    Each block has its own lambda, the largest that its mask allows, up to 1. A product changes nothing on a
+    flat area, so magnitudes are first raised to a floor.
+    """
+
+    strength = 1.3  # of the mask, since a magnitude says less than a sign does
+    pilot_share = 0.22  # of the mark's variance
+
+    def __init__(self, key: bytes) -> None:
+        count = TILE_BLOCKS**2 * len(ORDERS)
+        self._positions = _in_squares(dealt(key, "moments positions", count))
+        self._signs = keyed.signs(key, "moments signs", count).reshape(self._positions.shape)
+
+    def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:
+        """What to add to the canvas for a mark whose deviation is ``mask``, and the clarity to expect."""
+        moments = block_moments(luma)
+        places, synthesis = _places(moments), _operators()[1]
+        allowances = np.sqrt(2 * _blocks(mask**2).sum(axis=2, keepdims=True) / np.sum(synthesis**2))
+        magnitudes = np.maximum(np.abs(moments), FLOOR_SHARE * allowances)
+        lambdas = np.minimum(allowances / _levels(magnitudes), 1)
+        marked = magnitudes * (1 + lambdas * self._signs[places] * symbols[self._positions[places]])
+        steps = (marked * np.exp(1j * np.angle(moments)) - moments).astype(np.complex64)
+        change = np.zeros_like(luma)
+        rows, columns = moments.shape[:2]
+        blocks = (steps.view(np.float32) @ synthesis).reshape(rows, columns, BLOCK_PIXELS, BLOCK_PIXELS)
+        change[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS] = blocks.swapaxes(1, 2).reshape(
+            rows * BLOCK_PIXELS, -1
+        )
+        detector = Detector(marked)
+        outcomes = (detector.terms(magnitudes * (1 + sign * lambdas)) for sign in (0, 1, -1))
+        return change, {"predicted_clarity": round(Forecast.of(*outcomes).clarity, 1)}
+
+    def correlations(self, view: View) -> Floats:
+        """The LMP statistic of each symbol."""
+        magnitudes = np.abs(block_moments(view.luma))
+        if not (_levels(magnitudes) > ROUNDING_LEVELS).any():
+            return np.zeros(SYMBOLS, np.float32)
+        places = _places(magnitudes)
+        terms = Detector(magnitudes).terms(magnitudes) * self._signs[places]
+        return floats(np.bincount(self._positions[places].ravel(), terms.ravel(), SYMBOLS))
+
+
+class Detector:
+    """The LMP test for one picture's magnitudes, of (rows, columns, orders), some of them above rounding.
+
+    Magnitudes are divided by the level of their block and of their order, so that one law fits them all.
+    """
+
+    def __init__(self, magnitudes: Floats) -> None:
+        levels = _levels(magnitudes)
+        is_live = levels[..., 0] > min(ROUNDING_LEVELS, levels.max() / 2)
+        relative = magnitudes[is_live] / levels[is_live]
+        order_levels = relative.mean(axis=0) + np.float32(0.01)
+        sample = (relative / order_levels).ravel()
+        self.law = BetaExponential.fit(sample[:: len(sample) // FITTED_MAGNITUDES | 1])
+        self.scales = (levels + ROUNDING_LEVELS) * order_levels
+        # In proportion to the lambda that each block was probably given, and to how much of it is left.
+        self._weights = levels / (levels**2 + NOISE_LEVELS**2)
+        self._means = self.law.score(magnitudes / self.scales).mean(axis=2, keepdims=True)
+
+    def terms(self, magnitudes: Floats) -> Floats:
+        """What each magnitude adds to the statistic if its w is +1."""
+        return self._weights * (self.law.score(magnitudes / self.scales) - self._means)
+
+
+def block_moments(luma: Floats) -> Phasors:
+    """The moments of each whole block, as (rows, columns, orders). They are in levels."""
+    return (_blocks(luma) @ _operators()[0]).view(np.complex64)
+
+
+@cache
+def _operators() -> tuple[Floats, Floats]:
+    """From a block's pixels to the parts of its moments, and back by the least change that gives them.
+
+    Moments are linear in the pixels, so the fast transform of each lone pixel serves for every block.
+    """
+    pixels = np.eye(BLOCK_PIXELS**2).reshape(-1, BLOCK_PIXELS, BLOCK_PIXELS)
+    moments = frhfm.moments(frhfm.polar(pixels, POLAR_SAMPLES), ORDERS)
+    analysis = np.ascontiguousarray(moments / np.linalg.norm(moments, axis=0), np.complex64).view(np.float32)
+    return analysis, np.linalg.pinv(analysis)
+
+
+def _blocks(plane: Floats) -> Floats:
+    rows, columns = (side // BLOCK_PIXELS for side in plane.shape)
+    whole = floats(plane[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS])
+    blocks = whole.reshape(rows, BLOCK_PIXELS, columns, BLOCK_PIXELS).swapaxes(1, 2)
+    return blocks.reshape(rows, columns, BLOCK_PIXELS**2)
+
+
+def _levels(magnitudes: Floats) -> Floats:
+    levels: Floats = np.sqrt(np.mean(magnitudes**2, axis=2, keepdims=True))
+    return levels
+
+
+def _places(blocks: Floats | Phasors) -> tuple[Integers, ...]:
+    """Where in the tile each block lies."""
+    return np.ix_(*(np.arange(count) % TILE_BLOCKS for count in blocks.shape[:2]))
+
+
+def _in_squares(positions: Integers) -> Integers:
+    across = TILE_BLOCKS // ROUND_BLOCKS
+    squares = positions.reshape(across, across, ROUND_BLOCKS, ROUND_BLOCKS, len(ORDERS))
+    return squares.swapaxes(1, 2).reshape(TILE_BLOCKS, TILE_BLOCKS, len(ORDERS))
