@@ -9,7 +9,7 @@ from dyetrace.audio.track import Track
 from dyetrace.audio.wavelet import packets
 from dyetrace.audio.wavelet.embedding import Chooser
 from dyetrace.audio.wavelet.frames import FRAME
-from dyetrace.audio.wavelet.lattice import PAIRS, Lattice, positions
+from dyetrace.audio.wavelet.lattice import SYMBOL_ANGLE, Lattice, positions
 from dyetrace.audio.wavelet.search import MARGIN_FRAMES, WINDOW_FRAMES
 from dyetrace.codes.payload import SYMBOLS
 
@@ -38,7 +38,7 @@ def read(sound: Track, start: int, origin: int, lattice: Lattice, choose: Choose
 
     # The embedder clustered other frames. One that is judged otherwise here only adds or loses a few votes.
     strengths = choose(samples[marked.start * FRAME : marked.stop * FRAME])
-    weights = _reliabilities(np.cos(angles[:, marked]), np.log(weakest[:, marked]), strengths)
+    weights = _reliabilities(angles[:, marked], weakest[:, marked], strengths)
     votes = weights * np.sin(angles[:, marked])
     correlations = np.bincount(positions(frames[marked]).ravel(), votes.ravel(), SYMBOLS).astype(np.float32)
     return Stretch(max(0, int(edges[marked.start])), min(sound.length, int(edges[marked.stop])), correlations)
@@ -51,16 +51,18 @@ def _marked(pilots: Floats) -> slice:
     return slice(int(sums[:stop].argmin()), stop)
 
 
-def _reliabilities(pilots: Floats, levels: Floats, strengths: Floats) -> Floats:
-    """How much of the mark is left in each contrast: the pilot, fitted by level and frequency.
+def _reliabilities(angles: Floats, weakest: Floats, strengths: Floats) -> Floats:
+    """How much of the mark is left in each contrast, learnt from how near the angles lie to either symbol.
 
-    Noise takes the faint cells and codecs the high ones, and the fit learns which has happened.
+    Noise takes the faint cells, so it is fitted to each contrast's ``weakest`` energy. Codecs and filters take
+    whole bands, so it is then corrected pair by pair, as far as the misses are more than chance.
     """
-    ranks = levels.ravel().argsort().argsort().reshape(levels.shape) / levels.size
-    heights = np.linspace(0, 1, PAIRS)[:, None]
-    terms = (
-        np.stack(np.broadcast_arrays(1, ranks, ranks**2, heights, heights**2), axis=2) * strengths[:, None]
-    )
-    fit = np.linalg.lstsq(terms.reshape(pilots.size, -1), pilots.ravel())[0]
-    reliabilities: Floats = np.maximum(terms @ fit, 0)
+    nearness = np.cos(SYMBOL_ANGLE) * np.cos(angles) + np.cos(2 * SYMBOL_ANGLE) * np.cos(2 * angles) / 2
+    ranks = weakest.ravel().argsort().argsort().reshape(weakest.shape) / weakest.size
+    terms = ranks[..., None] ** np.arange(3) * strengths[:, None]
+    fitted = terms @ np.linalg.lstsq(terms.reshape(angles.size, -1), nearness.ravel())[0]
+    misses = np.mean(nearness - fitted, axis=1, keepdims=True)
+    chance = np.var(nearness - fitted) / len(strengths)
+    trust = max(0, 1 - chance / (np.mean(misses**2) + 1e-12))
+    reliabilities: Floats = np.maximum(fitted + trust * misses * strengths, 0)
     return reliabilities

@@ -18,8 +18,8 @@ WINDOW_FRAMES = WINDOW_BLOCKS * BLOCK_FRAMES
 MARGIN_FRAMES = 2
 LEAST_PILOT_Z = 5.0  # unmarked sound reaches this in about one window of thirty
 MOST_MARKS = 4  # in one window
-FAINT_SHARE = 1e-3  # of the mean energy of a cell; fainter cells have often been lost to noise
-FAINT_WEIGHT = 0.3
+FAINT_SHARE = 4e-3  # of the mean energy of a cell; fainter cells have often been lost to noise
+FAINT_WEIGHT = 0.15  # what a faint cell still counts for, since in a clean file it holds the mark too
 
 
 def windows(sound: Track) -> range:
