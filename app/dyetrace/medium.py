@@ -4,7 +4,7 @@ A medium turns symbols into a file, and a file into soft symbols. It never learn
 reads a leak without any codeword: the bound on false accusations depends on that.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -52,6 +52,14 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """A ``share`` of a large master. ``write`` makes a master of it, which stands for the whole in trials."""
+
+    share: float
+    write: Callable[[Path], None]
+
+
+@dataclass(frozen=True)
 class Survey:
     """What registration learns of a master.
 
@@ -66,6 +74,7 @@ class Survey:
     properties: Mapping[str, Any]
     caveat: str | None = None
     notes: Sequence[str] = ()
+    sample: Sample | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 
 from dyetrace.audio import cells
 from dyetrace.audio.embedding import embed
@@ -48,9 +49,23 @@ def test_digital_silence_stays_zero(studio, samples):
     assert not studio.marked(studio.save("master", gapped))[RATE : 2 * RATE].any()
 
 
-def test_full_scale_does_not_wrap_around(studio, samples):
-    loud = np.clip(8 * samples[: 4 * RATE], -1, 1)
-    assert np.abs(studio.marked(studio.save("master", loud)) - loud).max() < 0.3
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16"])
+@pytest.mark.parametrize("drive", [1, 4], ids=["normalised", "clipped"])
+def test_a_master_at_full_scale_gains_no_clipping_and_keeps_its_loudness(studio, samples, subtype, drive):
+    loud = samples[: 4 * RATE] / np.abs(samples[: 4 * RATE]).max()
+    master = studio.save("master", np.clip(drive * loud, -1, 1), subtype=subtype)
+    before, after = soundfile.read(master)[0], studio.marked(master)
+    assert not np.any((np.abs(after) > 0.99) & (np.abs(before) <= 0.99))
+    assert np.abs(after - before).max() < 0.3
+    assert abs(20 * np.log10(after.std() / before.std())) < 0.1
+    assert studio.clarity(master, after) > 50
+
+
+def test_floats_beyond_full_scale_are_neither_clipped_nor_turned_down(studio, samples):
+    before = 4 * samples[: 4 * RATE]
+    after = studio.marked(studio.save("master", before, subtype="FLOAT"))
+    assert after.max() == pytest.approx(before.max(), rel=0.1)
+    assert np.sum((after - before) ** 2) < 0.002 * np.sum(before**2)
 
 
 @pytest.mark.parametrize("gains", [(1, 0), (1, -1)], ids=["hard-panned", "out-of-phase"])

@@ -32,11 +32,11 @@ def test_a_copy_keeps_its_masters_format_and_can_be_read(studio, jingle, format)
 
     assert AUDIO.recognises(copy)
     assert before.format == after.format == format
+    assert not before.notes
     for name in ("codec", "sample_rate", "channels"):
         assert after.properties[name] == before.properties[name]
-    delay = 1024 if format == "aac" else 0  # ADTS has nowhere to state the encoder's delay
-    assert after.properties["samples"] == before.properties["samples"] + delay
-    assert after.properties["bit_rate"] == pytest.approx(before.properties["bit_rate"], rel=0.15)
+    assert after.properties["samples"] == before.properties["samples"]
+    assert after.properties["bit_rate"] == pytest.approx(before.properties["bit_rate"], rel=0.1)
     assert studio.clarity(master, copy) > 25
 
 
@@ -61,7 +61,7 @@ def test_depth_rate_and_length_are_kept(studio, samples, container, subtype, rat
 
 
 @pytest.mark.parametrize("format", ["wav", "flac", "ogg", "m4a", "alac", "opus"])
-@pytest.mark.parametrize("channels", [5, 6, 7])
+@pytest.mark.parametrize("channels", [5, 6, 8])
 def test_surround_channels_stay_in_place(studio, format, channels):
     hertz = 60 + 8 * np.arange(channels)
     master = studio.save(
@@ -70,15 +70,6 @@ def test_surround_channels_stay_in_place(studio, format, channels):
     assert list(np.abs(np.fft.rfft(decoded(studio.render(master, format)), 48_000)).argmax(axis=1)) == list(
         hertz
     )
-
-
-@pytest.mark.parametrize("format", ["wav", "flac", "mp3", "m4a", "ogg", "opus"])
-def test_plain_tags_are_kept(studio, samples, format):
-    master = studio.folder / "master"
-    with soundfile.SoundFile(master, "w", RATE, 2, format="FLAC") as file:
-        file.title = "Études"
-        file.write(samples[: RATE // 4])
-    assert decode.probe(studio.render(master, format)).tags["title"] == "Études"
 
 
 @pytest.mark.parametrize("format", ["wav", "aiff", "flac", "mp3", "m4a", "ogg", "opus", "webm"])
@@ -135,12 +126,6 @@ def test_an_unusable_master_is_refused_with_the_cause(studio, shape, level, rate
     master = studio.save("master", level * np.random.default_rng(0).standard_normal(shape), rate, "FLOAT")
     with pytest.raises(error, match=cause):
         AUDIO.survey(master)
-
-
-def test_a_master_beyond_the_longest_duration_is_refused(jingle, monkeypatch):
-    monkeypatch.setattr(decode, "LONGEST_HOURS", 0.001)
-    with pytest.raises(TooLargeError, match="hours"):
-        AUDIO.survey(jingle)
 
 
 def test_an_unknown_format_is_refused(studio, jingle):

@@ -9,6 +9,7 @@ import numpy as np
 
 from dyetrace import keyed
 from dyetrace.arrays import Floats, Integers
+from dyetrace.codes import tardos
 from dyetrace.medium import Carrier
 
 COLUMN_SECONDS = 0.096  # outlasts a room's early echoes
@@ -23,11 +24,19 @@ def count(seconds: float, rate: int) -> int:
     return int(seconds / COLUMN_SECONDS) * int(np.sum(rate / 2 > CENTRES_HZ))
 
 
+def code_length(seconds: float, rate: int, assembled: bool) -> int:
+    columns = int(seconds / COLUMN_SECONDS)
+    return tardos.suitable_length(columns * tardos.CELLS_PER_SYMBOL if assembled else count(seconds, rate))
+
+
 def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats]:
     """Each cell's position in the code and its sign, both shaped (columns, BANDS).
 
     Cells are numbered band by band within a column. Each run of one code length is a *round*, which holds
     every position once, in an order and with signs of its own.
+
+    An assembled carrier has the same signs, but all cells of a column hold one position: the columns spell
+    the code in order, again and again.
     """
     length = carrier.code_length
     start, stop = first * BANDS, (first + columns) * BANDS
@@ -36,6 +45,8 @@ def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats
     positions, signs = (
         np.concatenate(parts)[wanted].reshape(-1, BANDS) for parts in zip(*rounds, strict=True)
     )
+    if carrier.assembled:
+        positions = (np.arange(first, first + columns) % length).repeat(BANDS).reshape(-1, BANDS)
     return positions, signs
 
 

@@ -1,22 +1,26 @@
 """Recordings as a medium: what registration, delivery and tracing ask of audio."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from dyetrace.arrays import Bits, Floats
-from dyetrace.audio import cells
+from dyetrace.arrays import Bits
+from dyetrace.audio import assembling, cells
 from dyetrace.audio.embedding import embed
 from dyetrace.audio.leak import examine
-from dyetrace.codes import tardos
+from dyetrace.audio.overview import Overview, overview_of
 from dyetrace.errors import UnusableInputError
-from dyetrace.media.audio import containers, decode, encode
+from dyetrace.media.audio import census, containers, decode, encode, notes
+from dyetrace.media.audio.formats import ENCODINGS, LOSSY_CODECS, MOST_CODED_CHANNELS, native_format
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
 SHORTEST_MASTER_SECONDS = 3.0  # holds the shortest code three times over
 SHORTEST_LEAK_SECONDS = 1.0
-SILENT_SWING = 4 / 2**15  # a signal that moves less than this is dither, or nothing
+LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
+NARROW_CAVEAT = (
+    "Nearly all of this recording's sound lies below 117 Hz or above 7.5 kHz, where copies are not marked."
+)
 WORN_CHANNEL_BIT_RATE = 64_000
 
 
@@ -26,51 +30,53 @@ class AudioCopies:
     name = "audio"
     version = 0
     formats: Mapping[str, Format] = {
-        name: Format(encoding.content_type, encoding.suffix) for name, encoding in encode.ENCODINGS.items()
+        name: Format(encoding.content_type, encoding.suffix) for name, encoding in ENCODINGS.items()
     }
     trials: Sequence[Trial] = (Trial(1.0, clarity=25), Trial(1.4, clarity=25), Trial(2.0, clarity=14))
 
     def recognises(self, file: Path) -> bool:
         return containers.container_of(file) is not None
 
-    def survey(self, master: Path) -> Survey:
+    def survey(self, master: Path, *, assembled: bool = False) -> Survey:
+        """With ``assembled``, it is for copies that `assembling.prepare` makes ready."""
         recording = decode.probe(master)
         if recording.has_video:
             raise UnusableInputError(
                 "The file is a video, which can be traced but not marked. Upload its sound track alone."
             )
-        samples, swing = 0, 0.0
-        for block in decode.blocks(recording):
-            samples += block.shape[1]
-            swing = max(swing, float(np.ptp(block, axis=1).max()) if block.size else 0)
-        seconds = samples / recording.rate
-        if seconds < SHORTEST_MASTER_SECONDS:
+        if assembled and recording.channels > 2:
             raise UnusableInputError(
-                f"The recording is too short: {seconds:.1f} s. "
+                f"Assembled copies are MP3, which cannot hold {recording.channels} channels. "
+                "Mix the master down to two, or register it for ordinary copies."
+            )
+        overview = overview_of(recording)
+        if overview.seconds < SHORTEST_MASTER_SECONDS:
+            raise UnusableInputError(
+                f"The recording is too short: {overview.seconds:.1f} s. "
                 f"Send at least {SHORTEST_MASTER_SECONDS:.0f} s, and better 8 s."
             )
-        if swing < SILENT_SWING:
+        if not overview.sounding.size:
             raise UnusableInputError(
                 "The recording is silent, so nothing can carry a mark. Check the export."
             )
+        format = assembling.FORMAT if assembled else native_format(recording)
         return Survey(
-            format=encode.native_format(recording),
+            format=format,
             formats=list(self.formats),
-            code_length=tardos.suitable_length(cells.count(seconds, recording.rate)),
-            extent=Extent(seconds, SHORTEST_LEAK_SECONDS, "seconds"),
-            properties={
-                "codec": recording.codec,
-                "sample_rate": recording.rate,
-                "channels": recording.channels,
-                "samples": samples,
-                "seconds": round(seconds, 3),
-                "bit_rate": recording.bit_rate,
-            },
+            code_length=cells.code_length(overview.seconds, recording.rate, assembled),
+            extent=Extent(overview.seconds, SHORTEST_LEAK_SECONDS, "seconds", scattered=not assembled),
+            properties=_properties(overview),
+            caveat=NARROW_CAVEAT if overview.usable_share < LEAST_USABLE_SHARE else None,
+            notes=[*notes.losses(recording, format), *(assembling.losses(recording) if assembled else ())],
+            sample=overview.sample(),
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         if not carrier.strength > 0:
             raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
+        if carrier.assembled and format == assembling.FORMAT:
+            assembling.render(master, carrier, codeword, target)
+            return
         recording = decode.probe(master)
         marked = embed(decode.blocks(recording), recording.rate, carrier, codeword)
         encode.write(marked, recording, target, format)
@@ -80,7 +86,11 @@ class AudioCopies:
         blocks = decode.blocks(recording)
         if keep < 1:
             samples = sum(block.shape[1] for block in decode.blocks(recording))
-            blocks = _between(blocks, round(samples * (1 - keep) / 2), round(samples * (1 + keep) / 2))
+            start, stop = (round(samples * (1 + side * keep) / 2) for side in (-1, 1))
+            blocks = decode.blocks(recording, start=start, stop=stop)
+        if recording.channels > MOST_CODED_CHANNELS:  # there is no rule for mixing these down to two
+            blocks = (block.mean(axis=0, keepdims=True) for block in blocks)
+            recording = replace(recording, channels=1, layout="mono")
         bit_rate = WORN_CHANNEL_BIT_RATE * min(2, recording.channels)
         encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
 
@@ -89,10 +99,15 @@ class AudioCopies:
             return examined.read(master, carrier)
 
 
-def _between(blocks: Iterable[Floats], start: int, stop: int) -> Iterator[Floats]:
-    position = 0
-    for block in blocks:
-        yield block[:, max(0, start - position) : stop - position]
-        position += block.shape[1]
-        if position >= stop:
-            return
+def _properties(overview: Overview) -> dict[str, Any]:
+    recording, bit_rate = overview.recording, overview.recording.bit_rate
+    if recording.codec in LOSSY_CODECS:
+        bit_rate = census.taken(recording.file, recording.container).bit_rate
+    return {
+        "codec": recording.codec,
+        "sample_rate": recording.rate,
+        "channels": recording.channels,
+        "samples": overview.samples,
+        "seconds": round(overview.seconds, 3),
+        "bit_rate": bit_rate,
+    }

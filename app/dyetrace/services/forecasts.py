@@ -28,6 +28,8 @@ def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str,
     return {
         "clarity": clarity,
         "read": symbols_read,
+        "share": survey.sample.share if survey.sample else 1.0,
+        "code_length": survey.code_length,
         "extent": asdict(survey.extent),
         "caveat": survey.caveat,
     }
@@ -36,10 +38,13 @@ def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str,
 def forecast(trial: Mapping[str, Any], recipients: int) -> Forecast:
     extent, among = Extent(**trial["extent"]), max(1, recipients)
     channel = Channel(trial["read"], trial["clarity"] ** 2 / max(1, trial["read"]), extent.scattered)
+    channel = channel.cut(1 / trial["share"])  # from what was tried to the whole
     excerpt = share = None
     if needed := channel.least_share(among):
         excerpt = min(extent.whole, ceil(10 * max(extent.least, needed * extent.whole)) / 10)
         share = excerpt / extent.whole
+    if (repeats := channel.symbols / trial["code_length"]) > 1:  # they add clarity, not symbols
+        channel = Channel(trial["code_length"], channel.snr * repeats, extent.scattered)
     return Forecast(
         recipients,
         channel.largest_coalition(among),

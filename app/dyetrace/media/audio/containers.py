@@ -1,9 +1,10 @@
-"""What a file's own bytes say: which container it is, and whether all of it is there."""
+"""What a file's own bytes say: which container it is, where its parts lie, and whether all are there."""
 
 import re
-import struct
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+
+from dyetrace.media.audio import mp3
 
 HEAD_BYTES = 4096
 # Keyed by FFmpeg's demuxers. Naming the demuxer leaves it no way to take an upload for a playlist.
@@ -25,79 +26,115 @@ SIGNATURES = {
     "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
     "mp3": rb"\x00*\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd]",
 }
-MP3_HEADER = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\x10-\xeb]")
-MP3_KILOBITS = {
-    True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320),  # MPEG-1
-    False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160),
-}
+CHUNK_NAME = re.compile(rb"[ -~]{4}....", re.DOTALL)
+MOST_CHUNKS = 10_000
 UNSET_SIZE = 0x7F000000  # programs that write to a pipe leave 0, or a size near 2**31 or 2**32
 LONGEST_OGG_PAGE_BYTES = 65_307
+ID3V1_BYTES = 128
+MOST_TRAILERS = 4
 
 
-def _head(file: Path) -> bytes:
-    """The first bytes after any ID3 tags."""
+def syncsafe(field: bytes) -> int:
+    """A number as ID3 writes it, with seven bits to a byte."""
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(reversed(field)))
+
+
+def id3_bytes(head: bytes) -> int:
+    """The size of the ID3v2 tag that begins here, or 0 if none does."""
+    if not re.match(rb"ID3[\x02-\x04]\x00.{5}", head, re.DOTALL):
+        return 0
+    return (20 if head[5] & 0x10 else 10) + syncsafe(head[6:10])
+
+
+def start_of(file: Path) -> int:
+    """Where the container begins, after any ID3 tags."""
     with file.open("rb") as stream:
         start = 0
-        while re.match(rb"ID3[\x02-\x04]\x00.{5}", head := stream.read(HEAD_BYTES), re.DOTALL):
-            footer = 10 if head[5] & 0x10 else 0
-            start += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
-            stream.seek(start)
-        return head
+        while size := id3_bytes(stream.read(10)):
+            start = stream.seek(start + size)
+        return start
+
+
+def head_of(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        stream.seek(start_of(file))
+        return stream.read(HEAD_BYTES)
 
 
 def container_of(file: Path) -> str | None:
     """The name of FFmpeg's demuxer for this file, or None if it is not one that holds sound."""
-    head = _head(file)
+    head = head_of(file)
     named = (name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL))
-    return next(named, "mp3" if _holds_mp3_frames(head) else None)
-
-
-def _holds_mp3_frames(head: bytes) -> bool:
-    """Whether three frames follow each other, as in a stream that was captured from mid-frame."""
-
-    def follow(start: int, frames: int) -> bool:
-        if not MP3_HEADER.match(head, start) or (rate_index := head[start + 2] >> 2 & 3) == 3:
-            return False
-        version = head[start + 1] >> 3 & 3
-        rate = (44_100, 48_000, 32_000)[rate_index] // {3: 1, 2: 2, 0: 4}[version]
-        kilobits = MP3_KILOBITS[version == 3][head[start + 2] >> 4]
-        size = (144_000 if version == 3 else 72_000) * kilobits // rate + (head[start + 2] >> 1 & 1)
-        return frames == 1 or follow(start + size, frames - 1)
-
-    return any(follow(header.start(), 3) for header in MP3_HEADER.finditer(head))
+    return next(named, "mp3" if mp3.holds_frames(head) else None)
 
 
 def states_its_length(file: Path, container: str) -> bool:
     """Whether the duration that FFmpeg reports was written by the encoder, not guessed from the size."""
     if container == "mp3":
-        return re.match(rb"\x00*.{13,38}(Xing|Info|VBRI)", _head(file), re.DOTALL) is not None
+        return re.match(rb"\x00*.{13,38}(Xing|Info|VBRI)", head_of(file), re.DOTALL) is not None
     return container in ("flac", "mov", "matroska")
 
 
 def ends_early(file: Path, container: str) -> bool:
     """Whether the container's framing shows that the end is missing."""
     size = file.stat().st_size
-    with file.open("rb") as stream:
-        if container == "ogg":
+    if container == "ogg":
+        with file.open("rb") as stream:
             stream.seek(max(0, size - 2 * LONGEST_OGG_PAGE_BYTES))
             return not _holds_last_ogg_page(stream.read())
-        return container in ("wav", "aiff") and _promised_bytes(stream) > size
+    return container in ("wav", "aiff") and any(
+        name in (b"data", b"SSND") and start + length > size for name, start, length in chunks(file)
+    )
 
 
-def _promised_bytes(stream: BinaryIO) -> int:
-    """Where a WAV or AIFF file's samples should end, or 0 if it does not say."""
-    order = ">" if stream.read(12).startswith(b"FORM") else "<"
-    long_size = 0
-    while len(header := stream.read(8)) == 8:
-        name, size = struct.unpack(order + "4sI", header)
-        start = stream.tell()
-        if name == b"ds64":
-            long_size = int.from_bytes(stream.read(16)[8:], "little")
-        if name in (b"data", b"SSND"):
-            unset = size % 2**31 >= UNSET_SIZE or size == 2**31
-            return start + (long_size if unset else int(size))
-        stream.seek(start + size + size % 2)
-    return 0
+def chunks(file: Path) -> Iterator[tuple[bytes, int, int]]:
+    """Each chunk of a WAV or AIFF file: its name, where its content starts, and the size that it states."""
+    is_aiff, long_size = head_of(file).startswith(b"FORM"), 0
+    start, odd, whole = start_of(file) + 12, 0, file.stat().st_size
+    with file.open("rb") as stream:
+        for _ in range(MOST_CHUNKS):
+            stream.seek(min(start, whole))
+            header = stream.read(32)
+            # A chunk of odd size is followed by a spare byte, which some programs forget.
+            if not (found := CHUNK_NAME.match(header, odd) or CHUNK_NAME.match(header)):
+                return
+            name, size = found[0][:4], int.from_bytes(found[0][4:], "big" if is_aiff else "little")
+            start += found.end()
+            if name == b"ds64":
+                long_size = int.from_bytes(header[found.end() + 8 : found.end() + 16], "little")
+            if name in (b"data", b"SSND") and _is_unset(size, whole - start):
+                size = long_size or whole - start
+            yield name, start, size
+            start, odd = start + size, size % 2
+
+
+def _is_unset(size: int, remaining: int) -> bool:
+    return size in (0, 2**32 - 1) or (size > remaining and (size % 2**31 >= UNSET_SIZE or size == 2**31))
+
+
+def trailers(file: Path) -> list[tuple[str, int, int]]:
+    """The tags that follow a bare stream of frames, from the last: the kind, start and size of each."""
+    found: list[tuple[str, int, int]] = []
+    end = file.stat().st_size
+    with file.open("rb") as stream:
+        while len(found) < MOST_TRAILERS:
+            stream.seek(max(0, end - ID3V1_BYTES))
+            kind, size = _trailer(stream.read(min(end, ID3V1_BYTES)))
+            if not 0 < size <= end:
+                break
+            end -= size
+            found.append((kind, end, size))
+    return found
+
+
+def _trailer(tail: bytes) -> tuple[str, int]:
+    if tail[-32:-24] == b"APETAGEX":
+        return "APEv2", int.from_bytes(tail[-20:-16], "little") + (32 if tail[-9] & 0x80 else 0)
+    if tail[-9:] == b"LYRICS200" and tail[-15:-9].isdigit():
+        return "Lyrics3", int(tail[-15:-9]) + 15
+    if tail[-10:-6] == b"3DI\x04":
+        return "ID3v2", syncsafe(tail[-4:]) + 20
+    return "ID3v1", ID3V1_BYTES if tail.startswith(b"TAG") else 0
 
 
 def _holds_last_ogg_page(tail: bytes) -> bool:

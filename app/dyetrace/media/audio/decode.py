@@ -9,14 +9,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from dyetrace import limits
 from dyetrace.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import containers, demuxing, seeking
+from dyetrace.media.audio import census, containers, demuxing, seeking
 
 LOWEST_RATE_HZ = 8_000
 HIGHEST_RATE_HZ = 192_000
-MOST_CHANNELS = 8
-LONGEST_HOURS = 24
 BLOCK_SAMPLES = 2**16
 MISSING_SECONDS = 0.15  # a stated length may count an encoder's delay and padding
 LOUDEST_SAMPLE = 1e3  # float files may pass full scale, but beyond this their squares overflow
@@ -33,9 +32,10 @@ class Recording:
     rate: int
     channels: int
     layout: str
-    sample_bits: int
-    """The width that the decoder delivers, which is 32 for 24-bit sound."""
+    sample_bits: int | None
+    """None for a lossy codec."""
     bit_rate: int | None
+    is_high_efficiency: bool
     stated_seconds: float | None
     has_video: bool
     tags: Mapping[str, str]
@@ -48,6 +48,8 @@ def probe(file: Path) -> Recording:
     try:
         with demuxing.opened(file, container) as opened:
             recording = _described(file, container, opened)
+            # The last page of an Ogg file counts its samples, which spares counting them.
+            claimed = (opened.duration or 0) / av.time_base if container == "ogg" else 0
     except (av.FFmpegError, OSError, ValueError) as error:
         raise UnusableInputError(
             "The file is truncated or corrupt: its headers cannot be read. Export it again."
@@ -57,10 +59,23 @@ def probe(file: Path) -> Recording:
             f"The sample rate is {recording.rate} Hz. "
             f"Resample it to between {LOWEST_RATE_HZ} and {HIGHEST_RATE_HZ} Hz."
         )
-    if recording.channels > MOST_CHANNELS:
-        raise TooLargeError(f"The file has {recording.channels} channels. Mix it down to {MOST_CHANNELS}.")
-    _check_duration(recording.stated_seconds or 0)
+    if recording.channels > (most := limits.in_force().max_channels):
+        raise TooLargeError(
+            f"The file has {recording.channels} channels. Mix it down to {most}, "
+            "or raise DYETRACE_MAX_CHANNELS."
+        )
+    census.check_duration(recording.stated_seconds or claimed)
+    if not recording.stated_seconds:
+        _check_packets(recording)
     return recording
+
+
+def _check_packets(recording: Recording) -> None:
+    """Refuse, without decoding it, a file whose packets would expand beyond the longest duration."""
+    bytes_a_second = recording.rate * recording.channels  # the least, where samples are stored as they are
+    most_hours = recording.file.stat().st_size / bytes_a_second / 3600
+    if not recording.codec.startswith("pcm") or most_hours > limits.in_force().max_hours:
+        census.check_duration(census.taken(recording.file, recording.container).samples / recording.rate)
 
 
 def _described(file: Path, container: str, opened: InputContainer) -> Recording:
@@ -83,17 +98,24 @@ def _described(file: Path, container: str, opened: InputContainer) -> Recording:
         rate=codec.sample_rate,
         channels=codec.channels,
         layout=codec.layout.name,
-        sample_bits=codec.format.bits,
+        sample_bits=_sample_bits(codec),
         bit_rate=codec.bit_rate or opened.bit_rate or None,
+        is_high_efficiency=(codec.profile or "").startswith("HE-AAC"),
         stated_seconds=seconds if seconds and containers.states_its_length(file, container) else None,
         has_video=any(not video.disposition & pictures for video in opened.streams.video),
         tags={name.lower(): text for name, text in (stream.metadata | opened.metadata).items()},
     )
 
 
-def _check_duration(seconds: float) -> None:
-    if seconds > LONGEST_HOURS * 3600:
-        raise TooLargeError(f"The recording lasts more than {LONGEST_HOURS} hours. Split it into parts.")
+def _sample_bits(codec: av.AudioCodecContext) -> int | None:
+    header = codec.extradata or b""
+    if codec.name == "flac" and len(header) >= 34:
+        return (int.from_bytes(header[-22:-20]) >> 4 & 31) + 1
+    if codec.name == "alac" and len(header) >= 36:
+        return header[17]
+    if codec.name.startswith("pcm"):
+        return int("".join(filter(str.isdigit, codec.name)) or 16)
+    return codec.format.bits if codec.codec.lossless else None
 
 
 def blocks(
@@ -110,7 +132,9 @@ def blocks(
     try:
         for position, block in _placed(recording, start, salvage):
             count = position + block.shape[1]
-            _check_duration(count / recording.rate)
+            census.check_duration(count / recording.rate)
+            if stated and position <= stated + recording.rate < count:  # the header understates
+                _check_packets(recording)
             wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
             if wanted.size:
                 yield _finite(wanted, salvage)

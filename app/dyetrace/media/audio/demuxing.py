@@ -1,5 +1,7 @@
 """The one way in which FFmpeg is given a file to read."""
 
+import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +9,26 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from dyetrace.media.audio import containers
+
 WAV_PACKET_BYTES = 2**18
+
+
+class _Shortened(io.FileIO):
+    """A file that seems to end before the tags that follow its frames, which FFmpeg would take for damage."""
+
+    def __init__(self, file: Path, container: str) -> None:
+        super().__init__(file)
+        trailers = containers.trailers(file) if container in ("mp3", "aac") else []
+        is_understood = all(kind == "ID3v1" for kind, _, _ in trailers)
+        self.end = file.stat().st_size if is_understood else trailers[-1][1]
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        left = max(0, self.end - self.tell())
+        return super().read(left if size is None or size < 0 else min(size, left))
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return super().seek(self.end + offset) if whence == os.SEEK_END else super().seek(offset, whence)
 
 
 @contextmanager
@@ -18,7 +39,7 @@ def opened(file: Path, container: str) -> Iterator[InputContainer]:
         # Spares a search of megabytes for compressed frames in the samples, and thousands of small packets.
         options |= {"max_probe_packets": "1", "max_size": str(WAV_PACKET_BYTES)}
     with (
-        file.open("rb") as stream,
+        _Shortened(file, container) as stream,
         av.open(stream, "r", container, container_options=options, metadata_errors="replace") as source,
     ):
         yield source

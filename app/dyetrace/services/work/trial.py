@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos import draw_codewords
 from dyetrace.errors import UnusableInputError
@@ -14,7 +15,11 @@ from dyetrace.store.ledger import unpack_codeword
 
 
 def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict[str, Any]]:
-    """The carrier at the first strength that passes its trial, and the record of that trial."""
+    """The carrier at the first strength that passes its trial, and the record of that trial.
+
+    A large master is tried by its sample, which must pass unaided, as any excerpt of that size should.
+    """
+    source = _sampled(source, survey, scratch)
     nobodys = unpack_codeword(draw_codewords(source.carrier.biases, 1).tobytes(), survey.code_length)
     for trial in source.medium.trials:
         source = replace(source, carrier=replace(source.carrier, strength=trial.strength))
@@ -23,8 +28,24 @@ def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict
         clarity = symbols.clarity(nobodys)
         if clarity >= trial.clarity:
             break
-    require_traceable(source.medium, clarity, survey.format)
+    require_traceable(source.medium, clarity, survey.format, survey.caveat)
     return source.carrier, trial_record(clarity, int(symbols.read.sum()), survey)
+
+
+def try_format(source: Source, copy: Path, codeword: Bits, format: str) -> None:
+    """Refuse a format that rounds the mark away, by reading ``copy``, or a large master's sample instead."""
+    survey = source.medium.survey(source.master)
+    if survey.sample:
+        source, copy = _sampled(source, survey, copy.parent), copy.with_name("trial")
+        source.medium.render(source.master, source.carrier, codeword, copy, format)
+    require_traceable(source.medium, read_worn(source, copy).clarity(codeword), format)
+
+
+def _sampled(source: Source, survey: Survey, scratch: Path) -> Source:
+    if survey.sample is None:
+        return source
+    survey.sample.write(scratch / "sample")
+    return replace(source, master=scratch / "sample")
 
 
 def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
@@ -35,11 +56,11 @@ def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
     return reading.symbols if reading else SoftSymbols.unread(source.carrier.code_length)
 
 
-def require_traceable(medium: Medium, clarity: float, format: str) -> None:
+def require_traceable(medium: Medium, clarity: float, format: str, caveat: str | None = None) -> None:
     least = medium.trials[-1].clarity
     if clarity < least:
         raise UnusableInputError(
             f"Copies of this master as {format} could not be traced: after ordinary re-encoding, a trial"
             f" copy's mark had a clarity of {clarity:.1f}, and {least:g} is needed. Use a lossless format,"
-            " or a master that is longer, larger or richer in detail."
+            " or a master that is longer, larger or richer in detail." + (f" {caveat}" if caveat else "")
         )

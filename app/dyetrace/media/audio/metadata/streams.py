@@ -1,0 +1,44 @@
+"""The tags at either end of a bare stream of MP3 or ADTS frames."""
+
+import shutil
+from pathlib import Path
+
+from dyetrace.media.audio import containers, mp3
+from dyetrace.media.audio.decode import Recording
+from dyetrace.media.audio.metadata import gapless, id3, labels
+from dyetrace.media.audio.metadata.sieve import LARGEST_PIECE_BYTES, Sieve
+
+
+def leading_tags(source: Recording, sieve: Sieve) -> bytes:
+    """The ID3 tags with which a file of any kind may begin."""
+    with source.file.open("rb") as file:
+        return id3.sifted(file.read(min(containers.start_of(source.file), LARGEST_PIECE_BYTES)), sieve)
+
+
+def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
+    """What goes before the frames, and after them."""
+    if source.container not in ("mp3", "aac"):
+        return id3.made(labels.read(source, sieve)), b""
+    tail = []
+    with source.file.open("rb") as file:
+        for name, start, size in reversed(containers.trailers(source.file)):
+            file.seek(start)
+            content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
+            tail += [content] if sieve.passes(name, content) else []
+    return leading_tags(source, sieve), b"".join(tail)
+
+
+def surroundings(plain: Path, source: Recording, container: str) -> tuple[bytes, bytes]:
+    """The same, made true of the frames in ``plain``."""
+    head, tail = carried(source, Sieve())
+    if gapless.NAME.encode() in head.replace(b"\0", b""):
+        head = gapless.renewed(head, source, plain, container)
+    return head, tail
+
+
+def dress(plain: Path, source: Recording, target: Path, container: str) -> None:
+    head, tail = surroundings(plain, source, container)
+    with plain.open("rb") as frames, target.open("wb") as file:
+        file.write(head + (mp3.read_first_frame(frames) if container == "mp3" else b""))
+        shutil.copyfileobj(frames, file)
+        file.write(tail)
