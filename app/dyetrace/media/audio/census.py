@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from dyetrace import limits
 from dyetrace.errors import TooLargeError
-from dyetrace.media.audio.demuxing import opened
+from dyetrace.media.audio.demuxing import Packet, opened
 
 RUN_UP_SECONDS = 1.5  # in which a decoder regains its state; an MP3 frame may lean on 0.8 s of others
 CONSTANT_SHARE = 0.99  # of the packets, if they are of one size; tags and damage make a few odd ones
@@ -66,7 +66,7 @@ def _taken(file: Path, container: str, _circumstances: object) -> Census:
         tick, spacing = float((stream.time_base or 0) * rate), RUN_UP_SECONDS * rate
         landmarks: list[Landmark] = []
         sizes: Counter[int] = Counter()
-        last: deque[av.Packet] = deque(maxlen=3)
+        last: deque[Packet] = deque(maxlen=3)
         coded, delay, due, offset, spent = 0.0, 0.0, spacing, -1, 0
         for packet in _packets(source):
             if coded >= due:
@@ -91,7 +91,7 @@ def _taken(file: Path, container: str, _circumstances: object) -> Census:
     )
 
 
-def decoded_samples(stream: av.AudioStream, packet: av.Packet) -> int:
+def decoded_samples(stream: av.AudioStream, packet: Packet) -> int:
     """Give the decoder a packet. One that is damaged, or leans on packets that were skipped, gives none."""
     try:
         return sum(frame.samples for frame in stream.decode(packet))
@@ -99,7 +99,7 @@ def decoded_samples(stream: av.AudioStream, packet: av.Packet) -> int:
         return 0
 
 
-def _packets(source: InputContainer) -> Iterator[av.Packet]:
+def _packets(source: InputContainer) -> Iterator[Packet]:
     with suppress(av.FFmpegError):  # it is for decoding to report damage
         yield from (packet for packet in source.demux(audio=0) if packet.size)
 
@@ -109,7 +109,7 @@ def _opus_samples(packet: bytes) -> int:
     return OPUS_FRAME_SAMPLES[packet[0] >> 3] * frames
 
 
-def _padding(packet: av.Packet) -> int:
+def _padding(packet: Packet) -> int:
     """How many of the packet's last samples are the encoder's, not the recording's."""
     if not packet.has_sidedata("skip_samples"):
         return 0

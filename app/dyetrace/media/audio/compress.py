@@ -15,6 +15,7 @@ from av.container import OutputContainer
 
 from dyetrace.arrays import Floats
 from dyetrace.media.audio.decode import Recording
+from dyetrace.media.audio.demuxing import Packet
 from dyetrace.media.audio.formats import USUAL_LAYOUTS, plain_bits, speaker_mask
 from dyetrace.media.audio.pcm import quantised
 
@@ -65,7 +66,7 @@ def coded_rate(source: Recording, codec: str) -> int:
 
 def packets(
     blocks: Iterable[Floats], source: Recording, container: OutputContainer, setting: Setting
-) -> Iterator[av.Packet]:
+) -> Iterator[Packet]:
     """Add a stream to the container at once, and give its packets as they are asked for."""
     codec, rate = setting.codec, coded_rate(source, setting.codec)
     layout = LAYOUTS.get(codec, USUAL_LAYOUTS)[source.channels - 1]
@@ -85,7 +86,7 @@ def packets(
         most = MOST_OPUS_CHANNEL_BIT_RATE if codec == "opus" else most
         stream.bit_rate = min(max(setting.bit_rate, least * stream.channels), most * stream.channels)
 
-    def encoded() -> Iterator[av.Packet]:
+    def encoded() -> Iterator[Packet]:
         position = 0
         for block in resampled(blocks, source.channels, source.rate, rate):
             if block.size:

@@ -13,6 +13,7 @@ from dyetrace import limits
 from dyetrace.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.media.audio import census, containers, demuxing, seeking
+from dyetrace.media.audio.demuxing import Packet
 
 LOWEST_RATE_HZ = 8_000
 HIGHEST_RATE_HZ = 192_000
@@ -190,7 +191,7 @@ def _converted(frames: Iterator[av.AudioFrame], recording: Recording) -> Iterato
         yield from (_samples(block) for block in converter.resample(None))
 
 
-def _frames(stream: av.AudioStream, packets: Iterator[av.Packet], salvage: bool) -> Iterator[av.AudioFrame]:
+def _frames(stream: av.AudioStream, packets: Iterator[Packet], salvage: bool) -> Iterator[av.AudioFrame]:
     for packet in packets:
         try:
             yield from stream.decode(packet)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
@@ -12,6 +13,8 @@ from av.container import InputContainer
 from dyetrace.media.audio import containers
 
 WAV_PACKET_BYTES = 2**18
+
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 
 class _Shortened(io.FileIO):

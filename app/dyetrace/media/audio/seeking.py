@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from dyetrace.media.audio import census
 from dyetrace.media.audio.census import RUN_UP_SECONDS
-from dyetrace.media.audio.demuxing import opened
+from dyetrace.media.audio.demuxing import Packet, opened
 
 SAMPLE_TIMED = ("wav", "w64", "aiff", "caf", "flac", "mov", "ogg")  # their timestamps count samples
 BARE_STREAMS = ("mp3", "aac", "amr")  # these have no timestamps, and Matroska's count milliseconds
@@ -21,7 +21,7 @@ BARE_STREAMS = ("mp3", "aac", "amr")  # these have no timestamps, and Matroska's
 class Entry:
     """``packets`` decode to the recording from ``position`` on, up to ``end`` where that is known."""
 
-    packets: Iterator[av.Packet]
+    packets: Iterator[Packet]
     position: int = 0
     end: int | None = None
 

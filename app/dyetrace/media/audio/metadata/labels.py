@@ -101,7 +101,7 @@ def _pictures(opened: InputContainer) -> Iterator[Picture]:
             stream = streams[packet.stream.index]
             yield Picture(
                 PICTURE_KINDS.get(stream.metadata.get("comment", "Cover (front)"), 0),
-                "image/" + stream.name.replace("mjpeg", "jpeg"),
+                "image/" + stream.codec_context.name.replace("mjpeg", "jpeg"),
                 stream.metadata.get("title", ""),
                 stream.width,
                 stream.height,
