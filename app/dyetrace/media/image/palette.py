@@ -14,7 +14,7 @@ ENTRIES = 256
 MOST_LEVELS = 16  # of change: four deviations of the strongest mark
 CHANNELS = {"L": [0], "LA": [0, 3], "RGB": [0, 1, 2], "RGBA": [0, 1, 2, 3]}
 LUMA = np.array([0.299, 0.587, 0.114, 0])
-ALPHA_WEIGHT = 1e6  # so that no entry stands in for a colour of another opacity
+ALPHA_WEIGHT = 1e12  # so that no entry stands in for a colour of another opacity
 MOST_DETOUR = 3 * 24**2  # a squared distance; entries farther off would show as specks
 GOLDEN_STEPS = (0.7548776662, 0.5698402910)  # thresholds that step by these are spread evenly, without a grid
 
@@ -25,9 +25,12 @@ def changed(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
     Gives an index for each pixel as (rows, columns, 1), and the palette as (entries, RGBA), clearest first.
     """
     colours, wishes = _wishes(picture, change)
-    counts = sum(np.bincount(wishes[rows].ravel(), minlength=len(colours)) for rows in strips(len(wishes)))
-    palette = _chosen(colours, np.asarray(counts))
-    nearest, other, share = _neighbours(colours, palette)
+    counts = np.zeros(len(colours), int)
+    for rows in strips(len(wishes)):
+        counts += np.bincount(wishes[rows].ravel(), minlength=len(colours))
+    wanted, places = colours[counts > 0], np.cumsum(counts > 0) - 1
+    palette = _chosen(wanted, counts[counts > 0])
+    nearest, other, share = (each[places] for each in _neighbours(wanted, palette))
     indices = np.empty(wishes.shape, np.uint8)
     for rows in strips(len(wishes)):
         down, across = np.ogrid[rows, : wishes.shape[1]]
@@ -55,7 +58,6 @@ def _wishes(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
 
 def _chosen(colours: Integers, counts: Integers) -> Integers:
     """Each next entry is the colour that is served worst, by its count and the fourth power of its error."""
-    colours, counts = colours[counts > 0], counts[counts > 0]
     entries = [colours[counts.argmax()]]
     errors = _distances(colours, entries[0])
     while len(entries) < ENTRIES and errors.any():
@@ -78,5 +80,5 @@ def _neighbours(colours: Integers, palette: Integers) -> tuple[Integers, Integer
 
 
 def _distances(colours: Integers, entry: Integers) -> Floats:
-    distances: Floats = (colours - entry) ** 2 @ np.array([1, 1, 1, ALPHA_WEIGHT**2])
+    distances: Floats = (colours - entry) ** 2 @ np.array([1, 1, 1, ALPHA_WEIGHT])
     return distances
