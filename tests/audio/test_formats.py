@@ -8,7 +8,9 @@ from PIL import Image
 from dyetrace.audio.copies import AudioCopies
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import decode, encode
+from dyetrace.media.audio import census, decode, encode, plain
+from dyetrace.media.audio.compress import Setting
+from dyetrace.media.audio.formats import ENCODINGS
 
 AUDIO = AudioCopies()
 
@@ -100,6 +102,30 @@ def test_an_mp3_captured_from_mid_frame_is_read(studio, jingle):
     leak = studio.render(jingle, "mp3")
     leak.write_bytes(leak.read_bytes()[5000:])
     assert studio.clarity(jingle, leak) > 25
+
+
+def test_chained_ogg_streams_are_refused(studio, jingle, samples):
+    master, second = (
+        converted(file, "ogg").read_bytes() for file in (jingle, studio.save("next", samples[:RATE]))
+    )
+    jingle.write_bytes(master + second)
+    with pytest.raises(UnusableInputError, match="joined end to end"):
+        AUDIO.survey(jingle)
+
+
+@pytest.mark.parametrize(
+    ("format", "codec", "options"), [("mp3", "mp3", {"abr": "1"}), ("webm", "vorbis", {})]
+)
+def test_a_variable_bit_rate_stays_variable_at_the_same_average(studio, samples, format, codec, options):
+    gapped = samples[: 8 * RATE : 2, 0] * (np.arange(4 * RATE) % RATE < 0.6 * RATE)
+    source, master = decode.probe(studio.save("source", gapped, RATE // 2)), studio.folder / "master"
+    container = ENCODINGS[format].container
+    plain.write(decode.blocks(source), source, master, container, Setting(codec, 48_000, options))
+    before, after = (census.taken(file, container) for file in (master, studio.render(master, format)))
+    assert decode.probe(studio.folder / f"copy-{format}").codec == codec
+    assert decoded(studio.folder / f"copy-{format}").shape == decoded(master).shape
+    assert not after.is_constant
+    assert after.bit_rate == pytest.approx(before.bit_rate, rel=0.07)
 
 
 def test_a_corrupt_flac_is_refused(jingle):

@@ -38,20 +38,23 @@ def nominal(source: Recording, codec: str) -> Setting:
         return Setting(codec, round(counted.bit_rate, -3), options)
     if codec == "opus":
         return Setting(codec, counted.bit_rate, {"vbr": "off" if counted.is_constant else "constrained"})
-    if codec == "vorbis":  # its header states what its encoder was asked for
-        return Setting(codec, max(source.bit_rate or 0, counted.bit_rate))
+    if codec == "vorbis":  # its header may state what its encoder was asked for
+        stated = source.bit_rate or 0
+        return Setting(codec, stated if 1 < stated / max(1, counted.bit_rate) < 2 else counted.bit_rate)
     framing = ADTS_HEADER_BITS * source.rate // 1024 if source.container == "aac" else 0
     return Setting(codec, (counted.bit_rate - framing) * (2 if source.is_high_efficiency else 1))
 
 
 def rehearsed(source: Recording, codec: str) -> Setting:
-    """The same, corrected by encoding a few pieces: variable MP3 and Vorbis miss by as much as a third."""
+    """The same, corrected by encoding a few pieces: at a variable rate, an encoder may miss by half."""
     setting = nominal(source, codec)
-    if not (setting.options.get("abr") == "1" or codec == source.codec == "vorbis"):
+    if codec != source.codec or codec not in LOSSY_CODECS or source.is_high_efficiency:
         return setting
-    spans, wanted = _pieces(census.taken(source.file, source.container))
+    if (counted := census.taken(source.file, source.container)).is_constant:
+        return setting
+    spans, wanted = _pieces(counted)
     blocks = [block for start, stop in spans for block in decode.blocks(source, start=start, stop=stop)]
-    container = "mp3" if codec == "mp3" else "ogg"
+    container = {"mp3": "mp3", "aac": "aac" if source.container == "aac" else "mov"}.get(codec, "ogg")
     with tempfile.TemporaryDirectory() as scratch:
         for attempt in range(MOST_REHEARSALS if blocks else 0):
             plain.write(blocks, source, file := Path(scratch) / str(attempt), container, setting)

@@ -79,9 +79,7 @@ def ends_early(file: Path, container: str) -> bool:
     """Whether the container's framing shows that the end is missing."""
     size = file.stat().st_size
     if container == "ogg":
-        with file.open("rb") as stream:
-            stream.seek(max(0, size - 2 * LONGEST_OGG_PAGE_BYTES))
-            return not _holds_last_ogg_page(stream.read())
+        return not _is_last_ogg_page(_final_ogg_page(file))
     return container in ("wav", "aiff") and any(
         name in (b"data", b"SSND") and start + length > size for name, start, length in chunks(file)
     )
@@ -137,10 +135,21 @@ def _trailer(tail: bytes) -> tuple[str, int]:
     return "ID3v1", ID3V1_BYTES if tail.startswith(b"TAG") else 0
 
 
-def _holds_last_ogg_page(tail: bytes) -> bool:
-    """Whether the tail ends in a whole page with the end-of-stream flag (RFC 3533, section 6)."""
-    start = tail.rfind(b"OggS\x00")
-    if start < 0 or len(tail) < start + 27:
+def is_chained(file: Path, container: str) -> bool:
+    """Whether an Ogg file ends in another stream than it began with, which FFmpeg would decode wrongly."""
+    first_serials = re.findall(rb"OggS\x00\x02.{8}(....)", head_of(file), re.DOTALL)
+    return container == "ogg" and _final_ogg_page(file)[14:18] not in first_serials
+
+
+def _final_ogg_page(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        stream.seek(max(0, file.stat().st_size - 2 * LONGEST_OGG_PAGE_BYTES))
+        return b"".join(stream.read().rpartition(b"OggS\x00")[1:])
+
+
+def _is_last_ogg_page(page: bytes) -> bool:
+    """Whether the page is whole and has the end-of-stream flag (RFC 3533, section 6)."""
+    if not page.startswith(b"OggS") or len(page) < 27:
         return False
-    body = start + 27 + tail[start + 26]
-    return bool(tail[start + 5] & 4) and body + sum(tail[start + 27 : body]) <= len(tail)
+    body = 27 + page[26]
+    return bool(page[5] & 4) and body + sum(page[27:body]) <= len(page)

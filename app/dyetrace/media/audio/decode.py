@@ -128,6 +128,8 @@ def blocks(
     """
     if not salvage and containers.ends_early(recording.file, recording.container):
         raise UnusableInputError("The file is truncated: its end is missing. Upload the whole file.")
+    if not salvage and containers.is_chained(recording.file, recording.container):
+        raise UnusableInputError("The file is several recordings joined end to end. Export them as one.")
     stated = round((recording.stated_seconds or 0) * recording.rate)
     count = 0
     try:
@@ -144,7 +146,8 @@ def blocks(
     except (av.FFmpegError, OSError, ValueError) as error:
         if not salvage:
             raise UnusableInputError(
-                f"The file is truncated or corrupt after {count / recording.rate:.0f} s. Export it again."
+                f"The file is truncated or corrupt after {count / recording.rate:.0f} s, "
+                "or another is joined to it there. Export it again."
             ) from error
     leeway = 0 if recording.container == "flac" else MISSING_SECONDS * recording.rate
     if not salvage and max(start, count) < stated - leeway:

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from dyetrace.media.audio.containers import LONGEST_OGG_PAGE_BYTES
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.metadata import comments, labels
 from dyetrace.media.audio.metadata.sieve import Sieve
@@ -36,10 +35,7 @@ def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
     """The comments, and the source's own hints, if it has any."""
     if source.container == "ogg":
         with source.file.open("rb") as file:
-            headers, serial = _headers(_pages(file))
-            file.seek(max(0, source.file.stat().st_size - LONGEST_OGG_PAGE_BYTES))
-            if headers and file.read().rpartition(b"OggS\0")[2][9:13] != serial.to_bytes(4, "little"):
-                sieve.drop("The metadata of all but the first stream", "the chained streams become one")
+            headers = _headers(_pages(file))
         if headers:
             own = comments.sifted(headers[1][len(CODECS[headers[0][:7]][0]) :], sieve)
             return own, headers[0][HINTS.get(source.codec, slice(0))]
@@ -52,7 +48,7 @@ def dress(plain: Path, source: Recording, target: Path) -> None:
     serial = zlib.crc32(block, plain.stat().st_size)  # the same each time, and another for each track
     with plain.open("rb") as sound, target.open("wb") as file:
         pages = _pages(sound)
-        (first, _, *setup), _ = _headers(pages)
+        first, _, *setup = _headers(pages)
         block = CODECS[first[:7]][0] + block + (b"\x01" if setup else b"")  # Vorbis ends it with a set bit
         place = HINTS["vorbis" if setup else "opus"]
         if len(hints) == place.stop - place.start:
@@ -69,8 +65,8 @@ def _pages(file: BinaryIO) -> Iterator[Page]:
         yield Page(flags, granule, serial, segments, file.read(sum(segments)))
 
 
-def _headers(pages: Iterator[Page]) -> tuple[list[bytes], int]:
-    """The header packets of the first stream of Vorbis or Opus, and its serial number. None if damaged."""
+def _headers(pages: Iterator[Page]) -> list[bytes]:
+    """The header packets of the first stream of Vorbis or Opus, or none if they are damaged."""
     if first := next((page for page in pages if not page.flags & FIRST or page.body[:7] in CODECS), None):
         packets, wanted = [bytearray()], CODECS.get(first.body[:7], (b"", 0))[1]
         for page in chain([first], pages) if wanted else ():
@@ -80,8 +76,8 @@ def _headers(pages: Iterator[Page]) -> tuple[list[bytes], int]:
                 packets += [bytearray()] if size < FULL else []
                 start += size
             if len(packets) > wanted and packets[0][:7] == first.body[:7]:
-                return [bytes(packet) for packet in packets[:wanted]], first.serial
-    return [], 0
+                return [bytes(packet) for packet in packets[:wanted]]
+    return []
 
 
 def _paged(packet: bytes, flags: int) -> Iterator[Page]:
