@@ -21,7 +21,7 @@ def filler(number: int) -> Image.Image:
 
 
 def scene(rng: Generator, size: Size) -> Image.Image:
-    """Textured shapes of all sizes that hide each other, which is how photographs come by their statistics."""
+    """Textured shapes of all sizes that hide each other, as things do in a photograph."""
     shapes = _shapes(rng, size, int(rng.integers(100, 700)), rng.uniform(0, 255, 3))
     return _image(blurred(shapes, 0.7) + rng.uniform(6, 20) * _fractal(rng, size, rng.uniform(0.5, 0.85)))
 

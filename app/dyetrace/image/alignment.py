@@ -13,6 +13,7 @@ from dyetrace.image import flow, geometry, keypoints, templates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.flow import Agreement, Warp
 from dyetrace.image.keypoints import Keypoints
+from dyetrace.image.lookalikes import agreement_along_lines
 from dyetrace.image.planes import (
     Size,
     averaged,
@@ -36,16 +37,21 @@ HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refi
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
+SAME_DETAIL_CORRELATION = 0.45
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values."""
+    """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values.
+
+    A ``lookalike`` has the master's lines but not its details. Only a mark can show it to be the master.
+    """
 
     luma: Floats
     inside: Floats
     report: dict[str, Any]
+    lookalike: bool
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class _Fit:
     plane: Floats
     """The part of the leak that matters, at about the canvas's resolution."""
     to_plane: Floats
+    lookalike: bool = False
 
 
 def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[Alignment]:
@@ -67,7 +74,7 @@ def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterat
         return
     for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size))
+        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size), fit.lookalike)
 
 
 def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
@@ -78,13 +85,13 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
         fit = _fit(guess, canvas, leak.grey)
-        if fit and fit.agreement.share >= CONVINCING_SHARE:
+        if fit and not fit.lookalike and fit.agreement.share >= CONVINCING_SHARE:
             convincing.append(fit)
             yield fit
         elif fit:
             doubtful.append(fit)
     if doubtful and not convincing:
-        yield max(doubtful, key=lambda fit: fit.agreement.area)
+        yield max(doubtful, key=lambda fit: (not fit.lookalike, fit.agreement.area))
     elif not convincing and (fit := _fit_by_tone(canvas, leak.grey)):
         yield fit
 
@@ -107,8 +114,9 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
         yield sighted
     if not found and not sighting:
         yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
-    placed = found[0].warp.homography if found else sighted
-    yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
+    if found or not sighting:
+        placed = found[0].warp.homography if found else whole
+        yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
     if not found and not sighting:
         yield from templates.at_any_scale(master, grey)
 
@@ -127,19 +135,26 @@ def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
     to_window = translation(-left, -top)
     # A small crop is compared more finely, or it would have too few patches to judge by.
     zoom = max(1, canvas.luma.size * scales.prod() / (window.width * window.height)) ** 0.5
-    warp, agreements = Warp.of(guess, canvas.size), []
+    warp, agreements, levels = Warp.of(guess, canvas.size), [], []
     for area, steps in LEVELS:
-        master = flow.detail(averaged(canvas.luma, fitted(canvas.size, area * zoom)))
+        master = averaged(canvas.luma, fitted(canvas.size, area * zoom))
         level = averaged(plane, scaled(window.size, min(1, master.shape[1] / canvas.size[0] / scales.min())))
         to_level = rescaling(window.size, size_of(level)) @ to_window
-        warp, agreement = flow.refine(warp, master, level, to_level, steps)
+        warp, agreement = flow.refine(warp, flow.detail(master), level, to_level, steps)
+        levels.append((master, level, to_level))
         agreements.append(agreement)
         if agreement.share < HOPEFUL_SHARE and agreement.compared.any():
             break
     # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
+    if not enough:
+        return None
+    lookalike = all(
+        agreement_along_lines(master, *warp.pull(level, to_level, size_of(master))) < SAME_DETAIL_CORRELATION
+        for master, level, to_level in levels
+    )
     to_plane = rescaling(window.size, size_of(plane)) @ to_window
-    return _Fit(warp, max(enough, key=lambda a: a.share), plane, to_plane) if enough else None
+    return _Fit(warp, max(enough, key=lambda a: a.share), plane, to_plane, lookalike)
 
 
 def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:

@@ -4,35 +4,34 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from PIL import Image
-
 from dyetrace.finder import Landmarks
-from dyetrace.image import likeness
+from dyetrace.image import landmarks, likeness, shades, wholes
 from dyetrace.image.keypoints import Keypoints
-from dyetrace.image.landmarks import landmarks_of
 from dyetrace.image.leak import ImageLeak, examine
+from dyetrace.image.views import Views
 from dyetrace.media.image.picture import on_white
 from dyetrace.media.image.reading import read_master
 
 INDEXED_PIXELS = 400_000  # fine enough that a tenth of a drawing still has some landmarks
-MOST_LANDMARKS = 2500
+MOST_KEYPOINTS = 2500
+AMPLE_KEYPOINTS = 500  # with so many firm ones, a picture needs no landmark of its whole
 
 
 class ImageFinder:
-    """Indexes a picture by its keypoints."""
+    """Indexes a picture by its keypoints, and for want of those by its look and its smooth shades."""
 
     version = 0
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        grey = _grey(master)
-        yield landmarks_of(Keypoints.of(grey, INDEXED_PIXELS)[:MOST_LANDMARKS], grey.size)
+        views = Views.of(read_master(master))
+        keypoints = Keypoints.of(views.grey, INDEXED_PIXELS)[:MOST_KEYPOINTS]
+        yield landmarks.landmarks_of(keypoints, views.grey.size)
+        if len(keypoints.firm()) < AMPLE_KEYPOINTS:
+            yield wholes.landmarks_of(views.thumbnail)
+        yield shades.landmarks_of(views.thumbnail)
 
     def fingerprint(self, master: Path) -> bytes:
-        return likeness.fingerprint(_grey(master))
+        return likeness.fingerprint(on_white(read_master(master).image(), "L"))
 
     def examine(self, leak: Path) -> AbstractContextManager[ImageLeak]:
         return examine(leak)
-
-
-def _grey(master: Path) -> Image.Image:
-    return on_white(read_master(master).image(), "L")

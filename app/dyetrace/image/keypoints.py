@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dyetrace.arrays import Floats, Integers
+from dyetrace.arrays import Floats
 from dyetrace.image.geometry import project
 from dyetrace.image.planes import fitted, floats, reduced, rescaling
-from dyetrace.image.rows import Rows
+from dyetrace.image.rows import Rows, places_in_line
 
 LEAST_CONTRAST = 0.001  # a fortieth of the usual, for skies and haze
+FIRM_LEVELS = 2.5
 TILES = 144
 MOST_KEYPOINTS = 4000
 NEAREST_RATIO = 0.85  # how much nearer than the runner-up a match must be
@@ -30,8 +31,8 @@ PERSPECTIVE_ADVANTAGE = 1.15  # how many more matches four further degrees of fr
 class Keypoints(Rows):
     """``points`` in the image's own pixels, the best first, and their ``descriptors`` as unit vectors.
 
-    Each of the ``frames`` is two arrows as long as the keypoint is wide: the way it points, and a quarter turn
-    clockwise from that. ``contrasts`` are in levels.
+    Each of the ``frames`` is two arrows as long as the keypoint is wide: the way it points, and a quarter
+    turn clockwise from that. ``contrasts`` are in levels.
     """
 
     points: Floats
@@ -51,12 +52,17 @@ class Keypoints(Rows):
         widths, degrees, responses = floats([(k.size, k.angle, k.response) for k in found]).T
         shares = descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1)
         tiles = (points / math.sqrt(math.prod(size) / TILES)).astype(int) @ (1, size[0])
-        order = np.argsort(-responses * widths, kind="stable")
-        kept = order[np.argsort(places_in_line(tiles[order]), kind="stable")[:MOST_KEYPOINTS]]
+        strengths = responses * widths
+        order = np.argsort(-strengths, kind="stable")
+        # Each further keypoint of a tile counts for less.
+        order = order[np.argsort(-strengths[order] / (1 + places_in_line(tiles[order])), kind="stable")]
         frames = frames_of(widths, np.radians(degrees)) * np.divide(image.size, size)
-        return cls(project(rescaling(size, image.size), points), frames, 255 * responses, np.sqrt(shares))[
-            kept
-        ]
+        points = project(rescaling(size, image.size), points)
+        return cls(points, frames, 255 * responses, np.sqrt(shares))[order[:MOST_KEYPOINTS]]
+
+    def firm(self) -> Self:
+        """Those that noise and codecs neither make nor take."""
+        return self[self.contrasts > FIRM_LEVELS]
 
     def mirrored(self) -> Self:
         """The mirror image's keypoints, about x = 0. Mirroring only reorders a descriptor's bins."""
@@ -68,14 +74,6 @@ class Keypoints(Rows):
 def frames_of(widths: Floats, angles: Floats) -> Floats:
     across, down = widths * np.cos(angles), widths * np.sin(angles)
     return np.stack([across, down, -down, across], axis=1).reshape(-1, 2, 2)
-
-
-def places_in_line(labels: Integers) -> Integers:
-    """For each label, how many equal ones come before it."""
-    order = np.argsort(labels, kind="stable")
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    return places
 
 
 def homographies(master: Keypoints, leak: Keypoints) -> Iterator[Floats]:

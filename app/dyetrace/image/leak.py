@@ -15,7 +15,6 @@ from dyetrace.image.carrier import Layout
 from dyetrace.image.reader import read_symbols, shows_pilot
 from dyetrace.image.residual import compare
 from dyetrace.image.views import Views
-from dyetrace.media.image.picture import on_white
 from dyetrace.media.image.reading import read_leak, read_master
 from dyetrace.medium import Carrier, Reading
 
@@ -27,7 +26,7 @@ class ImageLeak:
     views: Views
 
     def candidates(self, look_up: LookUp) -> list[Candidate]:
-        return [Candidate(found.asset, found.score, found) for found in search.search(self.views, look_up)]
+        return search.candidates(self.views, look_up)
 
     def resembles(self, fingerprint: bytes) -> Content:
         return likeness.judge(self.views, fingerprint)
@@ -38,7 +37,7 @@ class ImageLeak:
         for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
             residual = compare(canvas, alignment)
             marked = shows_pilot(residual, layout, carrier.biases)
-            if marked or chosen is None:
+            if marked or (chosen is None and not alignment.lookalike):
                 symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
                 chosen = Reading(symbols, alignment.report)
             if marked:
@@ -48,4 +47,4 @@ class ImageLeak:
 
 @contextmanager
 def examine(leak: Path) -> Iterator[ImageLeak]:
-    yield ImageLeak(Views(on_white(read_leak(leak).image(), "L")))
+    yield ImageLeak(Views.of(read_leak(leak)))

@@ -1,4 +1,7 @@
-"""Whether a leak shows the picture that a fingerprint was taken of. A fingerprint is an index of one picture."""
+"""Whether a leak shows the picture that a fingerprint was taken of.
+
+A fingerprint is an index of that one picture, which the leak is searched for in.
+"""
 
 import numpy as np
 from PIL import Image
@@ -6,34 +9,54 @@ from PIL import Image
 from dyetrace.arrays import Integers
 from dyetrace.finder import Content, Hits
 from dyetrace.image.keypoints import Keypoints
-from dyetrace.image.landmarks import landmarks_of
+from dyetrace.image.landmarks import landmarks_of, matches
 from dyetrace.image.search import CLEAR_SCORE, search
+from dyetrace.image.sightings import Sighting, sightings
 from dyetrace.image.views import Views
 
 FINGERPRINT_PIXELS = 200_000
-MOST_LANDMARKS = 1500
+MOST_KEYPOINTS = 1400
+HEADER_BYTES = 2  # the number of firm keypoints
 ENTRY = np.dtype([("key", "<u4"), ("value", "<i8")])
-GLANCE_PIXELS = 100_000
-DOUBTS = 6
-LEAST_SPAN_SHARE = 0.03  # of either picture: a logo or a word in common says nothing of the rest
-PLAIN_CONTRAST_LEVELS = 4.0  # noise and codecs make fainter keypoints of their own
-LEAST_DETAILED = 60
+GLANCE_PIXELS, GLANCE_KEYPOINTS, GLANCE_DOUBTS = 100_000, 600, 5
+LEAST_MATCHED_SHARE = 0.025  # of the keypoints that could match: a logo or some words in common make less
+CHANCE_SCORE = 3.0
+TILES_A_SIDE = 8
+# The share of the leak's tiles that must have detail, by the number of firm keypoints in the marked picture.
+# A picture with few of them could hide in any plain part of the leak.
+DETAILED_SHARES = ((30, 100), (0.95, 0.45))
+LEAST_FIRM = 60
 
 
 def fingerprint(grey: Image.Image) -> bytes:
-    landmarks = landmarks_of(Keypoints.of(grey, FINGERPRINT_PIXELS)[:MOST_LANDMARKS], grey.size)
-    return np.rec.fromarrays([landmarks.keys, landmarks.values], ENTRY).tobytes()
+    keypoints = Keypoints.of(grey, FINGERPRINT_PIXELS)[:MOST_KEYPOINTS]
+    landmarks = landmarks_of(keypoints, grey.size)
+    entries = np.rec.fromarrays([landmarks.keys, landmarks.values], ENTRY)
+    return len(keypoints.firm()).to_bytes(HEADER_BYTES) + entries.tobytes()
 
 
 def judge(leak: Views, fingerprint: bytes) -> Content:
-    entries = np.frombuffer(fingerprint, ENTRY)
+    firm, entries = (
+        int.from_bytes(fingerprint[:HEADER_BYTES]),
+        np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY),
+    )
 
     def look_up(keys: Integers) -> Hits:
         hits = entries[np.isin(entries["key"], keys)]
         return Hits(hits["key"].astype(np.int64), hits["value"], np.zeros(len(hits), np.int64))
 
-    found = search(leak, look_up)
-    if found and found[0].score >= CLEAR_SCORE:
+    glance = Keypoints.of(leak.grey, GLANCE_PIXELS)[:GLANCE_KEYPOINTS]
+    if any(_convinces(seen, glance, firm) for seen in sightings(matches(glance, look_up, GLANCE_DOUBTS))):
         return Content.MATCHES
-    detailed = np.count_nonzero(leak.coarse.contrasts > PLAIN_CONTRAST_LEVELS) >= LEAST_DETAILED
-    return Content.DIFFERS if detailed and not found else Content.UNKNOWN
+    found = search(leak, look_up)
+    if any(_convinces(seen, leak.coarse, firm) for seen in found):
+        return Content.MATCHES
+    if any(seen.score > CHANCE_SCORE for seen in found) or len(leak.coarse.firm()) < LEAST_FIRM:
+        return Content.UNKNOWN
+    tiles = ((leak.coarse.firm().points + 0.5) / leak.grey.size * TILES_A_SIDE).astype(int)
+    detailed = len(np.unique(tiles, axis=0)) / TILES_A_SIDE**2
+    return Content.DIFFERS if detailed >= np.interp(firm, *DETAILED_SHARES) else Content.UNKNOWN
+
+
+def _convinces(sighting: Sighting, keypoints: Keypoints, firm: int) -> bool:
+    return sighting.score >= max(CLEAR_SCORE, LEAST_MATCHED_SHARE * min(len(keypoints.firm()), firm))

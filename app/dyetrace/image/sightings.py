@@ -67,7 +67,7 @@ def _largest_group(matches: Matches) -> Matches:
 
 
 def _fitted(group: Matches) -> Sighting | None:
-    """The similarity, affine map or homography that most of a group agree with, each paying for its freedom."""
+    """The similarity, affine map or homography that suits a group best, each paying for its freedom."""
     if len(group) < LEAST_MATCHES:
         return None
     sides = np.median(group.sides, axis=0)

@@ -1,14 +1,17 @@
-"""A grey leak and its keypoints, each found once however many masters and searches ask for them."""
+"""A picture in grey and in small, and its keypoints, which are found once however many searches ask."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from dyetrace.image.keypoints import Keypoints
+from dyetrace.media.image.picture import Picture, on_white
 
+THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
 FINE_PIXELS = (800_000, 3_000_000)  # the least and the most
 FINE_REDUCTION = 3  # between those, so that a picture 200 pixels wide is still found in a large screenshot
@@ -17,16 +20,22 @@ FINE_REDUCTION = 3  # between those, so that a picture 200 pixels wide is still 
 @dataclass(frozen=True)
 class Views:
     grey: Image.Image
+    thumbnail: Image.Image
+    """In RGB."""
+
+    @classmethod
+    def of(cls, picture: Picture) -> Self:
+        image = picture.image()
+        factor = math.ceil(math.sqrt(math.prod(image.size) / THUMBNAIL_PIXELS))
+        return cls(on_white(image, "L"), on_white(image.reduce(factor), "RGB"))
 
     @cached_property
     def coarse(self) -> Keypoints:
         return Keypoints.of(self.grey, COARSE_PIXELS)
 
-    @property
-    def has_finer(self) -> bool:
-        return math.prod(self.grey.size) > COARSE_PIXELS
-
     @cached_property
     def fine(self) -> Keypoints:
-        area = np.clip(math.prod(self.grey.size) / FINE_REDUCTION**2, *FINE_PIXELS)
-        return Keypoints.of(self.grey, area) if self.has_finer else self.coarse
+        area = math.prod(self.grey.size)
+        if area <= COARSE_PIXELS:
+            return self.coarse
+        return Keypoints.of(self.grey, np.clip(area / FINE_REDUCTION**2, *FINE_PIXELS))
