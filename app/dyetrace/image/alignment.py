@@ -34,10 +34,11 @@ LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps take
 SEARCHED_PIXELS = 200_000  # of the master, for keypoints; if that fails, all of the canvas
 EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
+LEAST_PATCHES = 8
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
-SAME_DETAIL_CORRELATION = 0.45
+SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
 
 
@@ -45,13 +46,13 @@ SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by les
 class Alignment:
     """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values.
 
-    A ``lookalike`` has the master's lines but not its details. Only a mark can show it to be the master.
+    One that ``needs_mark`` agrees with the master too little, or only in its lines, to count without one.
     """
 
     luma: Floats
     inside: Floats
     report: dict[str, Any]
-    lookalike: bool
+    needs_mark: bool
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class _Fit:
     plane: Floats
     """The part of the leak that matters, at about the canvas's resolution."""
     to_plane: Floats
-    lookalike: bool = False
+    needs_mark: bool = False
 
 
 def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[Alignment]:
@@ -74,7 +75,7 @@ def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterat
         return
     for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size), fit.lookalike)
+        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
@@ -85,15 +86,17 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
         fit = _fit(guess, canvas, leak.grey)
-        if fit and not fit.lookalike and fit.agreement.share >= CONVINCING_SHARE:
+        if fit and not fit.needs_mark and fit.agreement.share >= CONVINCING_SHARE:
             convincing.append(fit)
             yield fit
         elif fit:
             doubtful.append(fit)
-    if doubtful and not convincing:
-        yield max(doubtful, key=lambda fit: (not fit.lookalike, fit.agreement.area))
-    elif not convincing and (fit := _fit_by_tone(canvas, leak.grey)):
+    if convincing:
+        return
+    if all(fit.needs_mark for fit in doubtful) and (fit := _fit_by_tone(canvas, leak.grey)):
         yield fit
+    elif doubtful:
+        yield max(doubtful, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
 
 
 def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list[_Fit]) -> Iterator[Floats]:
@@ -108,14 +111,16 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
         yield sighted
     if not found and all(np.less_equal(grey.size, canvas.master.size)):
         yield from templates.plain_crops(master, grey, canvas.master.width / master.width)
-    seen = leak.fine if sighting and sighting.is_small_in(grey.size) else leak.coarse
+    seen = leak.coarse
+    if sighting and sighting.is_small_in(grey.size):
+        seen = leak.fine[sighting.covers(leak.fine.points, margin=0.25)]
     yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
     if not exact:
         yield sighted
     if not found and not sighting:
         yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
-    if found or not sighting:
-        placed = found[0].warp.homography if found else whole
+    if found or not sighting or not len(sighting.points):
+        placed = found[0].warp.homography if found else sighted
         yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
     if not found and not sighting:
         yield from templates.at_any_scale(master, grey)
@@ -147,14 +152,15 @@ def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
             break
     # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
-    if not enough:
+    best = max(enough or agreements, key=lambda a: a.share)
+    if best.share < HOPEFUL_SHARE or best.matched.sum() < LEAST_PATCHES:
         return None
-    lookalike = all(
+    needs_mark = not enough or all(
         agreement_along_lines(master, *warp.pull(level, to_level, size_of(master))) < SAME_DETAIL_CORRELATION
         for master, level, to_level in levels
     )
     to_plane = rescaling(window.size, size_of(plane)) @ to_window
-    return _Fit(warp, max(enough, key=lambda a: a.share), plane, to_plane, lookalike)
+    return _Fit(warp, best, plane, to_plane, needs_mark)
 
 
 def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:

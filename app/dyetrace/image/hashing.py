@@ -11,8 +11,9 @@ from enum import IntEnum
 import numpy as np
 
 from dyetrace.arrays import Bits, Floats, Integers
-from dyetrace.finder import Landmarks, LookUp
-from dyetrace.image.rows import Rows, equal_pairs
+from dyetrace.claims import joined
+from dyetrace.finder import Hits, Landmarks, LookUp
+from dyetrace.image.rows import Rows
 
 KEY_BITS = 24  # a key then has two or three hits among 2,000 assets
 SIGNATURE_BITS = 26
@@ -59,14 +60,11 @@ class Hashing:
         weakest = np.argsort(np.abs(vectors[:, :KEY_BITS]), axis=1)[:, :doubts]
         turns = (1 << weakest) @ (np.arange(1 << doubts) >> np.arange(doubts)[:, None] & 1)
         keys, signatures, flipped = self._filed((packed(vectors > 0)[:, None] ^ turns).ravel())
-        hits = look_up(np.unique(keys))
-        asked, found = equal_pairs(keys, hits.keys)
-        rest, signed = np.divmod(hits.values[found], 1 << SIGNATURE_BITS)
+        asked, hits = answers(keys, look_up)
+        rest, signed = np.divmod(hits.values, 1 << SIGNATURE_BITS)
         wrong = np.bitwise_count(signatures[asked] ^ signed)
         closeness = 1 - (wrong / (MOST_WRONG_BITS + 2)) ** 2
-        pairs = Neighbours(
-            asked >> doubts, hits.assets[found], rest >> 1, rest % 2 != flipped[asked], closeness
-        )
+        pairs = Neighbours(asked >> doubts, hits.assets, rest >> 1, rest % 2 != flipped[asked], closeness)
         return pairs[wrong <= MOST_WRONG_BITS]
 
     def _filed(self, codes: Integers) -> tuple[Integers, Integers, Integers]:
@@ -74,6 +72,16 @@ class Hashing:
         flipped = np.sign(codes & self.mirroring & -self.mirroring)
         signatures, keys = np.divmod(codes ^ flipped * self.mirroring, 1 << KEY_BITS)
         return keys + self.kind.value, signatures, flipped
+
+
+def answers(keys: Integers, look_up: LookUp) -> tuple[Integers, Hits]:
+    """Each hit once for every key that asked for it, and the index of that key."""
+    hits, order = look_up(np.unique(keys)), np.argsort(keys, kind="stable")
+    found, asked = joined(hits.keys, keys[order])
+    # An index answers in any order, and a leak must always give the same candidates.
+    settled = np.lexsort((hits.values[found], asked))
+    found = found[settled]
+    return order[asked[settled]], Hits(hits.keys[found], hits.values[found], hits.assets[found])
 
 
 def packed(signs: Bits) -> Integers:

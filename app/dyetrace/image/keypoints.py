@@ -20,7 +20,7 @@ from dyetrace.image.rows import Rows, places_in_line
 LEAST_CONTRAST = 0.001  # a fortieth of the usual, for skies and haze
 FIRM_LEVELS = 2.5
 TILES = 144
-MOST_KEYPOINTS = 4000
+MOST_KEYPOINTS = 4000  # of each picture, that are matched
 NEAREST_RATIO = 0.85  # how much nearer than the runner-up a match must be
 TOLERANCE_SHARE = 0.005  # of the leak's long side
 LEAST_MATCHES = 5
@@ -58,7 +58,7 @@ class Keypoints(Rows):
         order = order[np.argsort(-strengths[order] / (1 + places_in_line(tiles[order])), kind="stable")]
         frames = frames_of(widths, np.radians(degrees)) * np.divide(image.size, size)
         points = project(rescaling(size, image.size), points)
-        return cls(points, frames, 255 * responses, np.sqrt(shares))[order[:MOST_KEYPOINTS]]
+        return cls(points, frames, 255 * responses, np.sqrt(shares))[order]
 
     def firm(self) -> Self:
         """Those that noise and codecs neither make nor take."""
@@ -78,6 +78,7 @@ def frames_of(widths: Floats, angles: Floats) -> Floats:
 
 def homographies(master: Keypoints, leak: Keypoints) -> Iterator[Floats]:
     """Unchecked maps from the master's pixels to the leak's, the best supported first."""
+    master, leak = master[:MOST_KEYPOINTS], leak[:MOST_KEYPOINTS]
     fits = list(_fits(master, leak))
     fits += [(support, fit @ np.diag([-1, 1, 1])) for support, fit in _fits(master.mirrored(), leak)]
     for support, fit in sorted(fits, key=lambda pair: -pair[0]):

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dyetrace.finder import Candidate, Content, LookUp
-from dyetrace.image import likeness, search
+from dyetrace.image import likeness
 from dyetrace.image.alignment import alignments
+from dyetrace.image.candidates import candidates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.carrier import Layout
 from dyetrace.image.reader import read_symbols, shows_pilot
@@ -26,7 +27,7 @@ class ImageLeak:
     views: Views
 
     def candidates(self, look_up: LookUp) -> list[Candidate]:
-        return search.candidates(self.views, look_up)
+        return candidates(self.views, look_up)
 
     def resembles(self, fingerprint: bytes) -> Content:
         return likeness.judge(self.views, fingerprint)
@@ -37,7 +38,7 @@ class ImageLeak:
         for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
             residual = compare(canvas, alignment)
             marked = shows_pilot(residual, layout, carrier.biases)
-            if marked or (chosen is None and not alignment.lookalike):
+            if marked or (chosen is None and not alignment.needs_mark):
                 symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
                 chosen = Reading(symbols, alignment.report)
             if marked:

@@ -6,12 +6,12 @@ A fingerprint is an index of that one picture, which the leak is searched for in
 import numpy as np
 from PIL import Image
 
-from dyetrace.arrays import Integers
-from dyetrace.finder import Content, Hits
+from dyetrace.claims import HeldIndex
+from dyetrace.finder import Content, Landmarks
 from dyetrace.image.keypoints import Keypoints
 from dyetrace.image.landmarks import landmarks_of, matches
-from dyetrace.image.search import CLEAR_SCORE, search
-from dyetrace.image.sightings import Sighting, sightings
+from dyetrace.image.search import search
+from dyetrace.image.sightings import CLEAR_SCORE, Sighting, sightings
 from dyetrace.image.views import Views
 
 FINGERPRINT_PIXELS = 200_000
@@ -24,7 +24,7 @@ CHANCE_SCORE = 3.0
 TILES_A_SIDE = 8
 # The share of the leak's tiles that must have detail, by the number of firm keypoints in the marked picture.
 # A picture with few of them could hide in any plain part of the leak.
-DETAILED_SHARES = ((30, 100), (0.95, 0.45))
+DETAILED_SHARES = ((100, 300), (0.95, 0.45))
 LEAST_FIRM = 60
 
 
@@ -40,11 +40,7 @@ def judge(leak: Views, fingerprint: bytes) -> Content:
         int.from_bytes(fingerprint[:HEADER_BYTES]),
         np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY),
     )
-
-    def look_up(keys: Integers) -> Hits:
-        hits = entries[np.isin(entries["key"], keys)]
-        return Hits(hits["key"].astype(np.int64), hits["value"], np.zeros(len(hits), np.int64))
-
+    look_up = HeldIndex([[Landmarks(entries["key"], entries["value"])]])
     glance = Keypoints.of(leak.grey, GLANCE_PIXELS)[:GLANCE_KEYPOINTS]
     if any(_convinces(seen, glance, firm) for seen in sightings(matches(glance, look_up, GLANCE_DOUBTS))):
         return Content.MATCHES

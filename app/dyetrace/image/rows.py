@@ -28,12 +28,3 @@ def places_in_line(labels: Integers) -> Integers:
     places = np.empty_like(order)
     places[order] = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
     return places
-
-
-def equal_pairs(first: Integers, second: Integers) -> tuple[Integers, Integers]:
-    """Every pair of indices at which the two hold the same number."""
-    order = np.argsort(first, kind="stable")
-    starts, ends = np.searchsorted(first[order], second), np.searchsorted(first[order], second, "right")
-    counts = ends - starts
-    within = np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())
-    return order[within], np.repeat(np.arange(len(second)), counts)

@@ -1,6 +1,6 @@
 """Landmarks for a picture's smooth areas: each colour that occurs there, with the way in which it lightens.
 
-They find a crop of clear sky or of a studio wall, at any size. They do not outlive a change of colour or a turn.
+They find a crop of clear sky or of a studio wall at any size, but not after a turn or a change of colour.
 """
 
 from itertools import product
@@ -11,9 +11,8 @@ from PIL import Image
 
 from dyetrace.arrays import Floats, Integers
 from dyetrace.finder import Landmarks, LookUp
-from dyetrace.image.hashing import Kind
+from dyetrace.image.hashing import Kind, answers
 from dyetrace.image.planes import averaged, blurred, fitted, floats, slopes
-from dyetrace.image.rows import equal_pairs
 
 MASTER_CELLS, LEAK_CELLS = 20_000, 4_000  # about alike in size when the leak is a fifth of the master
 BLUR_CELLS = 2.0
@@ -37,11 +36,9 @@ def likenesses(thumbnail: Image.Image, look_up: LookUp) -> dict[int, float]:
     if len(shades) < LEAST_SHADES:
         return {}
     keys = _keys((shades[:, None] + _NEIGHBOURS).reshape(-1, len(STEPS)))
-    hits = look_up(np.unique(keys))
-    asked, found = equal_pairs(keys, hits.keys)
-    assets, held = np.divmod(
-        np.unique(hits.assets[found] * len(shades) + asked // len(_NEIGHBOURS)), len(shades)
-    )
+    asked, hits = answers(keys, look_up)
+    pairs = np.unique(hits.assets * len(shades) + asked // len(_NEIGHBOURS))
+    assets, held = np.divmod(pairs, len(shades))
     weights = areas / np.bincount(held, minlength=len(shades)).clip(1) ** 0.25
     assets, owners = np.unique(assets, return_inverse=True)
     return dict(

@@ -12,6 +12,7 @@ from dyetrace.image.landmarks import Matches
 from dyetrace.image.planes import Size, floats
 
 LEAST_MATCHES = 3
+CLEAR_SCORE = 8.0  # chance gives half of this among thousands of photographs
 MOST_ASSETS = 300  # those with the most matches are checked, so that the work stays bounded
 MOST_SEEDS = 32
 SIDE_SPREAD = 0.45  # how far two matches may differ in scale and turn: stretch and tilt need this much
@@ -23,14 +24,18 @@ SMALL_SHARE = 0.1  # of the leak's area
 class Sighting:
     """A ``homography`` from shares of an asset's width and height to the leak's pixels.
 
-    ``score`` is about the number of matches that agree with it, at ``places`` and ``points``.
+    ``score`` is about the number of matches that agree with it, at these ``points`` of the leak. One without
+    points is a panel that looks like the asset, which may lie in it any way round.
     """
 
     asset: int
     score: float
     homography: Floats
-    places: Floats
     points: Floats
+
+    @property
+    def is_clear(self) -> bool:
+        return self.score >= CLEAR_SCORE
 
     def is_small_in(self, size: Size) -> bool:
         return bool(abs(np.linalg.det(linear_part(self.homography, (1, 1)))) < SMALL_SHARE * math.prod(size))
@@ -51,6 +56,10 @@ def sightings(matches: Matches) -> list[Sighting]:
     groups = (_largest_group(matches[starts[n] : starts[n] + counts[n]]) for n in likeliest)
     found = [sighting for group in groups if (sighting := _fitted(group))]
     return sorted(found, key=lambda sighting: -sighting.score)
+
+
+def clear(found: list[Sighting]) -> list[Sighting]:
+    return [sighting for sighting in found if sighting.is_clear]
 
 
 def _largest_group(matches: Matches) -> Matches:
@@ -87,7 +96,7 @@ def _fitted(group: Matches) -> Sighting | None:
         score = float(agreed.weights.sum()) * 0.95**price - price
         if len(agreed) >= LEAST_MATCHES and (best is None or score > best.score):
             homography = np.vstack([fit, (0, 0, 1)])[:3] @ roughly
-            best = Sighting(int(group.assets[0]), score, homography, agreed.places, agreed.points)
+            best = Sighting(int(group.assets[0]), score, homography, agreed.points)
     return best
 
 

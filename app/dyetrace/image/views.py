@@ -13,7 +13,7 @@ from dyetrace.media.image.picture import Picture, on_white
 
 THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
-FINE_PIXELS = (800_000, 3_000_000)  # the least and the most
+FINE_PIXELS, FINEST_PIXELS = 700_000, 3_000_000
 FINE_REDUCTION = 3  # between those, so that a picture 200 pixels wide is still found in a large screenshot
 
 
@@ -38,4 +38,10 @@ class Views:
         area = math.prod(self.grey.size)
         if area <= COARSE_PIXELS:
             return self.coarse
-        return Keypoints.of(self.grey, np.clip(area / FINE_REDUCTION**2, *FINE_PIXELS))
+        return Keypoints.of(self.grey, np.clip(area / FINE_REDUCTION**2, FINE_PIXELS, FINEST_PIXELS))
+
+    @cached_property
+    def finest(self) -> Keypoints:
+        return (
+            self.fine if math.prod(self.grey.size) <= FINE_PIXELS else Keypoints.of(self.grey, FINEST_PIXELS)
+        )

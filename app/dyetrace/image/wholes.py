@@ -26,7 +26,7 @@ def landmarks_of(thumbnail: Image.Image) -> Landmarks:
 
 
 def likenesses(thumbnail: Image.Image, look_up: LookUp) -> dict[int, float]:
-    """From 0 to 1, for the assets that look like it at any size and stretch, turned by quarters or mirrored."""
+    """From 0 to 1, for the assets that look like it, though stretched, turned by quarters or mirrored."""
     cells = _cells(thumbnail)
     if cells.std() < LEAST_LEVELS:
         return {}

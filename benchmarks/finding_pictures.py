@@ -1,0 +1,164 @@
+"""How often a leaked picture's asset is found in a catalogue, by attack, and what is asked of the index."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import typer
+from numpy.random import Generator
+from PIL import Image, ImageOps
+
+from benchmarks.filler_pictures import filler
+from benchmarks.gauntlet import image_attacks as attacks
+from benchmarks.gauntlet.image_attacks import Attack, crop, fit, jpeg, noise, scale
+from dyetrace.arrays import Bits, Integers
+from dyetrace.claims import HeldIndex
+from dyetrace.codes import tardos
+from dyetrace.finder import Candidate, Hits, Landmarks
+from dyetrace.image.copies import ImageCopies
+from dyetrace.image.finder import ImageFinder
+from dyetrace.image.leak import ImageLeak
+from dyetrace.medium import Carrier
+
+SIZES = (200, 2000)
+CROPS_OF_A_DISTRACTOR = 3
+STRANGERS = 20
+FINDER = ImageFinder()
+
+
+def spun(picture: Image.Image, rng: Generator) -> Image.Image:
+    return picture.rotate(rng.uniform(0, 360), Image.Resampling.BICUBIC, expand=True, fillcolor="grey")
+
+
+def mirrored(picture: Image.Image, rng: Generator) -> Image.Image:
+    return ImageOps.mirror(picture)
+
+
+stretched = attacks.ATTACKS["stretch"].steps[0]
+CHAINS = {
+    "spun_fifth": (crop(0.2), spun, scale(0.7, 1.3)),
+    "spun_and_stretched": (fit(1000), spun, stretched, noise(4)),
+    "mirrored_stretched_cut": (mirrored, stretched, crop(0.4), attacks.captioned),
+    "shared_screenshot": (crop(0.4), attacks.screenshot, fit(1280)),
+    "photo_of_a_feed": (attacks.screenshot, *attacks.ATTACKS["screen_photo"].steps),
+    "icon_200": (fit(200),),
+}
+ATTACKS = attacks.ATTACKS | {name: Attack("chained", steps, jpeg(75)) for name, steps in CHAINS.items()}
+
+
+@dataclass
+class CountingIndex:
+    index: HeldIndex
+    keys: int = 0
+    hits: int = 0
+
+    def __call__(self, keys: Integers) -> Hits:
+        hits = self.index(keys)
+        self.keys, self.hits = self.keys + len(keys), self.hits + len(hits.keys)
+        return hits
+
+
+@dataclass(frozen=True)
+class Asset:
+    number: int
+    master: Path
+    carrier: Carrier
+    codeword: Bits
+
+    def is_read(self, leak: ImageLeak, candidates: list[Candidate]) -> bool:
+        """Whether it is among the candidates, and aligns from there."""
+        hints = [candidate.hint for candidate in candidates if candidate.asset == self.number]
+        return any(leak.read(self.master, self.carrier, hint) for hint in hints)
+
+
+def main(
+    masters: Path, distractors: Path | None = None, every: int = 1, lossy: bool = False, seed: int = 0
+) -> None:
+    """Attack a copy of each picture in MASTERS, with every n-th attack. --lossy makes JPEGs of them first."""
+    rng = np.random.default_rng(seed)
+    rows, lost = defaultdict(list), defaultdict(list)
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        files = [attacks.master(file, scratch / f"{file.stem}.png") for file in pictures_in(masters)]
+        assets = [register(n, attacks.lossy(file) if lossy else file, rng) for n, file in enumerate(files)]
+        real = [asset.master for asset in assets]
+        real += [saved(picture, scratch / str(n)) for n, picture in enumerate(crops_of(distractors, rng))]
+        entries = [list(FINDER.landmarks(file)) for file in real] + fillers(max(SIZES) - len(real), scratch)
+        indexes = [HeldIndex(entries[:size]) for size in SIZES]
+        print(f"{indexes[-1].table.shape[1] / max(SIZES):.0f} landmarks to an asset")
+        trace_strangers(indexes[-1], real, assets[0].carrier, scratch)
+        for asset in assets:
+            copy, format = scratch / "copy", "jpeg" if lossy else "png"
+            ImageCopies().render(asset.master, asset.carrier, asset.codeword, copy, format)
+            for name, attack in list(ATTACKS.items())[asset.number % every :: every]:
+                row = trace(asset, attack.apply(copy, scratch, int(rng.integers(1 << 32))), indexes)
+                for group in (name, attack.tier.upper(), "ALL"):
+                    rows[group].append(row)
+                lost[name] += [] if row[-1] else [asset.master.stem]
+    columns = [f"{name} {size}" for size, name in product(SIZES, ("found", "others", "keys", "hits"))]
+    print(" " * 24, *(f"{name:>11}" for name in (*columns, "seconds", "aligned")))
+    for name in sorted(rows, key=lambda name: (name.isupper(), name)):
+        print(f"{name:24}", *(f"{mean:11.5g}" for mean in np.mean(rows[name], axis=0).round(3)), *lost[name])
+
+
+def trace(asset: Asset, file: Path, indexes: list[HeldIndex]) -> list[float]:
+    """A row of the table. The time is that of the first search, which also finds the leak's keypoints."""
+    row, times = [], []
+    with FINDER.examine(file) as leak:
+        for index in map(CountingIndex, indexes):
+            started = time.process_time()
+            candidates = leak.candidates(index)
+            times.append(time.process_time() - started)
+            found = any(candidate.asset == asset.number for candidate in candidates)
+            row += [found, len(candidates) - found, index.keys, index.hits]
+        return [*row, times[0], asset.is_read(leak, candidates)]
+
+
+def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratch: Path) -> None:
+    """Pictures that are not in the catalogue, though hundreds of their kind are."""
+    counted, started, readings = CountingIndex(index), time.process_time(), []
+    for number in range(max(SIZES), max(SIZES) + STRANGERS):
+        with FINDER.examine(saved(filler(number), scratch / "stranger")) as leak:
+            for found in leak.candidates(counted):
+                beyond = found.asset - len(real)
+                master = real[found.asset] if beyond < 0 else saved(filler(beyond), scratch / "filler")
+                readings.append(leak.read(master, carrier, found.hint) is not None)
+    print(
+        f"{STRANGERS} strangers: {len(readings)} candidates, {sum(readings)} of them aligned. Each took"
+        f" {counted.keys // STRANGERS} keys, {counted.hits // STRANGERS} hits"
+        f" and {(time.process_time() - started) / STRANGERS:.2f} s."
+    )
+
+
+def register(number: int, master: Path, rng: Generator) -> Asset:
+    biases = tardos.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
+    return Asset(number, master, Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases)
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.iterdir()) if file.is_file() and ImageCopies().recognises(file)]
+
+
+def crops_of(folder: Path | None, rng: Generator) -> Iterator[Image.Image]:
+    for file in pictures_in(folder) if folder else ():
+        picture = attacks.flattened(file)
+        yield picture
+        yield from (crop(rng.uniform(0.2, 0.6))(picture, rng) for _ in range(CROPS_OF_A_DISTRACTOR))
+
+
+def fillers(count: int, scratch: Path) -> list[list[Landmarks]]:
+    return [list(FINDER.landmarks(saved(filler(number), scratch / "filler"))) for number in range(count)]
+
+
+def saved(picture: Image.Image, file: Path) -> Path:
+    picture.save(file, "bmp")
+    return file
+
+
+if __name__ == "__main__":
+    typer.run(main)
