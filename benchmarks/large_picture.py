@@ -1,6 +1,6 @@
 """Time and peak memory of registering, copying and tracing a large picture.
 
-The picture is a mosaic of those in a folder. Each step runs in a process of its own, so that its peak is its own.
+The picture is a mosaic of those in a folder. Each step runs in a fresh process, so its peak is its own.
 """
 
 import itertools

@@ -70,6 +70,14 @@ def test_a_jpeg_stays_small_and_traceable(register, scene, quality):
     assert asset.clarity_after_wear(copy) > NAMING_CLARITY
 
 
+@pytest.mark.parametrize("orientation", [1, 8])
+def test_a_large_jpeg_is_judged_by_a_sample_and_stays_small(register, scene, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    asset = register(scene.resize((1301, 1003)), "jpeg", quality=50, exif=exif, optimize=True)
+    assert asset.copy().stat().st_size < 1.3 * asset.master.stat().st_size
+
+
 def test_one_bit_is_widened_to_hold_the_mark_and_the_survey_says_so(register, scene):
     asset = register(scene.convert("1"))
     assert described(asset.copy())[1] == asset.survey.properties["mode"] == "L"

@@ -186,6 +186,11 @@ def test_a_bmp_keeps_its_alpha_and_its_profile(lightened):
     assert marked[70:74] + marked[14 + start :][:size] == b"DEBM" + PROFILE
 
 
+def test_a_jpeg_in_plain_rgb_stays_so(lightened, small):
+    marked, _ = lightened(encoded(small, "jpeg", keep_rgb=True))
+    assert bytes(layer[0] for layer in decoded(marked).layer) == b"RGB"
+
+
 def test_a_jpeg_in_ycck_stays_so(lightened, small):
     stored = Image.merge("CMYK", [*ImageOps.invert(small).convert("YCbCr").split(), small.getchannel("G")])
     master = bytearray(encoded(stored, "jpeg", quality=95))

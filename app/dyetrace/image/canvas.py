@@ -1,6 +1,7 @@
 """The master at the size where marks are laid out and read, and how strong a mark each part of it hides."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -27,15 +28,19 @@ ENLARGED_SHARES = (1.0, 0.78, 0.7)  # of the strength at each of those, since la
 
 @dataclass(frozen=True)
 class Canvas:
-    """The master's ``luma`` as shown on white, made just as a leak's is, and the ``master`` at 8 bits."""
+    """The master's ``luma`` as shown on white, made just as a leak's is, and the ``picture`` itself."""
 
     luma: Floats
-    master: Image.Image
+    picture: Picture
 
     @classmethod
     def of(cls, master: Picture) -> Self:
-        image = master.image()
-        return cls(floats(reduced(on_white(image, "L"), fitted(image.size, CANVAS_PIXELS))), image)
+        return cls(floats(reduced(master.grey(), fitted(master.size, CANVAS_PIXELS))), master)
+
+    @cached_property
+    def master(self) -> Image.Image:
+        """At 8 bits a sample. It is a second copy of the pixels, so it is made only when asked for."""
+        return self.picture.image()
 
     @property
     def size(self) -> Size:
@@ -46,7 +51,7 @@ class Canvas:
         return floats(reduced(on_white(self.master, "RGB"), self.size).split()) / 255
 
     def opacity(self) -> Floats:
-        if not self.master.has_transparency_data:
+        if not self.picture.has_alpha:
             return np.ones_like(self.luma)
         return floats(reduced(self.master.getchannel("A"), self.size)) / 255
 
@@ -54,7 +59,7 @@ class Canvas:
         """The mark's standard deviation at each pixel, in levels, at a strength of 1."""
         activity = np.sqrt(blurred((self.luma - blurred(self.luma, 1.5)) ** 2, 1.5))
         cover = blurred(eroded(activity, EROSION_PIXELS), 1.5)
-        share = np.interp(self.master.width / self.size[0], ENLARGEMENTS, ENLARGED_SHARES)
+        share = np.interp(self.picture.size[0] / self.size[0], ENLARGEMENTS, ENLARGED_SHARES)
         edges = np.maximum(cover - EDGE_ACTIVITY, 0)
         edge_gain = EDGE_VARIANCE / max(float(edges.mean()), EDGE_VARIANCE / MOST_EDGE_GAIN)
         variance = FLAT_LEVELS**2 + TEXTURE_GAIN * cover + edge_gain * edges

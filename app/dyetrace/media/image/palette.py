@@ -8,18 +8,20 @@ takes a lighter or a darker one, in the proportion that makes the lightness righ
 import numpy as np
 
 from dyetrace.arrays import Floats, Integers
-from dyetrace.media.image.picture import Picture, strips
+from dyetrace.media.image.picture import Change, Picture, strips
 
 ENTRIES = 256
 MOST_LEVELS = 16  # of change: four deviations of the strongest mark
 CHANNELS = {"L": [0], "LA": [0, 3], "RGB": [0, 1, 2], "RGBA": [0, 1, 2, 3]}
 LUMA = np.array([0.299, 0.587, 0.114, 0])
 ALPHA_WEIGHT = 1e12  # so that no entry stands in for a colour of another opacity
-MOST_DETOUR = 3 * 24**2  # a squared distance; entries farther off would show as specks
+DETOURS = (3 * 7**2, 3 * 32**2)
+"""Squared distances. An entry within the first passes unseen, and one beyond the second shows as a speck."""
+SERVED_SHARE = 0.65  # of the pixels; between those distances, detours are as long as this many need
 GOLDEN_STEPS = (0.7548776662, 0.5698402910)  # thresholds that step by these are spread evenly, without a grid
 
 
-def changed(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
+def changed(picture: Picture, change: Change) -> tuple[Integers, Integers]:
     """Lighten the picture in place.
 
     Gives an index for each pixel as (rows, columns, 1), and the palette as (entries, RGBA), clearest first.
@@ -28,9 +30,9 @@ def changed(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
     counts = np.zeros(len(colours), int)
     for rows in strips(len(wishes)):
         counts += np.bincount(wishes[rows].ravel(), minlength=len(colours))
-    wanted, places = colours[counts > 0], np.cumsum(counts > 0) - 1
-    palette = _chosen(wanted, counts[counts > 0])
-    nearest, other, share = (each[places] for each in _neighbours(wanted, palette))
+    wanted, places, counts = colours[counts > 0], np.cumsum(counts > 0) - 1, counts[counts > 0]
+    palette = _chosen(wanted, counts)
+    nearest, other, share = (each[places] for each in _neighbours(wanted, counts, palette))
     indices = np.empty(wishes.shape, np.uint8)
     for rows in strips(len(wishes)):
         down, across = np.ogrid[rows, : wishes.shape[1]]
@@ -40,7 +42,7 @@ def changed(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
     return indices[..., None], palette.astype(np.uint8)
 
 
-def _wishes(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
+def _wishes(picture: Picture, change: Change) -> tuple[Integers, Integers]:
     """Every colour of the picture at every change in lightness, and which of those each pixel should have."""
     image = picture.image().convert("RGBA")
     present = np.array([colour for _, colour in image.getcolors(ENTRIES) or ()], np.uint8)
@@ -48,7 +50,7 @@ def _wishes(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
     levels = np.arange(-MOST_LEVELS, MOST_LEVELS + 1)
     colours = np.clip(codes.view(np.uint8).reshape(-1, 1, 4) + np.outer(levels, [1, 1, 1, 0]), 0, 255)
     colours[colours[..., 3] == 0] = 0
-    wishes = np.empty(change.shape, np.uint16)
+    wishes = np.empty(picture.pixels.shape[:2], np.uint16)
     for rows in strips(len(wishes)):
         strip = np.asarray(image.crop((0, rows.start, image.width, rows.stop))).view(np.uint32)[..., 0]
         steps = np.rint(change[rows]).clip(-MOST_LEVELS, MOST_LEVELS) + MOST_LEVELS
@@ -57,17 +59,19 @@ def _wishes(picture: Picture, change: Floats) -> tuple[Integers, Integers]:
 
 
 def _chosen(colours: Integers, counts: Integers) -> Integers:
-    """Each next entry is the colour that is served worst, by its count and the fourth power of its error."""
-    entries = [colours[counts.argmax()]]
-    errors = _distances(colours, entries[0])
-    while len(entries) < ENTRIES and errors.any():
-        entries.append(colours[np.argmax(counts * errors**2)])
-        errors = np.minimum(errors, _distances(colours, entries[-1]))
-    palette = np.array(entries)
+    """Entry by entry, the colour that is served worst is added. Then each moves amid those that it serves."""
+    errors, served_by = _distances(colours, colours[counts.argmax()]), np.zeros(len(colours), int)
+    for entry in range(1, ENTRIES):
+        distances = _distances(colours, colours[np.argmax(counts * errors**2)])
+        served_by[distances < errors] = entry
+        errors = np.minimum(errors, distances)
+    _, served_by = np.unique(served_by, return_inverse=True)
+    sums = [np.bincount(served_by, counts * channel) for channel in colours.T]
+    palette = np.rint(sums / np.bincount(served_by, counts)).astype(int).T
     return palette[np.lexsort((palette @ LUMA, palette[:, 3]))]
 
 
-def _neighbours(colours: Integers, palette: Integers) -> tuple[Integers, Integers, Floats]:
+def _neighbours(colours: Integers, counts: Integers, palette: Integers) -> tuple[Integers, Integers, Floats]:
     """For each colour: the nearest entry, the nearest beyond it in lightness, and how often to take that."""
     distances = np.stack([_distances(colours, entry) for entry in palette], axis=1)
     offsets = palette @ LUMA - (colours @ LUMA)[:, None]
@@ -75,7 +79,9 @@ def _neighbours(colours: Integers, palette: Integers) -> tuple[Integers, Integer
     missed = offsets[each, nearest]
     distances[offsets * missed[:, None] >= 0] = np.inf
     other = distances.argmin(axis=1)
-    gap = np.where(distances[each, other] <= MOST_DETOUR, missed - offsets[each, other], np.inf)
+    detours = distances[each, other]
+    needed = np.quantile(np.where(missed, detours, 0), SERVED_SHARE, weights=counts, method="inverted_cdf")
+    gap = np.where(detours <= np.clip(needed, *DETOURS), missed - offsets[each, other], np.inf)
     return nearest, other, missed / gap
 
 

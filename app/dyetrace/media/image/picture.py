@@ -1,8 +1,8 @@
 """A decoded picture, and the few things that are done to its pixels whatever the format."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -26,6 +26,22 @@ class Encoding:
     """What the format's writer needs in order to store the picture in the same way."""
     notes: Sequence[str] = ()
     """What a marked file cannot keep."""
+
+
+class Change:
+    """A change in lightness, in 8-bit levels. It is stretched to a picture's size row by row."""
+
+    def __init__(self, levels: Floats, size: tuple[int, int]) -> None:
+        self._width, height = size
+        self._tall = _stretched(np.asarray(levels, np.float32), levels.shape[1], height)
+
+    def __getitem__(self, rows: slice | Integers) -> Floats:
+        narrow = self._tall[rows]
+        return _stretched(narrow, self._width, len(narrow))
+
+    def __imul__(self, gain: float) -> Self:
+        self._tall *= gain
+        return self
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,13 @@ class Picture:
         pixels = self.pixels if self.bits == 8 else cv2.convertScaleAbs(self.pixels, alpha=1 / 257)
         return Picture(np.atleast_3d(pixels), self.mode, Encoding(self.encoding.format))
 
+    def grey(self) -> Image.Image:
+        """The picture's luma as shown on white, made with no second copy of its colours."""
+        page = Image.new("L", self.size)
+        for rows in strips(len(self.pixels)):
+            page.paste(on_white(replace(self, pixels=self.pixels[rows]).image(), "L"), (0, rows.start))
+        return page
+
     def stored(self) -> Integers:
         """The pixels, turned as the metadata says that the file holds them."""
         orientation = self.encoding.metadata.orientation
@@ -69,18 +92,18 @@ class Picture:
 
     def tones(self, share: float) -> Integers:
         """The fewest levels of grey that draw that share of the picture."""
-        counts = np.array(on_white(self.image(), "L").histogram())
+        counts = np.array(self.grey().histogram())
         commonest = np.argsort(-counts)
         return commonest[: np.searchsorted(counts[commonest].cumsum(), share * counts.sum()) + 1]
 
-    def lighten(self, change: Floats) -> None:
+    def lighten(self, change: Change | Floats) -> None:
         """Add ``change``, in 8-bit levels for each pixel, to the lightness, in place.
 
         Fully transparent pixels are blackened, since they may hold what was cut out of the picture.
         """
         colours = len(self.mode) - self.has_alpha
         scale = (2**self.bits - 1) / 255 * (-1 if self.mode == "CMYK" else 1)
-        for rows in strips(len(change)):
+        for rows in strips(len(self.pixels)):
             strip = self.pixels[rows]
             steps = np.rint(change[rows] * scale).astype(np.int16)
             inked = strip[..., :3].any(axis=2) if self.mode == "CMYK" else None
@@ -96,8 +119,8 @@ class Picture:
                 strip[strip[..., -1] == 0] = 0
 
 
-Marking = Callable[[Picture], Floats]
-"""Gives the change to a page's lightness: upright, and in 8-bit levels."""
+Marking = Callable[[Picture], Change]
+"""Gives the change to a page, upright."""
 
 
 def strips(height: int, rows: int = STRIP_ROWS) -> Iterator[slice]:
@@ -130,3 +153,7 @@ def on_white(image: Image.Image, mode: str) -> Image.Image:
     page = Image.new(mode, image.size, "white")
     page.paste(image.convert(mode), mask=image.getchannel("A"))
     return page
+
+
+def _stretched(plane: Floats, width: int, height: int) -> Floats:
+    return np.asarray(cv2.resize(plane, (width, height), interpolation=cv2.INTER_CUBIC), np.float32)

@@ -4,14 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from dyetrace.arrays import Floats
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
 from dyetrace.media.image import notes
 from dyetrace.media.image.formats import avif, bmp, gif, heic, jpeg, png, tiff, webp
-from dyetrace.media.image.picture import Encoding, Marking, Picture, strips
+from dyetrace.media.image.picture import Change, Encoding, Marking, Picture, strips
 
 
 @dataclass(frozen=True)
@@ -68,10 +65,10 @@ def write_changed(picture: Picture, change: Floats, target: Path, format: str) -
     write_marked(picture, lambda _: change, target, format)
 
 
-def write_marked(picture: Picture, marking: Marking, target: Path, format: str) -> None:
+def write_marked(picture: Picture, mark: Callable[[Picture], Floats], target: Path, format: str) -> None:
     """Change each page's lightness in place, and save the picture so that the change is kept.
 
-    The change that ``marking`` gives may have any size: it is stretched to the page's.
+    ``mark`` gives a page's change in 8-bit levels, upright and at any size: it is stretched to the page's.
     """
     if format not in WRITERS:
         raise UnsupportedMediaError(f"Pictures are not written as {format}. Ask for {', '.join(WRITERS)}.")
@@ -86,10 +83,7 @@ def write_marked(picture: Picture, marking: Marking, target: Path, format: str) 
             picture, encoding=Encoding(picture.encoding.format, picture.encoding.metadata.portable())
         )
 
-    def stretched(page: Picture) -> Floats:
-        return np.asarray(cv2.resize(marking(page), page.size, interpolation=cv2.INTER_CUBIC), np.float32)
-
-    WRITERS[format].write(picture, stretched, target)
+    WRITERS[format].write(picture, lambda page: Change(mark(page), page.size), target)
 
 
 def _hides_colour(page: Picture) -> bool:

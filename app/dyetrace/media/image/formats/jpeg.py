@@ -11,14 +11,15 @@ import cv2
 import numpy as np
 from PIL import JpegImagePlugin
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Integers
 from dyetrace.media.image import decoding, notes
 from dyetrace.media.image.formats import jpeg_tables
 from dyetrace.media.image.metadata import jpeg_segments
-from dyetrace.media.image.picture import Encoding, Marking, Picture, image_of, strips, upright
+from dyetrace.media.image.picture import Change, Encoding, Marking, Picture, image_of, strips, upright
 
 QUALITY = 95  # for masters that bring no tables of their own
 MOST_GROWTH = 1.25
+QUICK_GROWTH = 1.08  # up to this the standard's Huffman codes serve, and encoding takes a third of the time
 SAMPLE_PIXELS = 2**19  # a picture up to twice this is tried whole
 BAND_ROWS = 16  # whole blocks, even of subsampled colour
 UPSIDE_DOWN = (3, 4, 7, 8)  # the orientations whose blocks start at the picture's foot
@@ -44,41 +45,52 @@ def read(data: bytes) -> Picture:
         "subsampling": max(subsampling, 0),
         "progressive": "progressive" in image.info,
         "ycck": image.mode == "CMYK" and image.info.get("adobe_transform") == YCCK,
+        "keep_rgb": [name for name, *_ in image.layer] == list(b"RGB") and subsampling == 0,
         "bytes": end - sum(len(body) for name, body in segments if name >= jpeg_segments.APP0),
     }
-    pixels, mode = decoding.shallow(image)
+    pixels, mode = (_colours(data), "RGB") if image.mode == "RGB" else decoding.shallow(image)
     return Picture(upright(pixels, metadata.orientation), mode, Encoding("jpeg", metadata, options, said))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:
     change, metadata = marking(picture), picture.encoding.metadata
-    settings: dict[str, Any] = {"quality": QUALITY, "dpi": metadata.dpi or (0, 0)}
+    settings: dict[str, Any] = {"quality": QUALITY, "optimize": True, "dpi": metadata.dpi or (0, 0)}
     if picture.encoding.options.get("qtables"):
-        plan = _plan(picture, change)
-        settings = {"qtables": plan.tables}
-        change *= plan.gain
+        settings, gain = _choose(picture, change)
+        change *= gain
     picture.lighten(change)
-    del change  # as large as the picture, and the encoder needs the room
     data = _encoded(picture, settings | {"icc_profile": metadata.icc_profile})
     target.write_bytes(jpeg_segments.with_metadata(data, metadata))
 
 
-def _plan(picture: Picture, change: Floats) -> jpeg_tables.Plan:
-    """The finest tables with which a sample of the picture does not grow too much, or else the coarsest."""
+def _colours(data: bytes) -> Integers:
+    """Decoded straight into an array, which takes less than half the memory of the way through Pillow."""
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), flags), np.uint8)
+
+
+def _choose(picture: Picture, change: Change) -> tuple[dict[str, Any], float]:
+    """The encoder's settings and the change's gain: the first with which a sample does not grow too much."""
     options, orientation = picture.encoding.options, picture.encoding.metadata.orientation
-    bands = np.arange(len(change))[:: -1 if orientation in UPSIDE_DOWN else 1] // BAND_ROWS
-    rows = bands % max(1, math.prod(picture.size) // SAMPLE_PIXELS) == 0
-    amplitudes = jpeg_tables.spectrum(change)
-    marked = (0, 3) if options["ycck"] else range(4) if picture.mode == "CMYK" else (0,)
-    *finer, coarsest = jpeg_tables.plans(
+    order = -1 if orientation in UPSIDE_DOWN else 1
+    bands = np.arange(len(picture.pixels))[::order] // BAND_ROWS
+    rows = np.flatnonzero(bands % max(1, math.prod(picture.size) // SAMPLE_PIXELS) == 0)
+    levels, masters_bytes = change[rows], options["bytes"] * len(rows) / len(bands)
+    amplitudes = jpeg_tables.spectrum(levels[::order])
+    without_luma = picture.mode == "CMYK" or options["keep_rgb"]
+    marked = (0, 3) if options["ycck"] else range(4) if without_luma else (0,)
+    plans = jpeg_tables.plans(
         options["qtables"], marked, amplitudes.T if orientation in range(5, 9) else amplitudes
     )
-    for plan in finer:
-        sample = replace(picture, pixels=picture.pixels[rows])
-        sample.lighten(plan.gain * change[rows])
-        if len(_encoded(sample, {"qtables": plan.tables})) <= MOST_GROWTH * options["bytes"] * rows.mean():
-            return plan
-    return coarsest
+    for plan, optimize in [(plans[0], False), *((plan, True) for plan in plans)]:
+        sample, settings = (
+            replace(picture, pixels=picture.pixels[rows]),
+            {"qtables": plan.tables, "optimize": optimize},
+        )
+        sample.lighten(plan.gain * levels)
+        if len(_encoded(sample, settings)) <= (MOST_GROWTH if optimize else QUICK_GROWTH) * masters_bytes:
+            break
+    return settings, plan.gain
 
 
 def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
@@ -88,8 +100,8 @@ def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
         samples = samples.copy()
         for rows in strips(len(samples)):
             samples[rows, :, :3] = ~cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]
-    scans = {"subsampling": options.get("subsampling", 0), "progressive": options.get("progressive", False)}
-    image_of(samples, picture.mode).save(stream, "jpeg", optimize=True, **scans, **settings)
+    layout = {name: options.get(name, 0) for name in ("subsampling", "progressive", "keep_rgb")}
+    image_of(samples, picture.mode).save(stream, "jpeg", **layout, **settings)
     if options.get("ycck"):
         stream.seek(stream.getvalue().index(b"\xff\xee\0\x0eAdobe") + 15)
         stream.write(bytes([YCCK]))

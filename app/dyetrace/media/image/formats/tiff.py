@@ -47,6 +47,7 @@ def read(data: bytes) -> Picture:
     pages = pages or {0: chain[0]}
     decoding.require_within_limit(sum(_decoded_pixels(tags) for tags in pages.values()))
     said = [notes.PREVIEWS] * (len(pages) < len(chain))
+    said += ["BigTIFF is written as ordinary TIFF."] * (b"+" in data[2:4])
     first, *further = (_page(data, number, tags, said) for number, tags in pages.items())
     return replace(first, further_pages=further)
 
