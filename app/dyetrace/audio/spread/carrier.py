@@ -56,7 +56,10 @@ def period(key: bytes, symbols: Floats, rate: int) -> Floats:
     spectrum[lines.symbols.numbers] = lines.symbols.phases * symbols
     spectrum[lines.pilot.numbers] = lines.pilot.phases
     spectrum *= np.sqrt(ROUND_LINES / (SYMBOLS + PILOTS))
-    # Each payload starts at a place of its own, so that two marks in one file have separate pilots.
+    return fft.irfft(spectrum, length, norm="ortho")
+
+
+def start(key: bytes, symbols: Floats, rate: int) -> int:
+    """The sample of the period at which a file begins. Two marks in one file then have separate pilots."""
     label = f"spread/0/start/{np.packbits(symbols > 0).tobytes().hex()}"
-    start = int.from_bytes(keyed.stream(key, label, 4)) * length >> 32
-    return np.roll(fft.irfft(spectrum, length, norm="ortho"), -start)
+    return int.from_bytes(keyed.stream(key, label, 4)) * PERIOD_SECONDS * rate >> 32

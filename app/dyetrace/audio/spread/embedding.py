@@ -1,4 +1,4 @@
-"""Shaping the keyed noise, frame by frame, to what each channel of a recording hides."""
+"""Shaping the noise and the ripples, frame by frame, to what each channel of a recording hides."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats
-from dyetrace.audio.spread import carrier, frames
+from dyetrace.audio.spread import carrier, frames, ripples
 from dyetrace.audio.spread.masking import Masking
 from dyetrace.audio.track import OPPOSED_CORRELATION
 from dyetrace.marker import Mark
@@ -17,42 +17,53 @@ HIGHEST_MASKER_HZ = 7600
 
 
 class Shaper:
-    """Gives white noise the spectrum that a sound hides, at one sample rate."""
+    """Makes a mark that a sound hides, at one sample rate."""
 
     def __init__(self, rate: int, strength: float = 1) -> None:
         self.hop = fft.next_fast_len(round(HOP_SECONDS * rate), real=True)
         hertz = fft.rfftfreq(2 * self.hop, 1 / rate)
-        self._bins = int(np.sum(hertz <= HIGHEST_MASKER_HZ))
-        self._masking = Masking(hertz[: self._bins], strength)
+        self.hertz = hertz[hertz <= HIGHEST_MASKER_HZ]
+        self._masking = Masking(self.hertz, strength)
         self._window = frames.sine_window(self.hop)
         hann = self._window**2
-        self._analysis = hann / np.sqrt(self.hop * hann @ hann)  # so that the bins add up to the mean square
+        self._scale = np.sqrt(self.hop * hann @ hann)  # makes the bins' powers add up to the mean square
+        self._analysis = hann / self._scale
 
-    def shaped(self, samples: Floats, noise: Floats) -> Floats:
-        """Both span whole hops. The result lacks their first two hops and their last."""
+    def shaped(self, samples: Floats, noise: Floats, gains: Floats) -> Floats:
+        """White ``noise`` given the spectrum that ``samples`` hide, plus their own spectrum times ``gains``.
+
+        Both span whole hops. The result lacks their first two hops and their last, and ``gains`` has a row for
+        each of their frames but the first.
+        """
         spectra = frames.spectra(samples, self._analysis)
-        parts = spectra.view(np.float32)
-        hidden = self._masking.hidden(frames.powers(spectra[..., : self._bins]), np.vecdot(parts, parts))
-        white = frames.spectra(noise[self.hop :], self._window)[:, : self._bins]
-        return frames.overlapped(white * np.sqrt(hidden * self.hop), self._window)
+        parts, spectra = spectra.view(np.float32), spectra[..., : len(self.hertz)]
+        powers, totals = frames.powers(spectra), np.vecdot(parts, parts)
+        white = frames.spectra(noise[self.hop :], self._window)[:, : len(self.hertz)]
+        mark = white * (np.sqrt(self._masking.hidden(powers, totals) * self.hop) * _polarities(samples))
+        depths = self._masking.depths(np.vecdot(powers[:, 1:], gains**2), totals[:, 1:])
+        mark += spectra[:, 1:] * (gains * (depths * self._scale)[..., None])
+        return frames.overlapped(mark, self._window)
 
 
 def signal(blocks: Iterable[Floats], rate: int, mark: Mark) -> Iterator[tuple[Floats, Floats]]:
     """The samples and what to add to them, the same however the input was cut into blocks."""
     shaper, period = Shaper(rate, mark.strength), carrier.period(mark.key, mark.symbols, rate)
-    lead, step = 2 * shaper.hop, BATCH_HOPS * shaper.hop
-    noise = np.tile(period, 2)
-    for index, (samples, count) in enumerate(_batches(blocks, lead, step, shaper.hop)):
-        start = (index * step - lead) % len(period)
-        shaped = shaper.shaped(samples, noise[start : start + samples.shape[1]])
-        yield samples[:, lead : lead + count], shaped[:, :count] * _polarities(samples)
+    gains = ripples.cells(mark.key).carrying(mark.symbols).T @ ripples.shapes(shaper.hertz).T
+    lead, step, noise = 2 * shaper.hop, BATCH_HOPS * shaper.hop, np.tile(period, 2)
+    position = carrier.start(mark.key, mark.symbols, rate)
+    for samples, count in _batches(blocks, lead, step, shaper.hop):
+        white = noise[(position - lead) % len(period) :][: samples.shape[1]]
+        columns = ripples.columns((position + shaper.hop * np.arange(BATCH_HOPS + 1)) / rate)
+        shaped = shaper.shaped(samples, white, gains[columns])
+        yield samples[:, lead : lead + count], shaped[:, :count]
+        position += step
 
 
 def _polarities(samples: Floats) -> Floats:
-    """A channel that opposes the first gets the opposite mark, or a plain sum would lay the mark bare."""
+    """A channel that opposes the first gets the opposite noise, or a plain sum would lay the noise bare."""
     powers = np.vecdot(samples, samples)
     opposed = samples @ samples[0] < OPPOSED_CORRELATION * (powers + powers[0]) / 2
-    return np.where(opposed, np.float32(-1), np.float32(1))[:, None]
+    return np.where(opposed, np.float32(-1), np.float32(1))[:, None, None]
 
 
 def _batches(blocks: Iterable[Floats], lead: int, step: int, tail: int) -> Iterator[tuple[Floats, int]]:

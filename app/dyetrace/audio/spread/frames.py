@@ -6,6 +6,8 @@ from scipy import fft
 
 from dyetrace.arrays import Floats
 
+FAINTEST = np.float32(1e-20)  # added to divisors that silence would make 0
+
 
 def sine_window(hop: int) -> Floats:
     """Used on the way in and on the way out, it leaves the sound as it was."""

@@ -4,11 +4,10 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats
-from dyetrace.audio.spread.frames import powers
+from dyetrace.audio.spread.frames import FAINTEST, powers
 
 ORDER = 20
 NOISE_SHARE = 1e-9  # keeps the recursion stable on pure tones
-FAINTEST_POWER = 1e-20
 
 
 def residuals(spectra: np.ndarray) -> np.ndarray:
@@ -17,7 +16,7 @@ def residuals(spectra: np.ndarray) -> np.ndarray:
     Only the magnitude of the prediction filter is applied. Its phase would turn the mark from frame to frame.
     """
     correlations = fft.irfft(powers(spectra).astype(np.float64))[..., : ORDER + 1]
-    correlations[..., 0] = correlations[..., 0] * (1 + NOISE_SHARE) + FAINTEST_POWER
+    correlations[..., 0] = correlations[..., 0] * (1 + NOISE_SHARE) + FAINTEST
     filters = _error_filters(correlations).astype(np.float32)
     return np.asarray(spectra * np.abs(fft.rfft(filters, 2 * spectra.shape[-1] - 2)))
 

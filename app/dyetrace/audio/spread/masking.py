@@ -6,6 +6,7 @@ The reader does not repeat this, so it may change without harm to marks already 
 import numpy as np
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.spread.frames import FAINTEST
 
 BAND_BARKS = 0.5
 LOWEST_MASKER_HZ = 50  # an offset or a rumble masks nothing
@@ -15,9 +16,10 @@ FULL_SCALE_DB = 102  # for the threshold in quiet: loud, since quiet recordings 
 FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahead of an attack
 # The model says what a codec may get away with. A mark keeps well under it, most of all in the ear's narrow
 # low bands, where noise beats with the sound.
-MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.0, 2800: -9.5, 5600: -8.0}
+MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.5, 2800: -10.5, 5600: -9.5}
 FULL_STRENGTH = 1.5  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
-MOST_SHARE = 10 ** (-25.5 / 10)  # of a frame's power
+MOST_SHARE = 10 ** (-25.8 / 10)  # of a frame's power, for the noise
+MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # before the frames smooth about half of it away
 FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share
 MOST_FAINT_SHARE = 0.1
 LEVELLING_STEPS = 4
@@ -44,6 +46,7 @@ class Masking:
         self._from_noise = (maskers * _ratio(-2.025 - 0.175 * centres) @ spreading).astype(np.float32)
         self._in_quiet = (_ratio(_quiet_db(centres_hz / 1000) - FULL_SCALE_DB) * allowed).astype(np.float32)
         self._most_share = MOST_SHARE * beyond_full
+        self._deepest = min(strength, FULL_STRENGTH)
 
     def hidden(self, powers: Floats, totals: Floats) -> Floats:
         """The power of noise for each bin of each frame but the first.
@@ -56,6 +59,12 @@ class Masking:
         budgets = np.maximum(self._most_share * totals, np.minimum(FAINT_POWER, MOST_FAINT_SHARE * totals))
         hidden: Floats = self._levelled(thresholds, budgets[..., 1:]) @ self._shares.T
         return hidden
+
+    def depths(self, ripple_powers: Floats, totals: Floats) -> Floats:
+        """What to scale each frame's ripples by, which would otherwise add ``ripple_powers``."""
+        affordable = np.sqrt(MOST_RIPPLE_SHARE * totals / (ripple_powers + FAINTEST))
+        depths: Floats = np.minimum(affordable, self._deepest)
+        return depths
 
     def _levelled(self, thresholds: Floats, budgets: Floats) -> Floats:
         """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""

@@ -6,7 +6,7 @@ from scipy import fft
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread import carrier
 from dyetrace.audio.spread.estimate import PERIOD
-from dyetrace.audio.spread.frames import powers
+from dyetrace.audio.spread.frames import FAINTEST, powers
 
 ROUND_TAPS = 2**13  # half as many again as a round has lines, so that no peak falls between two taps
 TAPS = carrier.ROUNDS * ROUND_TAPS
@@ -15,7 +15,6 @@ ECHO_TAPS = round(ECHO_SECONDS / carrier.PERIOD_SECONDS * TAPS)
 NEAR = np.arange(-ECHO_TAPS, ECHO_TAPS + 1)
 # The power that a tap has to pass. Far taps are many and seldom real, so they have to show more.
 DOUBTS = (2 + np.log1p(np.abs(NEAR))).astype(np.float32)
-FAINTEST = np.float32(1e-20)
 
 
 def spectrum(estimate: Floats, start: int = 0) -> np.ndarray:

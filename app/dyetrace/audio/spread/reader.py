@@ -1,38 +1,63 @@
 """Searching a recording, a window at a time, and reading each stretch of a mark that it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import soxr
 
 from dyetrace.arrays import Floats
-from dyetrace.audio.spread import carrier, estimate, pilot, speed, stretches
-from dyetrace.audio.spread.frames import powers
+from dyetrace.audio.spread import carrier, estimate, pilot, ripples, speed, stretches, warps
+from dyetrace.audio.spread.frames import FAINTEST, powers
 from dyetrace.audio.track import RATE, Track
-from dyetrace.codes.payload import SYMBOLS, Detection
+from dyetrace.codes.payload import Detection
 
 SCHEME = "spread"
 WINDOW = 4 * estimate.PERIOD
 SHORTEST = RATE // 4  # less cannot hold a payload
 
+Windows = Iterable[tuple[int, Floats]]
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The file's speed and pitch over the mark's, and from which second to which it was read, in pieces."""
+
+    speed: float
+    pitch: float
+    start: float
+    end: float
+    pieces: int = 1
+
+
+class Pool:
+    """Hands each reading to the detection, and sums those that are too faint to be read alone."""
+
+    def __init__(self, detection: Detection) -> None:
+        self.detection = detection
+        self._held: tuple[Floats, Alignment] | None = None
+
+    def offer(self, correlations: Floats, alignment: Alignment) -> None:
+        if self._is_read(correlations, alignment):
+            return
+        if self._held:
+            sums, known = self._held
+            start, end = min(known.start, alignment.start), max(known.end, alignment.end)
+            alignment = replace(alignment, start=start, end=end, pieces=known.pieces + 1)
+            correlations = sums + correlations
+        self._held = None if self._held and self._is_read(correlations, alignment) else (correlations, alignment)
+
+    def _is_read(self, correlations: Floats, alignment: Alignment) -> bool:
+        rounded = {name: round(value, 6) for name, value in asdict(alignment).items()}
+        return self.detection.attempt(SCHEME, correlations, rounded) is not None
+
 
 def search(sound: Track, detection: Detection) -> None:
-    """First at the mark's own speed. Other speeds are looked for only until something is found."""
-    reader = Reader(detection)
-    for start, samples in _windows(sound, detection):
-        reader.read(samples, start, 1)
-    if detection.finds:
-        return
-    reader, latest = Reader(detection), 1.0
-    for start, samples in _windows(sound, detection):
+    for look in (_at_own_speed, _at_other_speeds, _at_other_tempos):
+        look(_windows(sound, detection), Pool(detection))
         if detection.finds:
-            reader.read(samples, start, latest)
-            continue
-        for latest in speed.find(estimate.running(samples), carrier.layout(detection.key)):
-            reader.read(samples, start, latest)
-            if detection.finds:
-                break
+            return
 
 
 def _windows(sound: Track, detection: Detection) -> Iterator[tuple[int, Floats]]:
@@ -42,50 +67,48 @@ def _windows(sound: Track, detection: Detection) -> Iterator[tuple[int, Floats]]
             yield start, sound.mono(start, stop)
 
 
-class Reader:
-    """Hands each stretch to the detection, and sums those that are too faint to be read alone."""
+def _at_own_speed(windows: Windows, pool: Pool) -> None:
+    for start, samples in windows:
+        _read(samples, start, 1.0, pool)
 
-    def __init__(self, detection: Detection) -> None:
-        self._detection = detection
-        self._layout = carrier.layout(detection.key)
-        self._pooled = np.zeros(SYMBOLS)
-        self._pieces = 0
-        self._earliest = np.inf
 
-    def read(self, samples: Floats, start: int, speed: float) -> None:
-        """``samples`` begin at ``start`` in the recording, and play at ``speed`` times the mark's own."""
-        if speed != 1:
-            samples = soxr.resample(samples, RATE, RATE * speed)
-        pieces, latest = self._pieces, 0.0
-        for stretch in stretches.find(estimate.running(samples), self._layout.pilot):
-            correlations = self._correlations(samples, stretch)
-            begins, ends = ((start + sample / speed) / RATE for sample in (stretch.start, stretch.stop))
-            if not self._attempt(correlations, speed, begins, ends, 1):
-                self._pooled += correlations
-                self._pieces += 1
-                self._earliest, latest = min(self._earliest, begins), max(latest, ends)
-            if self._detection.is_over:
-                return
-        if self._pieces > max(pieces, 1) and self._attempt(
-            self._pooled, speed, self._earliest, latest, self._pieces
-        ):
-            self._pooled, self._pieces, self._earliest = np.zeros(SYMBOLS), 0, np.inf
+def _at_other_speeds(windows: Windows, pool: Pool) -> None:
+    """Once a speed has given a mark, the rest of the file is read at that speed."""
+    ratio = 1.0
+    for start, samples in windows:
+        if pool.detection.finds:
+            _read(samples, start, ratio, pool)
+            continue
+        for ratio in speed.find(estimate.running(samples), carrier.layout(pool.detection.key)):
+            _read(samples, start, ratio, pool)
+            if pool.detection.finds:
+                break
 
-    def _correlations(self, samples: Floats, stretch: stretches.Stretch) -> Floats:
-        """Each symbol's log ratio, on a scale that all stretches share."""
-        symbols, lines = self._layout.symbols, self._layout.pilot
-        spectrum = pilot.spectrum(estimate.repeating(samples[stretch.start : stretch.stop]), stretch.start)
-        channel = pilot.channel(pilot.response(spectrum[lines.numbers], lines), stretch.delay)
-        heard = spectrum[symbols.numbers]
-        agreements = (heard * (symbols.phases * channel[symbols.numbers]).conj()).real
-        correlations: Floats = agreements.sum(axis=0) / (np.sqrt(powers(heard).mean()) + pilot.FAINTEST)
-        return correlations
 
-    def _attempt(self, correlations: Floats, speed: float, begins: float, ends: float, pieces: int) -> bool:
-        alignment = {
-            "speed": round(speed, 6),
-            "start": round(begins, 2),
-            "end": round(ends, 2),
-            "pieces": pieces,
-        }
-        return self._detection.attempt(SCHEME, correlations, alignment) is not None
+def _at_other_tempos(windows: Windows, pool: Pool) -> None:
+    for start, samples in windows:
+        if reading := warps.read(samples, ripples.cells(pool.detection.key)):
+            warp, correlations = reading
+            pool.offer(correlations, Alignment(warp.tempo, warp.pitch, start / RATE, (start + len(samples)) / RATE))
+
+
+def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
+    """Read the noise in ``samples``, which begin at ``start`` and play at ``ratio`` times its own speed."""
+    layout = carrier.layout(pool.detection.key)
+    if ratio != 1:
+        samples = soxr.resample(samples, RATE, RATE * ratio)
+    for stretch in stretches.find(estimate.running(samples), layout.pilot):
+        begins, ends = ((start + sample / ratio) / RATE for sample in (stretch.start, stretch.stop))
+        pool.offer(_correlations(samples, stretch, layout), Alignment(ratio, ratio, begins, ends))
+        if pool.detection.is_over:
+            return
+
+
+def _correlations(samples: Floats, stretch: stretches.Stretch, layout: carrier.Layout) -> Floats:
+    """Each symbol's log ratio, on a scale that all stretches share."""
+    spectrum = pilot.spectrum(estimate.repeating(samples[stretch.start : stretch.stop]), stretch.start)
+    channel = pilot.channel(pilot.response(spectrum[layout.pilot.numbers], layout.pilot), stretch.delay)
+    heard, lines = spectrum[layout.symbols.numbers], layout.symbols
+    agreements = (heard * (lines.phases * channel[lines.numbers]).conj()).real
+    correlations: Floats = agreements.sum(axis=0) / (np.sqrt(powers(heard).mean()) + FAINTEST)
+    return correlations

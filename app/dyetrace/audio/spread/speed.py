@@ -12,7 +12,7 @@ from scipy import fft, signal
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread import carrier, pilot
 from dyetrace.audio.spread.estimate import PERIOD
-from dyetrace.audio.spread.frames import powers
+from dyetrace.audio.spread.frames import FAINTEST, powers
 from dyetrace.audio.track import RATE
 
 SLOWEST, FASTEST = 0.79, 1.27
@@ -74,7 +74,7 @@ class Spectrum:
         """Each bin's power over the level around it, less the mean of that."""
         width = round(LEVEL_HZ * carrier.PERIOD_SECONDS * self._bins_to_a_line)
         bands = np.pad(powers(self._values), (0, width - len(self._values) % width)).reshape(-1, width)
-        bands = np.minimum(bands / (bands.mean(axis=1, keepdims=True) + pilot.FAINTEST), MOST_LEVELS)
+        bands = np.minimum(bands / (bands.mean(axis=1, keepdims=True) + FAINTEST), MOST_LEVELS)
         excess: Floats = bands - bands.mean(axis=1, keepdims=True)
         excess[-1] = 0
         return excess.ravel()

@@ -1,0 +1,85 @@
+"""Reading the ripples at any tempo and pitch, each apart from the other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from dyetrace.arrays import Floats
+from dyetrace.audio.spread import estimate, ripples
+from dyetrace.audio.spread.carrier import PERIOD_SECONDS
+from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.speed import FASTEST, SLOWEST
+from dyetrace.audio.track import RATE
+from dyetrace.codes.payload import SYMBOLS
+
+HOP = 256  # five to a column
+HERTZ = fft.rfftfreq(2 * HOP, 1 / RATE)
+LEVEL_FRAMES = 25  # five columns, so that a bin's level holds little of any one ripple
+MOST_POWER = 5  # what a bin's score levels off at: greater powers are the host's own
+PITCH_STEP = 0.005  # moves the highest ripple by a quarter of its length
+SLIP_SECONDS = 0.07  # one step of tempo, from end to end
+HARMONICS = np.arange(1, 111)  # of the period; the rest hold little of a column's shape
+DELAYS = 4 * ripples.COLUMNS
+FINE_STEPS = np.linspace(-1, 1, 9)
+LEAST_CLARITY = 5  # of the pilot; noise reaches it in about every other search
+
+
+@dataclass(frozen=True)
+class Warp:
+    """The file's tempo and pitch over the mark's. At the middle of the file, the mark is ``delay`` s late."""
+
+    clarity: float
+    tempo: float
+    pitch: float
+    delay: float
+
+
+def read(samples: Floats, cells: ripples.Cells) -> tuple[Warp, Floats] | None:
+    """Where the pilot shows best, and each symbol's correlation there, weighted by how well it shows."""
+    scores = _scores(samples)
+    grid = Grid(scores, cells.carrying(np.zeros(SYMBOLS, np.float32)))
+    step = SLIP_SECONDS * RATE / len(samples)
+    tempos, pitches = (np.exp(np.arange(np.log(SLOWEST), np.log(FASTEST), by)) for by in (step, PITCH_STEP))
+    warp = grid.best(tempos, pitches)
+    warp = grid.best(warp.tempo * np.exp(step * FINE_STEPS), warp.pitch * np.exp(PITCH_STEP * FINE_STEPS))
+    if warp.clarity < LEAST_CLARITY:
+        return None
+    seconds = (np.arange(len(scores)) - len(scores) // 2) * HOP / RATE * warp.tempo - warp.delay
+    columns, heard = ripples.columns(seconds), ripples.shapes(HERTZ / warp.pitch).T @ scores.T
+    sums = np.bincount(cells.positions[:, columns].ravel(), (heard * cells.signs[:, columns]).ravel(), SYMBOLS)
+    return warp, sums[:SYMBOLS] * warp.clarity / (sums[:SYMBOLS].std() + FAINTEST)
+
+
+def _scores(samples: Floats) -> Floats:
+    """How far each bin is above what its frame, its neighbours in time and its frequency lead one to expect."""
+    relative = powers(estimate.whitened(samples, HOP, LEVEL_FRAMES)[0])
+    scores: Floats = relative / (1 + relative / MOST_POWER)
+    scores -= scores.mean(axis=1, keepdims=True)
+    scores -= scores.mean(axis=0)
+    return scores
+
+
+class Grid:
+    """Correlates with the pilot. In the spectrum of each bin's scores, a tempo is only a place to look."""
+
+    def __init__(self, scores: Floats, pilot: Floats) -> None:
+        size = fft.next_fast_len(max(2 * len(scores), PERIOD_SECONDS * RATE // HOP), real=True)
+        centred = np.roll(np.pad(scores, ((0, size - len(scores)), (0, 0))), -(len(scores) // 2), axis=0)
+        self._places = HARMONICS * size * HOP / RATE / PERIOD_SECONDS
+        self._spectra = fft.rfft(centred.T)[:, : int(self._places[-1] * FASTEST * 1.5)].copy()
+        self._pilot = fft.fft(pilot.repeat(DELAYS // ripples.COLUMNS, axis=1))[:, HARMONICS].conj()
+
+    def best(self, tempos: Floats, pitches: Floats) -> Warp:
+        places = np.rint(tempos[:, None] * self._places).astype(int).clip(0, self._spectra.shape[1] - 1)
+        warps = [self._best_at(pitch, tempos, places) for pitch in pitches.tolist()]
+        return max(warps, key=lambda warp: warp.clarity)
+
+    def _best_at(self, pitch: float, tempos: Floats, places: np.ndarray) -> Warp:
+        bands = (ripples.shapes(HERTZ / pitch).T @ self._spectra.view(np.float32)).view(np.complex64)
+        products = (bands.T @ self._pilot)[places, HARMONICS - 1]
+        correlations = fft.irfft(np.pad(products, ((0, 0), (1, 0))), DELAYS)
+        row, delay = np.unravel_index(correlations.argmax(), correlations.shape)
+        clarity = correlations[row, delay] / (correlations.std() + FAINTEST)
+        # The pilot's samples stand for the middles of their steps.
+        return Warp(float(clarity), float(tempos[row]), pitch, (int(delay) - 0.5) * PERIOD_SECONDS / DELAYS)
