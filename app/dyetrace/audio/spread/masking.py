@@ -17,7 +17,7 @@ FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahea
 # The model says what a codec may get away with. A mark keeps well under it, most of all in the ear's narrow
 # low bands, where noise beats with the sound.
 MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.5, 2800: -10.5, 5600: -9.5}
-FULL_STRENGTH = 1.5  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
+FULL_STRENGTH = 1.35  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
 MOST_SHARE = 10 ** (-25.8 / 10)  # of a frame's power, for the noise
 MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # before the frames smooth about half of it away
 FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share

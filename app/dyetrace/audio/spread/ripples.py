@@ -21,7 +21,7 @@ LOWEST_HZ = 1625
 ROUND_BANDS = 9  # their cells hold every symbol once, and the quarter that is left is the pilot
 ROUNDS = 5
 BANDS = ROUNDS * ROUND_BANDS
-DEPTHS = {1400: 0.05, 2800: 0.115, 5600: 0.165}  # by frequency; the frames smooth about half of it away
+DEPTHS = {1400: 0.055, 2800: 0.128, 5600: 0.18}  # by frequency; the frames smooth about half of it away
 
 
 @dataclass(frozen=True)

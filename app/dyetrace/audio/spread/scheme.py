@@ -15,11 +15,11 @@ from dyetrace.medium import Trial
 class Spread:
     # The first steps buy a margin for damage. The last two are for short, noise-like sound that barely reads.
     trials: Sequence[Trial] = (
-        Trial(1, 65),
-        Trial(1.25, 60),
+        Trial(1, 50),
+        Trial(1.2, 30),
         Trial(FULL_STRENGTH, 20),
-        Trial(2.2, 20),
-        Trial(3.4, 0),
+        Trial(2, 20),
+        Trial(3, 0),
     )
 
     def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:

@@ -15,7 +15,7 @@ from dyetrace.codes.payload import SYMBOLS
 
 HOP = 256  # five to a column
 HERTZ = fft.rfftfreq(2 * HOP, 1 / RATE)
-LEVEL_FRAMES = 25  # five columns, so that a bin's level holds little of any one ripple
+LEVEL_FRAMES = 35  # seven columns, so that a bin's level holds little of any one ripple
 MOST_POWER = 5  # what a bin's score levels off at: greater powers are the host's own
 PITCH_STEP = 0.005  # moves the highest ripple by a quarter of its length
 SLIP_SECONDS = 0.07  # one step of tempo, from end to end
