@@ -11,8 +11,9 @@ from numpy.random import Generator
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
 from dyetrace.codes.decoding import Decoder
 from dyetrace.medium import Carrier
+from dyetrace.registry import medium_of
 from dyetrace.services.forecasts import forecast
-from dyetrace.services.work.media import Source, medium_of
+from dyetrace.services.work.media import Source
 from dyetrace.services.work.trial import read_worn, settle
 
 

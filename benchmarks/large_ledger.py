@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
-from dyetrace.services import access, assets, copies, traces
+from dyetrace.services import access, assets, copies, keys, traces
 from dyetrace.services.work.run import run_job
 from dyetrace.settings import Settings
-from dyetrace.store.opening import database_file, open_store
+from dyetrace.store.opening import open_store
 from dyetrace.store.tables import Trace
 
 PER_CALL = 10_000
@@ -25,8 +25,7 @@ REPEATS = 3
 def main(recipients: int = 10**6, length: int = 8192) -> None:
     with TemporaryDirectory() as folder:
         store = open_store(Settings.model_construct(data_dir=Path(folder)))
-        caller = access.authenticate(store, access.create_key(store, "benchmark", "benchmark"))
-        assert caller
+        caller = keys.operator(store)
         asset = assets.submit_bare_code(store, caller, length)
         run_job(store, asset.job_id)
         start, held = time.process_time(), []
@@ -36,7 +35,7 @@ def main(recipients: int = 10**6, length: int = 8192) -> None:
         print(f"Issuing {recipients:,}: {time.process_time() - start:.1f} s")
 
         def read() -> None:
-            with closing(sqlite3.connect(database_file(store.settings))) as database:
+            with closing(sqlite3.connect(store.settings.sqlite_file)) as database:
                 for _ in database.execute(
                     "SELECT codeword FROM copies WHERE asset_id = ? ORDER BY number", [asset.id]
                 ):
@@ -45,11 +44,11 @@ def main(recipients: int = 10**6, length: int = 8192) -> None:
         def trace(coalition: list[copies.IssuedCopy]) -> str:
             words = np.array([np.frombuffer(str(copy.codeword).encode(), np.uint8) for copy in coalition])
             word = words[np.random.default_rng(0).integers(len(words), size=length), np.arange(length)]
-            asked = traces.submit(store, caller, BytesIO(word.tobytes()), asset.id)
+            asked = traces.submit(store, caller, [BytesIO(word.tobytes())], asset.id)
             run_job(store, asked.job_id)
-            findings = access.find(store, caller, Trace, asked.id).findings or {}
+            accusations = access.find(store, caller, Trace, asked.id).accusations
             accused, guilty = (
-                {lead["copy_id"] for lead in findings["leads"] if lead["bound"]},
+                {accusation["copy_ids"][0] for accusation in accusations},
                 {c.id for c in coalition},
             )
             return f"{len(accused & guilty)} of them and {len(accused - guilty)} innocents accused"

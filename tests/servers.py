@@ -6,12 +6,17 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 import pytest
+
+from dyetrace.services import keys
+from dyetrace.settings import Settings
+from dyetrace.store.opening import open_store
+from dyetrace.store.tables import Scope
 
 DYETRACE = str(Path(sys.executable).with_name("dyetrace"))
 ADMIN_KEY = "the-admin-key-of-the-tests"
@@ -100,6 +105,17 @@ class Client(httpx.Client):
     def trace(self, asset, content, **fields):
         return created(self.upload("/v1/traces", content, asset_id=asset["id"], **fields))
 
+    def search(self, *contents):
+        """Trace files without naming an asset."""
+        files = [("file", ("upload", content)) for content in contents]
+        return created(self.post("/v1/traces", files=files, headers={"Prefer": f"wait={PATIENCE_SECONDS}"}))
+
+    def mark(self, content, **fields):
+        return created(self.upload("/v1/marks", content, **fields))
+
+    def detect(self, content, **fields):
+        return created(self.upload("/v1/detections", content, **fields))["marks"]
+
     def finished(self, location):
         eventually(lambda: self.get(location).json()["status"] in ("done", "failed"))
         return self.get(location).json()
@@ -145,14 +161,14 @@ class Service:
     def client(self, key=ADMIN_KEY):
         return Client(self.url, key)
 
-    def new_key(self, workspace):
-        return dyetrace(
-            "keys", "create", "a test", "--workspace", workspace, data_dir=self.folder
-        ).stdout.strip()
+    def new_key(self, workspace, scopes=tuple(Scope)):
+        store = open_store(Settings.model_construct(data_dir=self.folder))
+        with closing(store.database):
+            return keys.create(store, workspace, "a test", scopes)
 
     def files(self):
         """What the blob store holds, once the last job has cleared its scratch folder."""
-        eventually(lambda: not any((self.folder / "blobs").glob("scratch/*")))
+        eventually(lambda: not any(self.folder.glob("scratch/*")))
         return {file for file in (self.folder / "blobs").rglob("*") if file.is_file()}
 
 

@@ -9,6 +9,12 @@ class DyetraceError(Exception):
     status = FAULT
 
 
+class ForbiddenError(DyetraceError):
+    """The key or link is known, but does not allow this."""
+
+    status = 403
+
+
 class NotFoundError(DyetraceError):
     """No such thing exists in the caller's workspace."""
 
@@ -19,6 +25,12 @@ class ConflictError(DyetraceError):
     """The request is sound, but what it names is not in a state to serve it."""
 
     status = 409
+
+
+class GoneError(DyetraceError):
+    """It was there, and has expired or was withdrawn."""
+
+    status = 410
 
 
 class TooLargeError(DyetraceError):
@@ -37,6 +49,36 @@ class UnusableInputError(DyetraceError):
     """The input was understood but cannot serve: it is truncated, silent, too small or the like."""
 
     status = 422
+
+
+class FaultyRowsError(UnusableInputError):
+    """A table has rows that cannot serve. ``faults`` holds each one's number and what is wrong with it."""
+
+    def __init__(self, faults: list[tuple[int, str]]) -> None:
+        first = " ".join(f"Row {row}: {why}" for row, why in faults[:5])
+        others = f" {len(faults) - 5:,} more rows are faulty." if faults[5:] else ""
+        super().__init__(f"{first}{others} Nobody was added.")
+        self.faults = faults
+
+
+class PassingError(DyetraceError):
+    """The same request may well succeed after ``retry_seconds``."""
+
+    def __init__(self, message: str, retry_seconds: int = 5) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
+class BusyError(PassingError):
+    """The caller has asked for too much at once."""
+
+    status = 429
+
+
+class UnavailableError(PassingError):
+    """Something that the service relies on is away or full."""
+
+    status = 503
 
 
 class SetupError(DyetraceError):

@@ -1,9 +1,14 @@
 """A deployment's settings, each read from the variable ``DYETRACE_<NAME>``."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import ByteSize, Field, SecretStr
+from pydantic import ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from dyetrace.limits import Limits
+
+DAY_SECONDS = 24 * 3600
 
 
 class Settings(BaseSettings):
@@ -12,8 +17,52 @@ class Settings(BaseSettings):
     data_dir: Path = Path("dyetrace-data")
     admin_key: SecretStr | None = None
     secret: SecretStr | None = Field(default=None, min_length=16)
+    public_url: str | None = Field(default=None, pattern=r"^https?://[!-~]+$")
+
+    database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
+    s3_url: str | None = Field(default=None, pattern=r"^s3://.+")
+    s3_endpoint: str | None = Field(default=None, pattern=r"^https?://.+")
+    s3_region: str = "us-east-1"
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+
     workers: int = Field(default=2, ge=1)
-    max_upload_size: ByteSize = ByteSize(8 * 2**30)
     lease_seconds: float = Field(default=30, gt=0)
-    render_cache_seconds: float = Field(default=24 * 3600, gt=0)
+    max_queued_jobs: int = Field(default=1000, ge=1)
+    max_upload_size: ByteSize = ByteSize(16 * 2**30)
+    max_hours: float = Field(default=Limits.max_hours, gt=0)
+    max_channels: int = Field(default=Limits.max_channels, ge=1, le=Limits.max_channels)
+    max_megapixels: float = Field(default=Limits.max_megapixels, gt=0)
+
+    render_cache_seconds: float = Field(default=DAY_SECONDS, gt=0)
+    marked_file_seconds: float = Field(default=7 * DAY_SECONDS, gt=0)
+    webhook_networks: list[IPvAnyNetwork] = Field(default=[])
+    webhook_retry_seconds: float = Field(default=5, gt=0)
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith("postgres"):
+            raise ValueError("it must begin with postgresql://. Leave it out for SQLite")
+        return url
+
+    @model_validator(mode="after")
+    def _has_bucket_keys(self) -> Self:
+        if self.s3_url and not (self.s3_access_key_id and self.s3_secret_access_key):
+            raise ValueError(
+                "DYETRACE_S3_URL needs DYETRACE_S3_ACCESS_KEY_ID and DYETRACE_S3_SECRET_ACCESS_KEY"
+            )
+        return self
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_hours, self.max_channels, self.max_megapixels)
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir.resolve() / "dyetrace.sqlite"
+
+    @property
+    def secret_file(self) -> Path:
+        return self.data_dir.resolve() / "secret"

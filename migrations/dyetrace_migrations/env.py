@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from dyetrace.settings import Settings
 from dyetrace.store.database import Database
-from dyetrace.store.opening import database_file
+from dyetrace.store.opening import database_url
 from dyetrace.store.tables import Base
 
 
@@ -17,5 +17,5 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with Database(database_file(Settings())).writing() as session:
+    with Database(database_url(Settings())).writing() as session:
         run(session.connection())

@@ -2,7 +2,7 @@ import pytest
 
 from dyetrace.audio.synthetic import compose
 from dyetrace.image.synthetic import paint
-from dyetrace.services import access
+from dyetrace.services import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from tests.servers import serving
@@ -10,7 +10,9 @@ from tests.servers import serving
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("data"), max_upload_size="20MiB") as running:
+    with serving(
+        tmp_path_factory.mktemp("data"), max_upload_size="20MiB", webhook_networks='["127.0.0.1/32"]'
+    ) as running:
         yield running
 
 
@@ -36,4 +38,4 @@ def store(tmp_path):
 
 @pytest.fixture
 def caller(store):
-    return access.authenticate(store, access.create_key(store, "default", "a test"))
+    return keys.operator(store)

@@ -5,33 +5,70 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.servers import ADMIN_KEY, accused, dyetrace, refusal, serving
+from dyetrace.store.tables import Scope
+from tests.servers import ADMIN_KEY, accused, created, dyetrace, free_port, refusal, serving
+
+BODIES = {"/v1/assets/{id}/copies": {"json": {"recipients": ["eve"]}}}
 
 
 @pytest.fixture(scope="module")
-def ours(client):
-    """One of everything in the first workspace, by the name of its path parameter."""
+def ours(client, masters):
+    """One of everything in the first workspace, by the name of its collection."""
     asset = client.register(code_length=200)
     copy = client.issue(asset, ["ana"])[0]
-    trace = client.trace(asset, client.fetch(copy))
-    return {"asset_id": asset["id"], "copy_id": copy["id"], "trace_id": trace["id"]}
+    made = {
+        "assets": asset,
+        "copies": copy,
+        "traces": client.trace(asset, client.fetch(copy)),
+        "marks": client.mark(masters["image"]),
+        "detections": created(client.upload("/v1/detections", masters["image"])),
+        "keys": created(client.post("/v1/keys", json={"name": "spare", "scopes": ["mark"]})),
+        "webhooks": created(client.post("/v1/webhooks", json={"url": f"http://127.0.0.1:{free_port()}/"})),
+    }
+    yield {collection: resource["id"] for collection, resource in made.items()}
+    client.delete(f"/v1/webhooks/{made['webhooks']['id']}")
 
 
 @pytest.fixture(scope="module")
-def routes(client):
-    paths = client.get("/openapi.json").json()["paths"]
-    return [(method, path) for path, methods in paths.items() for method in methods if path.startswith("/v1")]
+def routes(client, ours):
+    """Each keyed route's method, pattern, path to one of our resources, and scopes."""
+    return [
+        (
+            method,
+            pattern,
+            pattern.format(id=ours[pattern.split("/")[2]]) if "{" in pattern else pattern,
+            scopes,
+        )
+        for pattern, methods in client.get("/openapi.json").json()["paths"].items()
+        for method, operation in methods.items()
+        if (scopes := operation["x-scopes"] if pattern.startswith("/v1") else operation.get("x-scopes"))
+    ]
 
 
 @pytest.mark.parametrize("key", [None, "a-wrong-key"])
-def test_every_route_needs_a_key(service, routes, ours, key):
-    assert len(routes) >= 11
+def test_every_route_needs_a_key(service, routes, key):
+    assert len(routes) >= 30
     with service.client(key) as stranger:
-        for method, path in routes:
-            response = stranger.request(method, path.format(**ours))
+        for method, _, path, _ in routes:
+            response = stranger.request(method, path)
             assert "key" in refusal(response, 401)
             assert response.headers["www-authenticate"] == "Bearer"
         assert stranger.get("/healthz").status_code == stranger.get("/readyz").status_code == 200
+
+
+def test_every_route_refuses_a_key_with_all_scopes_but_its_own(service, routes):
+    for needed in {tuple(scopes) for *_, scopes in routes if len(scopes) < len(Scope)}:
+        with service.client(service.new_key("default", set(Scope) - set(needed))) as colleague:
+            for method, _, path, scopes in routes:
+                if tuple(scopes) == needed:
+                    assert needed[0] in refusal(colleague.request(method, path), 403)
+
+
+def test_what_a_recipient_could_misuse_has_a_scope_of_its_own(routes):
+    scopes = {(method, pattern): scopes for method, pattern, _, scopes in routes}
+    assert scopes["post", "/v1/traces"] == ["trace"]
+    assert scopes["post", "/v1/detections"] == ["detect"]
+    assert scopes["get", "/v1/assets/{id}/master"] == ["masters"]
 
 
 def test_an_upload_without_a_key_is_refused_before_its_body_is_sent(service):
@@ -41,15 +78,20 @@ def test_an_upload_without_a_key_is_refused_before_its_body_is_sent(service):
 
 
 def test_another_workspace_can_see_fetch_and_trace_nothing(service, client, routes, ours):
-    leak = client.get(f"/v1/copies/{ours['copy_id']}/file").content
+    leak = client.get(f"/v1/copies/{ours['copies']}/file").content
     with service.client(service.new_key("a rival")) as rival:
-        for method, path in routes:
-            if "{" in path:
-                assert refusal(rival.request(method, path.format(**ours), json={"recipients": ["eve"]}), 404)
-            elif method == "get":
+        for method, pattern, path, _ in routes:
+            if "{" in pattern:
+                assert ours[pattern.split("/")[2]] in refusal(
+                    rival.request(method, path, **BODIES.get(pattern, {})), 404
+                )
+            elif method == "get" and path.startswith("/v1") and path not in ("/v1/me", "/v1/keys"):
                 assert rival.everything(path) == []
                 assert client.everything(path) != []
-        assert refusal(rival.upload("/v1/traces", leak, asset_id=ours["asset_id"]), 404)
+        assert [key["name"] for key in rival.everything("/v1/keys")] == ["a test"]
+        assert refusal(rival.get("/metrics"), 403)
+        assert refusal(rival.upload("/v1/traces", leak, asset_id=ours["assets"]), 404)
+        assert rival.detect(client.get(f"/v1/marks/{ours['marks']}/file").content) == []
 
         theirs = rival.register(code_length=200)
         namesake = rival.issue(theirs, ["ana"])[0]
@@ -58,8 +100,10 @@ def test_another_workspace_can_see_fetch_and_trace_nothing(service, client, rout
 
 
 def test_a_second_key_shares_its_workspace_until_it_is_revoked(service, ours):
-    with service.client(service.new_key("default")) as colleague:
-        assert colleague.get(f"/v1/assets/{ours['asset_id']}").status_code == 200
+    key = dyetrace("keys", "create", "a colleague", data_dir=service.folder).stdout.strip()
+    with service.client(key) as colleague:
+        assert colleague.get("/v1/me").json()["scopes"] == ["detect", "distribute", "mark", "trace"]
+        assert colleague.get(f"/v1/assets/{ours['assets']}").status_code == 200
         newest = dyetrace("keys", "list", data_dir=service.folder).stdout.splitlines()[-1].split()[0]
         assert dyetrace("keys", "revoke", newest, data_dir=service.folder).returncode == 0
         assert "revoked" in refusal(colleague.get("/v1/assets"), 401)

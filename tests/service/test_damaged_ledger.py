@@ -24,15 +24,15 @@ def change(store, statement):
 
 
 def traced(store, caller, copy):
-    trace = traces.submit(store, caller, BytesIO(copy.codeword.encode()), copy.asset_id)
+    trace = traces.submit(store, caller, [BytesIO(copy.codeword.encode())], copy.asset_id)
     run_job(store, trace.job_id)
     return access.find(store, caller, Trace, trace.id)
 
 
 def test_a_lost_row_does_not_shift_the_blame_to_a_neighbour(store, caller, issued):
     change(store, delete(Copy).filter_by(id=issued[2].id))
-    leads = traced(store, caller, issued[5]).findings["leads"]
-    assert [lead["copy_id"] for lead in leads if lead["bound"]] == [issued[5].id]
+    accusations = traced(store, caller, issued[5]).accusations
+    assert [accusation["copy_ids"] for accusation in accusations] == [[issued[5].id]]
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_the_check_finds_a_copy_that_is_not_as_it_was_issued(store, issued, stat
 def test_marks_of_another_format_version_are_not_misread(store, caller, issued):
     change(store, update(Registration).values(format_version=7))
     trace = traced(store, caller, issued[0])
-    assert (trace.findings, trace.job.error_status, "version 7" in trace.job.error) == (None, 409, True)
+    assert (trace.verdict, trace.job.error_status, "version 7" in trace.job.error) == (None, 409, True)

@@ -12,9 +12,9 @@ import pytest
 from sqlalchemy import update
 
 from dyetrace.errors import DyetraceError
-from dyetrace.services import access, assets, audit, copies, deliveries, jobs
+from dyetrace.services import access, assets, audit, copies, deliveries, files, leases
 from dyetrace.services.work import run
-from dyetrace.store.tables import Asset, Job, Render, now
+from dyetrace.store.tables import Asset, File, Job, Kind, now
 from tests.servers import eventually
 
 
@@ -32,7 +32,7 @@ def job(store, caller, asset):
 def sweep_when_due(store):
     with store.database.writing() as session:
         session.execute(update(Job).values(due_at=now() - timedelta(seconds=1)))
-    jobs.sweep(store, (sent := []).append)
+    leases.sweep(store, (sent := []).append)
     return sent
 
 
@@ -45,55 +45,55 @@ def test_a_job_delivered_many_times_is_done_once(store, caller, asset, job):
 
 
 def test_a_job_that_never_arrived_is_sent_again_when_due(store, asset):
-    jobs.sweep(store, (sent := []).append)
+    leases.sweep(store, (sent := []).append)
     assert sent == []
     assert sweep_when_due(store) == [asset.job_id]
 
 
 def test_an_attempt_that_lost_its_lease_records_nothing(store, asset, job):
-    late = jobs.claim(store, asset.job_id)
-    assert jobs.claim(store, asset.job_id) is None
+    late = leases.claim(store, asset.job_id)
+    assert leases.claim(store, asset.job_id) is None
     assert sweep_when_due(store) == [asset.job_id]
-    current = jobs.claim(store, asset.job_id)
+    current = leases.claim(store, asset.job_id)
 
     recorded = []
-    jobs.complete(store, late, lambda session: recorded.append("late"))
-    jobs.fail(store, late, DyetraceError("late"))
-    assert (job().status, store.blobs.path(asset.master).exists()) == ("running", True)
-    jobs.complete(store, current, lambda session: recorded.append("current"))
+    leases.complete(store, late, lambda session: recorded.append("late"))
+    leases.fail(store, late, DyetraceError("late"))
+    assert (job().status, store.blobs.exists(asset.job.files[0].name)) == ("running", True)
+    leases.complete(store, current, lambda session: recorded.append("current"))
     assert (job().status, recorded) == ("done", ["current"])
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(store, asset, job):
-    for _ in range(jobs.MAX_ATTEMPTS):
-        assert jobs.claim(store, asset.job_id)
+    for _ in range(leases.MAX_ATTEMPTS):
+        assert leases.claim(store, asset.job_id)
         sweep_when_due(store)
     assert (job().status, job().error_status) == ("failed", 500)
-    assert store.blobs.path(asset.master).exists()
+    assert store.blobs.exists(asset.job.files[0].name)
 
 
 def test_a_worker_that_is_told_to_stop_uses_up_no_attempt(store, asset, job, monkeypatch):
-    monkeypatch.setitem(run.WORK, jobs.Kind.REGISTER, lambda *_: sys.exit())
-    for _ in range(jobs.MAX_ATTEMPTS + 1):
+    monkeypatch.setitem(run.WORK, Kind.ASSET, lambda *_: sys.exit())
+    for _ in range(leases.MAX_ATTEMPTS + 1):
         with pytest.raises(SystemExit):
             run.run_job(store, asset.job_id)
     assert (job().status, job().attempts) == ("queued", 0)
 
 
 def test_old_scratch_is_removed_unless_its_job_still_runs(store, asset):
-    scratch, running = store.blobs.path("scratch"), jobs.claim(store, asset.job_id).token
+    scratch, running = store.settings.data_dir / "scratch", leases.claim(store, asset.job_id).token
     for name, age in {"crashed": 9999, running: 9999, "fresh": 0}.items():
         (scratch / name).mkdir()
         os.utime(scratch / name, (time.time() - age,) * 2)
-    jobs.trim_scratch(store)
+    leases.trim_scratch(store)
     assert {folder.name for folder in scratch.iterdir()} == {running, "fresh"}
 
 
 def test_a_passing_fault_is_tried_again(store, caller, asset, job, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(run.WORK, jobs.Kind.REGISTER, lambda *_: 1 / 0)
+        patch.setitem(run.WORK, Kind.ASSET, lambda *_: 1 / 0)
         run.run_job(store, asset.job_id)
-    jobs.sweep(store, lambda job_id: run.run_job(store, job_id))
+    leases.sweep(store, lambda job_id: run.run_job(store, job_id))
     assert (job().status, job().attempts) == ("done", 2)
     assert access.find(store, caller, Asset, asset.id).registration.code_length == 64
 
@@ -101,9 +101,7 @@ def test_a_passing_fault_is_tried_again(store, caller, asset, job, monkeypatch):
 def test_a_long_job_renews_its_lease(store, asset, job, monkeypatch):
     store = replace(store, settings=store.settings.model_copy(update={"lease_seconds": 0.2}))
     may_finish = threading.Event()
-    monkeypatch.setitem(
-        run.WORK, jobs.Kind.REGISTER, lambda *_: may_finish.wait(60) and (lambda session: None)
-    )
+    monkeypatch.setitem(run.WORK, Kind.ASSET, lambda *_: may_finish.wait(60) and (lambda session: None))
     with ThreadPoolExecutor(1) as pool:
         pool.submit(run.run_job, store, asset.job_id)
         eventually(lambda: job().status == "running")
@@ -119,13 +117,14 @@ def test_an_unwanted_render_expires_and_can_be_made_again(store, caller, asset):
 
     def rendered():
         run.run_job(store, deliveries.request(store, caller, copy.id).job_id)
-        return deliveries.locate(store, deliveries.request(store, caller, copy.id)).path
+        return b"".join(deliveries.request(store, caller, copy.id).whole()).decode()
 
-    file = rendered()
-    deliveries.expire(store)
-    assert file.read_text() == copy.codeword
+    def stored():
+        files.purge(store)
+        return sorted(name.partition("/")[0] for name in store.blobs.names())
+
+    assert (rendered(), stored()) == (copy.codeword, ["cache", "masters"])
     with store.database.writing() as session:
-        session.execute(update(Render).values(wanted_at=now() - timedelta(days=2)))
-    deliveries.expire(store)
-    assert not file.exists()
-    assert rendered().read_text() == copy.codeword
+        session.execute(update(File).values(expires_at=now()).where(File.expires_at.is_not(None)))
+    assert stored() == ["masters"]
+    assert rendered() == copy.codeword

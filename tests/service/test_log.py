@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from dyetrace.store import log
-from dyetrace.store.opening import database_file
 from tests.servers import dyetrace, refusal
 
 
@@ -28,13 +27,15 @@ def test_the_log_tells_what_was_issued_and_which_key_fetched_it(service):
 
     head = "0" * 64
     for entry in entries:
-        head = hashlib.sha256((head + entry["body"]).encode()).hexdigest()
+        head = hashlib.sha256(
+            bytes.fromhex(head) + hashlib.sha256(entry["body"].encode()).digest()
+        ).hexdigest()
         assert entry["hash"] == head
         assert "example.com" not in entry["body"]
     registered, for_ana, for_ben, fetched, traced = (json.loads(entry["body"]) for entry in entries)
     assert (registered["event"], registered["asset_id"]) == ("asset.registered", asset["id"])
     assert (for_ana["event"], for_ana["copy_id"], for_ben["copy_id"]) == ("copy.issued", ana["id"], ben["id"])
-    assert (fetched["copy_id"], fetched["sha256"]) == (ben["id"], hashlib.sha256(file).hexdigest())
+    assert (fetched["copy_id"], fetched["etag"]) == (ben["id"], hashlib.sha256(file).hexdigest())
     assert fetched["key_id"] != for_ben["key_id"] == traced["key_id"]
     assert traced["accused"] == [ben["id"]]
 
@@ -51,10 +52,12 @@ def test_the_log_tells_what_was_issued_and_which_key_fetched_it(service):
 )
 def test_a_change_is_refused_and_a_forced_one_is_found(store, caller, trigger, change, broken_at):
     with store.database.writing() as session:
-        log.append(session, caller.workspace_id, caller.key_id, "noted", [{"n": n} for n in range(3)])
+        log.append(
+            session, caller.workspace_id, caller.key_id, "note.made", [{"note_id": str(n)} for n in range(3)]
+        )
     assert dyetrace("check", data_dir=store.settings.data_dir).returncode == 0
 
-    with closing(sqlite3.connect(database_file(store.settings), isolation_level=None)) as database:
+    with closing(sqlite3.connect(store.settings.sqlite_file, isolation_level=None)) as database:
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             database.execute(f"{change} WHERE sequence = 2")
         database.execute(f"DROP TRIGGER log_refuses_{trigger}")

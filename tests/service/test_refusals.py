@@ -146,10 +146,6 @@ def test_an_order_in_another_encoding_is_told_to_use_utf8(client, asset):
     )
 
 
-def test_a_trace_without_an_asset_says_where_to_find_its_id(client, masters):
-    assert "GET /v1/assets" in refusal(client.upload("/v1/traces", masters["image"]), 422)
-
-
 def test_an_unknown_route_is_a_problem_too(client):
     assert "/docs" in refusal(client.get("/v1/nothing"), 404)
     assert "PUT" in refusal(client.put("/v1/assets"), 405)

@@ -85,7 +85,7 @@ def test_each_recipient_has_one_copy_unlike_any_other(client, asset, copies, mas
 
 def test_a_copy_rendered_again_is_the_same(service, client, copies):
     first = client.fetch(copies[5])
-    for cached in (service.folder / "blobs" / "renders").iterdir():
+    for cached in (service.folder / "blobs" / "cache").iterdir():
         cached.unlink()
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(client.fetch, [copies[5]] * 4)) == {first}

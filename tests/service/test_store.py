@@ -3,13 +3,12 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from cryptography.exceptions import InvalidTag
 from pydantic import SecretStr
-from sqlalchemy import text
+from sqlalchemy import text, update
 
 from dyetrace.errors import SetupError
 from dyetrace.store.opening import open_store
-from dyetrace.store.tables import Base
+from dyetrace.store.tables import Base, WrappedKey
 
 
 def test_the_migrations_make_the_tables(store):
@@ -25,11 +24,16 @@ def test_a_database_from_a_later_release_is_left_alone(store):
 
 
 def test_a_wrapped_key_opens_after_a_restart_and_only_for_its_owner(store):
-    wrapped = store.vault.wrap(b"a carrier key", "asset one")
-    assert b"a carrier key" not in wrapped
-    assert open_store(store.settings).vault.unwrap(wrapped, "asset one") == b"a carrier key"
-    with pytest.raises(InvalidTag):
-        store.vault.unwrap(wrapped, "asset two")
+    with store.database.writing() as session:
+        store.vault.add(session, "asset one", b"a carrier key")
+    with store.database.writing() as session:
+        assert b"a carrier key" not in session.get(WrappedKey, "asset one").wrapped
+    vault = open_store(store.settings).vault
+    with store.database.writing() as session:
+        assert vault.key(session, "asset one") == b"a carrier key"
+        session.execute(update(WrappedKey).filter_by(owner="asset one").values(owner="asset two"))
+        with pytest.raises(SetupError):
+            vault.key(session, "asset two")
 
 
 def test_a_missing_or_wrong_secret_stops_the_start_and_is_never_replaced(store):
@@ -38,7 +42,7 @@ def test_a_missing_or_wrong_secret_stops_the_start_and_is_never_replaced(store):
     file.unlink()
     with pytest.raises(SetupError, match="missing"):
         open_store(store.settings)
-    with pytest.raises(SetupError, match="DYETRACE_SECRET is not the secret"):
+    with pytest.raises(SetupError, match="not the one"):
         open_store(store.settings.model_copy(update={"secret": SecretStr("not the right secret")}))
     assert not file.exists()
     assert open_store(store.settings.model_copy(update={"secret": SecretStr(secret)})).database.answers()

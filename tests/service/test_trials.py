@@ -7,8 +7,8 @@ import pytest
 
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.medium import Format, Reading, Trial
+from dyetrace.registry import MEDIA
 from dyetrace.services import access, assets, copies, deliveries
-from dyetrace.services.work.media import MEDIA
 from dyetrace.services.work.run import run_job
 from dyetrace.store.tables import Asset, Render
 from dyetrace.text.bare import BareCodes
@@ -57,7 +57,7 @@ def test_a_mark_that_stays_too_weak_is_refused_with_the_reason(store, registered
     asset = registered(4)
     assert (asset.registration, asset.job.error_status) == (None, 422)
     assert "clarity of 12.0, and 15 is needed" in asset.job.error
-    assert not store.blobs.path(asset.master).exists()
+    assert not list(store.blobs.names())
 
 
 def test_a_format_that_loses_the_mark_is_never_delivered(store, caller, registered):
@@ -66,5 +66,5 @@ def test_a_format_that_loses_the_mark_is_never_delivered(store, caller, register
         render = deliveries.request(store, caller, copy.id, "coarse")
         run_job(store, render.job_id)
         render = access.find(store, caller, Render, render.id)
-        assert (render.blob, render.job.error_status) == (None, 422)
+        assert (render.job.files, render.job.error_status) == ([], 422)
         assert "as coarse could not be traced" in render.job.error

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celery import Celery
+from celery import Celery, signals
 from kombu.exceptions import OperationalError
 
+from dyetrace import logs
 from dyetrace.errors import SetupError
-from dyetrace.services.jobs import Send
+from dyetrace.services.jobs import Runner
 from dyetrace.settings import Settings
 
 TASK_NAME = "dyetrace.run_job"
@@ -39,20 +40,37 @@ def create_celery(settings: Settings) -> Celery:
 
 
 @contextmanager
-def celery_sender(settings: Settings) -> Iterator[Send]:
+def celery_sender(settings: Settings) -> Iterator[Runner]:
     with create_celery(settings) as app:
         timeouts = {"socket_timeout": CONNECT_SECONDS, "socket_connect_timeout": CONNECT_SECONDS}
         app.conf.broker_transport_options = {"max_retries": 0, **timeouts}
+        yield _Sender(app)
 
-        def send(job_id: str) -> None:
-            try:
-                app.send_task(TASK_NAME, [job_id], ignore_result=True)
-            except OperationalError as error:
-                logger.warning("Redis did not take %s, so it will be sent again: %s", job_id, error)
 
-        yield send
+class _Sender:
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+
+    def send(self, job_id: str) -> None:
+        try:
+            self._app.send_task(TASK_NAME, [job_id], ignore_result=True)
+        except OperationalError as error:
+            logger.warning("Redis did not take %s, so it will be sent again: %s", job_id, error)
+
+    def troubles(self) -> list[str]:
+        try:
+            with self._app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except OperationalError:
+            return ["Redis does not answer."]
+        return []
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _log_as_the_service_does(**_: object) -> None:
+    logs.configure()
 
 
 def run_worker(settings: Settings) -> None:
     """Work until stopped. Its children read their settings from the environment."""
-    create_celery(settings).worker_main(["worker", "--loglevel=INFO", "--without-gossip", "--without-mingle"])
+    create_celery(settings).worker_main(["--quiet", "worker", "--without-gossip", "--without-mingle"])

@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.context import SpawnProcess
 
-from dyetrace.services.jobs import Send
+from dyetrace import logs
+from dyetrace.services.jobs import Runner
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 
@@ -22,12 +23,12 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def embedded_pool(settings: Settings) -> Iterator[Send]:
+def embedded_pool(settings: Settings) -> Iterator[Runner]:
     pool = _Pool(settings)
     for _ in range(settings.workers):
         threading.Thread(target=pool.supervise, daemon=True).start()
     try:
-        yield pool.send
+        yield pool
     finally:
         pool.stop()
 
@@ -36,10 +37,15 @@ class _Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self.send = self._waiting.put
         self._children: set[SpawnProcess] = set()
         self._lock = threading.Lock()
         self._stopped = threading.Event()
+
+    def send(self, job_id: str) -> None:
+        self._waiting.put(job_id)
+
+    def troubles(self) -> list[str]:
+        return []
 
     def supervise(self) -> None:
         """Feed one child job after job, and replace it if it dies. Its job comes back when the lease ends."""
@@ -80,6 +86,7 @@ def _work(settings: Settings, pipe: Connection) -> None:
     """A child's life. It ends when the pipe closes, so it does not outlive a service that was killed."""
     from dyetrace.services.work.run import run_job  # the numerical libraries stay out of the API's process
 
+    logs.configure()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     store = open_store(settings)

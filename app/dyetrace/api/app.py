@@ -4,18 +4,18 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
-from fastapi.security import HTTPBearer
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from dyetrace.api import assets, copies, health, log, problems, traces
-from dyetrace.api.gate import Gate
-from dyetrace.services.jobs import Send
+from dyetrace.api import assets, copies, health, keys, log, marks, problems, traces, webhooks
+from dyetrace.api.observing import Observed
+from dyetrace.services.jobs import Runner
 from dyetrace.services.upkeep import sweeping
 from dyetrace.store.opening import Store
 
 DESCRIPTION = """
 Register a master, issue a copy to each recipient, and trace a leak to those whose copies it was made from.
+Or put a payload in a file, and read it back without the master.
 
 A POST that starts work waits up to 30 s: it answers 201 with the finished resource, or 202 with a
 `Location` to poll. Errors are `application/problem+json`.
@@ -23,7 +23,7 @@ A POST that starts work waits up to 30 s: it answers 201 with the finished resou
 
 
 def create_app(
-    store: Store, runner: AbstractContextManager[Send], is_stopping: Callable[[], bool]
+    store: Store, runner: AbstractContextManager[Runner], is_stopping: Callable[[], bool]
 ) -> FastAPI:
     """``runner`` is entered when the server starts, and left when it stops.
 
@@ -32,8 +32,7 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with runner as send, sweeping(store, send):
-            app.state.send = send
+        with runner as app.state.runner, sweeping(store, app.state.runner.send):
             yield
         store.database.close()
 
@@ -47,9 +46,8 @@ def create_app(
     )
     app.state.store, app.state.is_stopping = store, is_stopping
     problems.install(app)
-    app.add_middleware(Gate, store=store, upload_paths={assets.router.prefix, traces.router.prefix})
-    shown_in_docs = Depends(HTTPBearer(auto_error=False))  # the gate does the checking
-    for module in (assets, copies, traces, log):
-        app.include_router(module.router, dependencies=[shown_in_docs], responses=problems.DOCUMENTED)
-    app.include_router(health.router)
+    app.add_middleware(Observed)
+    for module in (assets, copies, traces, marks, log, keys, webhooks, health):
+        for router in module.ROUTERS:
+            app.include_router(router)
     return app

@@ -3,18 +3,26 @@
 from functools import partial
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, UploadFile
+from fastapi import Query, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api.context import After, Call, Limit, Multipart, Wait, accepted_as, created
-from dyetrace.api.schemas import AssetId, Page, Work
+from dyetrace.api.context import ONE_FILE, Call, Multipart, Paged, Post, Wait, accepted_as, created
+from dyetrace.api.download import download
+from dyetrace.api.gate import guarded
+from dyetrace.api.resources import add_job_routes, in_status
+from dyetrace.api.schemas import AssetId, Page, Text, Work
 from dyetrace.errors import UnusableInputError
-from dyetrace.services import access, assets, forecasts
+from dyetrace.services import access, assets, deliveries, forecasts
 from dyetrace.store import tables
+from dyetrace.store.tables import Scope, Status
 from dyetrace.text.bare import LONGEST_CODE
 
-router = APIRouter(prefix="/v1/assets", tags=["assets"])
+registering = guarded("assets", Scope.DISTRIBUTE)
+reading = guarded("assets", Scope.DISTRIBUTE, Scope.TRACE, Scope.MASTERS)
+unmarked = guarded("assets", Scope.MASTERS)
+deleting = guarded("assets", Scope.ADMIN)
+ROUTERS = (registering, reading, unmarked, deleting)
 
 
 class Forecast(BaseModel):
@@ -31,15 +39,17 @@ class Forecast(BaseModel):
 
 
 class Asset(Work):
-    """What follows `master_sha256` is null until the asset is done."""
+    """What follows `assembled` is null until the asset is done."""
 
     id: AssetId
     title: str | None = Field(examples=["Night Drive (final mix)"])
     master_sha256: str
+    assembled: bool
     medium: str | None = Field(description="audio, image, text, or code for a bare code", examples=["audio"])
     format: str | None = Field(None, description="What copies come as by default", examples=["flac"])
     formats: list[str] | None = Field(None, description="What `format=` takes", examples=[["flac", "mp3"]])
     properties: dict[str, Any] | None = Field(None, description="What was found of the master")
+    notes: list[str] | None = Field(None, description="What a copy cannot keep of its master", examples=[[]])
     code_length: int | None = Field(None, examples=[8192])
     strength: float | None = Field(None, description="Above 1 if the trial needed more", examples=[1.0])
     recipient_count: int | None = Field(None, examples=[1000])
@@ -47,18 +57,12 @@ class Asset(Work):
 
     @classmethod
     def of(cls, row: tables.Asset) -> Self:
-        shown = ("format", "formats", "properties", "code_length", "strength", "recipient_count")
-        registered = {}
+        shown = ("format", "formats", "properties", "notes", "code_length", "strength", "recipient_count")
+        known = {name: getattr(row, name) for name in ("title", "master_sha256", "assembled", "medium")}
         if registration := row.registration:
-            registered = {name: getattr(registration, name) for name in shown}
-            registered["forecast"] = forecasts.forecast(registration.trial, registration.recipient_count)
-        return cls(
-            **cls.progress(row),
-            title=row.title,
-            master_sha256=row.master_sha256,
-            medium=row.medium,
-            **registered,
-        )
+            known |= {name: getattr(registration, name) for name in shown}
+            known["forecast"] = forecasts.forecast(registration.trial, registration.recipient_count)
+        return cls(**cls.state(row), **known)
 
 
 class Submission(BaseModel, extra="forbid"):
@@ -70,14 +74,19 @@ class Submission(BaseModel, extra="forbid"):
         description="For a bare code, with no file",
         examples=[""],  # or the form at /docs would fill in a length, and no file could be sent with it
     )
-    title: str | None = Field(None, max_length=1000, examples=["Night Drive (final mix)"])
+    title: Text | None = Field(None, examples=["Night Drive (final mix)"])
+    assembled: bool = Field(
+        False, description="For a long recording: encode it once, and serve copies at once"
+    )
 
 
-@router.post("", status_code=201, responses=accepted_as(Asset))
-async def register_asset(call: Call, wait: Wait, form: Annotated[Submission, Multipart]) -> Asset:
+@registering.post("/assets", status_code=201, responses=accepted_as(Asset), dependencies=ONE_FILE)
+async def register_asset(call: Post, wait: Wait, form: Annotated[Submission, Multipart]) -> Asset:
     """Keep a master, and check with a trial copy that its copies can be traced."""
     if form.file and not form.code_length:
-        submit = partial(assets.submit, call.store, call.caller, form.file.file, title=form.title)
+        submit = partial(
+            assets.submit, call.store, call.caller, form.file.file, title=form.title, assembled=form.assembled
+        )
     elif form.code_length and not form.file:
         submit = partial(assets.submit_bare_code, call.store, call.caller, form.code_length, title=form.title)
     else:
@@ -88,12 +97,50 @@ async def register_asset(call: Call, wait: Wait, form: Annotated[Submission, Mul
     return await run_in_threadpool(Asset.of, await created(call, submit, wait))
 
 
-@router.get("")
-def list_assets(call: Call, after: After = "", limit: Limit = 100) -> Page[Asset]:
-    rows = access.page(call.store, call.caller, tables.Asset, after=after, limit=limit)
-    return Page[Asset].of([Asset.of(row) for row in rows], limit)
+@reading.get("/assets")
+def list_assets(
+    call: Call,
+    paging: Paged,
+    status: Status | None = None,
+    medium: str | None = None,
+    title: Annotated[str | None, Query(description="Any part of it")] = None,
+    master_sha256: str | None = None,
+) -> Page[Asset]:
+    table = tables.Asset
+    rows = access.page(
+        call.store,
+        call.caller,
+        table,
+        paging,
+        table.deleted_at.is_(None),
+        in_status(table, status),
+        table.medium == medium if medium else None,
+        table.title.icontains(title, autoescape=True) if title else None,
+        table.master_sha256 == master_sha256 if master_sha256 else None,
+    )
+    return Page[Asset].of([Asset.of(row) for row in rows], paging.limit)
 
 
-@router.get("/{asset_id}")
-def get_asset(call: Call, asset_id: str) -> Asset:
-    return Asset.of(access.find(call.store, call.caller, tables.Asset, asset_id))
+add_job_routes(reading, registering, tables.Asset, Asset, lambda call, row: Asset.of(row))
+
+
+@unmarked.get("/assets/{id}/master", response_class=Response)
+async def read_master(call: Call, id: str) -> Response:
+    """The master as it was uploaded, with no mark. Each reading is logged."""
+    asset = await run_in_threadpool(access.find, call.store, call.caller, tables.Asset, id)
+    master = deliveries.of_file(call.store, assets.master_of(asset), asset.id)
+    return await download(
+        call.request,
+        master,
+        partial(deliveries.log, call.store, call.caller, "asset.read", master, asset_id=id),
+    )
+
+
+@deleting.delete("/assets/{id}", status_code=204)
+def delete_asset(
+    call: Call,
+    id: str,
+    confirm: Annotated[str | None, Query(description="The asset's id again, if it has copies")] = None,
+) -> None:
+    """Destroy the master and its key. Its copies can never be fetched or traced again."""
+    assets.delete(call.store, call.caller, id, confirmed=confirm == id)

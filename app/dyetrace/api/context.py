@@ -1,27 +1,29 @@
 """What every route is handed: the store, the caller, and a way to see a job through."""
 
 import asyncio
+import hashlib
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Form, Header, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
 
-from dyetrace.errors import UnusableInputError
-from dyetrace.services import access, jobs
+from dyetrace.api.schemas import Time
+from dyetrace.errors import UnavailableError, UnusableInputError
+from dyetrace.services import access, files, jobs
+from dyetrace.services.jobs import Resource
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import FINISHED, Status, Worked
+from dyetrace.store.tables import FINISHED, Status
 
 USUAL_WAIT_SECONDS = 30
 LONGEST_WAIT_SECONDS = 3600
 POLL_SECONDS = (0.004, 0.25)
 POLL_SHARE = 0.1  # of the time waited so far, so that polling adds at most that much to any job
-
-Resource = TypeVar("Resource", bound=Worked)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,42 @@ async def _context(request: Request, response: Response) -> Context:
     return Context(request.app.state.store, request.state.caller, request, response)
 
 
+Call = Annotated[Context, Depends(_context)]
+
+
+async def _posting_context(
+    call: Call,
+    idempotency_key: Annotated[
+        str | None,
+        Header(max_length=255, description="Your name for this request. Sent again, it creates nothing new"),
+    ] = None,
+) -> Context:
+    request = call.request
+    if request.query_params:
+        raise UnusableInputError(
+            "Options go in the form or the JSON, not in the URL; with curl, `-F NAME=VALUE`."
+        )
+    if not idempotency_key:
+        return call
+    fields = (await request.form()).multi_items()  # of a form, since its raw body differs each time
+    body = (
+        sorted([(name, await run_in_threadpool(_digest, value)) for name, value in fields])
+        or await request.body()
+    )
+    named = access.NamedRequest(
+        idempotency_key, hashlib.sha256(repr((request.url.path, body)).encode()).digest()
+    )
+    return replace(call, caller=replace(call.caller, request=named))
+
+
+def _digest(value: UploadFile | str) -> str:
+    if isinstance(value, str):
+        return value
+    digest = files.digest(value.file)
+    value.file.seek(0)
+    return digest
+
+
 async def _preferred_wait(
     prefer: Annotated[
         list[str] | None, Header(description="`wait=N` or `respond-async`, to change how long the call waits")
@@ -47,11 +85,23 @@ async def _preferred_wait(
     return 0 if "respond-async" in preferences else None
 
 
-Call = Annotated[Context, Depends(_context)]
-Wait = Annotated[int | None, Depends(_preferred_wait)]
-Multipart = Form(media_type="multipart/form-data")
-After = Annotated[str, Query(description="The `next` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+async def _paging(
+    after: Annotated[str, Query(description="The `next` of the page before")] = "",
+    limit: Limit = 100,
+    order: Literal["oldest", "newest"] = "oldest",
+    since: Annotated[Time | None, Query(description="Only what was created at or after this time")] = None,
+    until: Annotated[Time | None, Query(description="Only what was created before this time")] = None,
+) -> access.Paging:
+    return access.Paging(after, limit, order == "newest", since, until)
+
+
+Post = Annotated[Context, Depends(_posting_context)]
+Wait = Annotated[int | None, Depends(_preferred_wait)]
+Paged = Annotated[access.Paging, Depends(_paging)]
+Multipart = Form(media_type="multipart/form-data")
 
 
 def accepted_as(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
@@ -62,7 +112,7 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     """Send the resource's job to a runner, and give the resource as it is once finished or out of time."""
     if resource.job.status in FINISHED:
         return resource
-    await run_in_threadpool(call.request.app.state.send, resource.job_id)
+    await run_in_threadpool(call.request.app.state.runner.send, resource.job_id)
     start = time.monotonic()
     while (waited := time.monotonic() - start) < seconds:
         if call.request.app.state.is_stopping() or await call.request.is_disconnected():
@@ -75,12 +125,20 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     return await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
 
 
+async def produced(call: Context, resource: Resource, wait: int | None) -> Resource:
+    """The resource once its file is there. A plain download waits, since it would save a 202 as the file."""
+    resource = await worked(call, resource, LONGEST_WAIT_SECONDS if wait is None else wait)
+    if resource.job.error_status:
+        raise HTTPException(resource.job.error_status, resource.job.error)
+    if resource.job.status == Status.DONE:
+        return resource
+    if wait is None:
+        raise UnavailableError("The file is still being made. Ask again later.")
+    raise HTTPException(202, resource.job.status, {"Retry-After": "5"})
+
+
 async def created(call: Context, submit: Callable[[], Resource], wait: int | None) -> Resource:
     """Answer an upload: 201 if done, 202 if not yet, and for a refused file its error, with nothing kept."""
-    if call.request.query_params:
-        raise UnusableInputError("Options go in the form, not in the URL; with curl, `-F NAME=VALUE`.")
-    if len((await call.request.form()).getlist("file")) > 1:
-        raise UnusableInputError("The form holds several files. Send one in each call.")
     resource = await worked(
         call, await run_in_threadpool(submit), USUAL_WAIT_SECONDS if wait is None else wait
     )
@@ -90,3 +148,11 @@ async def created(call: Context, submit: Callable[[], Resource], wait: int | Non
     call.response.status_code = 201 if resource.job.status == Status.DONE else 202
     call.response.headers["Location"] = f"{call.request.url.path}/{resource.id}"
     return resource
+
+
+async def _one_file(request: Request) -> None:
+    if len((await request.form()).getlist("file")) > 1:
+        raise UnusableInputError("The form holds several files. Send one in each call.")
+
+
+ONE_FILE = [Depends(_one_file)]

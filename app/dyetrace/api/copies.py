@@ -4,35 +4,24 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import FileResponse, JSONResponse
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
+from fastapi import Query, Response
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api.context import LONGEST_WAIT_SECONDS, After, Call, Limit, Wait, worked
-from dyetrace.api.download import Download
-from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName
+from dyetrace.api.context import Call, Context, Paged, Post, Wait, produced
+from dyetrace.api.download import AS_FILE, download
+from dyetrace.api.gate import guarded
+from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName, Recipients
 from dyetrace.services import copies, deliveries
-from dyetrace.store.tables import Status
+from dyetrace.services.deliveries import Delivery
+from dyetrace.store.tables import Scope
 
-MOST_RECIPIENTS_PER_CALL = 10_000
-RETRY_LATER = {"Retry-After": "5"}
-
-router = APIRouter(prefix="/v1", tags=["copies"])
-
-
-def _nameable(name: str) -> str:
-    if name.isspace() or "\0" in name:
-        raise ValueError("a recipient cannot be blank or hold a NUL character")
-    return name
+router = guarded("copies", Scope.DISTRIBUTE)
+ROUTERS = (router,)
 
 
-class Order(BaseModel):
-    recipients: list[Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_nameable)]] = Field(
-        max_length=MOST_RECIPIENTS_PER_CALL,
-        description="Any strings, compared exactly",
-        examples=[["ana@example.com", "ben@example.com"]],
-    )
+class Order(BaseModel, extra="forbid"):
+    recipients: Recipients = Field(description="Any strings, compared exactly")
 
 
 class Copy(BaseModel):
@@ -56,43 +45,48 @@ class Issued(BaseModel):
     items: list[Copy]
 
 
-@router.post("/assets/{asset_id}/copies", status_code=201)
-def issue_copies(call: Call, asset_id: str, order: Order) -> Issued:
+@router.post("/assets/{id}/copies", status_code=201)
+def issue_copies(call: Post, id: str, order: Order) -> Issued:
     """Give each recipient a codeword of their own. Asking again gives the same copies."""
-    issued = copies.issue(call.store, call.caller, asset_id, order.recipients)
+    issued = copies.issue(call.store, call.caller, id, order.recipients)
     return Issued(items=[Copy.model_validate(copy) for copy in issued])
 
 
-@router.get("/assets/{asset_id}/copies")
-def list_copies(call: Call, asset_id: str, after: After = "", limit: Limit = 100) -> Page[Copy]:
-    issued = copies.of_asset(call.store, call.caller, asset_id, after=after, limit=limit)
-    return Page[Copy].of([Copy.model_validate(copy) for copy in issued], limit)
+@router.get("/assets/{id}/copies")
+def list_copies_of_asset(call: Call, id: str, paging: Paged, recipient: str | None = None) -> Page[Copy]:
+    return list_copies(call, paging, id, recipient)
 
 
-@router.get("/copies/{copy_id}")
-def get_copy(call: Call, copy_id: str) -> Copy:
-    return Copy.model_validate(copies.find(call.store, call.caller, copy_id))
+@router.get("/copies")
+def list_copies(
+    call: Call, paging: Paged, asset_id: str | None = None, recipient: str | None = None
+) -> Page[Copy]:
+    issued = copies.listed(call.store, call.caller, paging, asset_id=asset_id, recipient=recipient)
+    return Page[Copy].of([Copy.model_validate(copy) for copy in issued], paging.limit)
 
 
-@router.get(
-    "/copies/{copy_id}/file",
-    response_class=FileResponse,
-    responses={202: {"description": "Still rendering. Only given to a call that set `Prefer`"}},
-)
+@router.get("/copies/{id}")
+def get_copy(call: Call, id: str) -> Copy:
+    return Copy.model_validate(copies.find(call.store, call.caller, id))
+
+
+@router.get("/copies/{id}/file", **AS_FILE)
 async def fetch_copy(
     call: Call,
     wait: Wait,
-    copy_id: str,
+    id: str,
     format: Annotated[str | None, Query(description="One of the asset's `formats`", examples=["mp3"])] = None,
 ) -> Response:
     """The copy's file. The call waits while it is rendered, and the fetch is logged with the key."""
-    render = await run_in_threadpool(deliveries.request, call.store, call.caller, copy_id, format)
-    render = await worked(call, render, LONGEST_WAIT_SECONDS if wait is None else wait)
-    if render.job.error_status:
-        raise HTTPException(render.job.error_status, render.job.error)
-    if render.job.status != Status.DONE:
-        if wait is None:  # a plain download would save a 202's body as if it were the file
-            raise HTTPException(503, "The copy is still being rendered. Ask again later.", RETRY_LATER)
-        return JSONResponse({"status": render.job.status}, 202, RETRY_LATER)
-    log = partial(deliveries.log_fetch, call.store, call.caller, render, call.request.headers.get("range"))
-    return Download(deliveries.locate(call.store, render), log)
+    file = await rendered(call, id, format, wait)
+    return await download(
+        call.request, file, partial(deliveries.log, call.store, call.caller, "copy.fetched", file, copy_id=id)
+    )
+
+
+async def rendered(call: Context, copy_id: str, format: str | None, wait: int | None = None) -> Delivery:
+    while True:
+        found = await run_in_threadpool(deliveries.request, call.store, call.caller, copy_id, format)
+        if isinstance(found, Delivery):
+            return found
+        await produced(call, found, wait)

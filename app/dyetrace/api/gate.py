@@ -1,59 +1,90 @@
-"""Checks the key and the size of every /v1 request. It is middleware, so that no body is read before that."""
+"""What every /v1 route checks before any of the body is read: the key, its scope, the size and the queue."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Coroutine
+from typing import Any, ClassVar
 
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, params
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
 from pydantic import ByteSize
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message
 
-from dyetrace.api.problems import problem
-from dyetrace.services.access import authenticate
+from dyetrace.api import problems
+from dyetrace.errors import ForbiddenError
+from dyetrace.services import jobs, keys
 from dyetrace.store.opening import Store
+from dyetrace.store.tables import Scope
 
 MAX_JSON_SIZE = ByteSize(4 * 2**20)  # JSON is parsed on the event loop, where an upload goes to the disk
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, store: Store, upload_paths: Collection[str]) -> None:
-        self._app, self._store, self._upload_paths = app, store, upload_paths
+def guarded(tag: str, *scopes: Scope, prefix: str = "/v1") -> APIRouter:
+    """A router for keys that have any of these scopes."""
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=type("Guarded", (_Guarded,), {"scopes": frozenset(scopes)}),
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # only so that the docs show it
+        responses=problems.DOCUMENTED,
+    )
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith("/v1"):
-            return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return await _unauthorised(
-                "Send an API key as `Authorization: Bearer KEY`.", scope, receive, send
+
+class _Guarded(APIRoute):
+    scopes: ClassVar[frozenset[Scope]]
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["openapi_extra"] = {"x-scopes": sorted(self.scopes)}
+        super().__init__(*arguments, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
+            is_upload = takes_form and request.headers.get("content-type", "").lower().startswith(
+                "multipart/"
             )
-        if not (caller := await run_in_threadpool(authenticate, self._store, key.strip())):
-            return await _unauthorised("The API key is unknown or revoked.", scope, receive, send)
-        scope.setdefault("state", {})["caller"] = caller
+            await run_in_threadpool(self._admit, request, is_upload)
+            return await handle(_limited(request, is_upload))
 
-        is_multipart = headers.get("content-type", "").lower().startswith("multipart/form-data")
-        is_upload = is_multipart and scope["path"] in self._upload_paths
-        limit = self._store.settings.max_upload_size if is_upload else MAX_JSON_SIZE
-        remedy = (
-            "The operator can raise DYETRACE_MAX_UPLOAD_SIZE."
-            if is_upload
-            else "Send fewer recipients at once, and media as multipart."
-        )
-        too_large = HTTPException(413, f"The request is larger than {limit.human_readable()}. {remedy}")
-        declared, received = int(headers.get("content-length", 0)), 0
+        return checked
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            if declared > limit:
-                raise too_large
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > limit:
-                raise too_large
-            return message
-
-        return await self._app(scope, receive_within_limit, send)
+    def _admit(self, request: Request, is_upload: bool) -> None:
+        store: Store = request.app.state.store
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise _unauthorised("Send an API key as `Authorization: Bearer KEY`.")
+        if not (caller := keys.authenticate(store, key.strip())):
+            raise _unauthorised("The API key is unknown or revoked.")
+        request.state.caller = caller
+        if not self.scopes & caller.scopes:
+            raise ForbiddenError(f"This call needs a key with the scope {' or '.join(sorted(self.scopes))}.")
+        if is_upload:
+            jobs.require_room(store, caller)
 
 
-async def _unauthorised(detail: str, scope: Scope, receive: Receive, send: Send) -> None:
-    await problem(401, detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+def _limited(request: Request, is_upload: bool) -> Request:
+    limit = request.app.state.store.settings.max_upload_size if is_upload else MAX_JSON_SIZE
+    remedy = (
+        "The operator can raise DYETRACE_MAX_UPLOAD_SIZE."
+        if is_upload
+        else "Send fewer recipients at once, and media as multipart."
+    )
+    too_large = HTTPException(413, f"The request is larger than {limit.human_readable()}. {remedy}")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        if (received := received + len(message.get("body", b""))) > limit:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
+
+
+def _unauthorised(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

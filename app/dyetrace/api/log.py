@@ -2,14 +2,17 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from dyetrace.api.context import Call, Limit
+from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page
 from dyetrace.services import audit
+from dyetrace.store.tables import Scope
 
-router = APIRouter(prefix="/v1/log", tags=["log"])
+router = guarded("log", Scope.ADMIN)
+ROUTERS = (router,)
 
 
 class LogEntry(BaseModel):
@@ -20,15 +23,16 @@ class LogEntry(BaseModel):
         description="The entry as JSON, in the very text that was hashed",
         examples=['{"at":"2027-01-02T10:00:00+00:00","copy_id":"cpy_...","event":"copy.fetched"}'],
     )
-    hash: str = Field(description="SHA-256 of the previous entry's hash followed by `body`")
+    hash: str = Field(description="SHA-256 of the previous entry's hash followed by the SHA-256 of `body`")
 
 
-@router.get("")
+@router.get("/log")
 def read_log(
     call: Call,
     after: Annotated[int, Query(ge=0, lt=2**63, description="The `next` of the page before")] = 0,
     limit: Limit = 100,
+    about: Annotated[str | None, Query(description="The id of an asset, copy, trace or the like")] = None,
 ) -> Page[LogEntry]:
     """What was registered, issued, fetched and traced, and by which key, oldest first."""
-    rows = audit.entries(call.store, call.caller, after=after, limit=limit)
+    rows = audit.entries(call.store, call.caller, after=after, limit=limit, subject=about)
     return Page[LogEntry].of([LogEntry.model_validate(row) for row in rows], limit, "sequence")

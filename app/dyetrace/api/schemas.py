@@ -1,18 +1,41 @@
 """Shapes that several routes share."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
+from dyetrace.services.recipients import LONGEST_NAME
 from dyetrace.store.tables import Status, Worked
+
+MOST_RECIPIENTS_PER_CALL = 10_000
+YEARS = range(1970, 9000)
 
 Item = TypeVar("Item", bound=BaseModel)
 
-AssetId = Annotated[str, Field(examples=["ast_0657d1f3a2c4e89b1f60c27d54aa13"])]
+
+def _storable(text: str) -> str:
+    if text.isspace() or "\0" in text:
+        raise ValueError("it cannot be blank or hold a NUL character")
+    return text
+
+
+def _in_utc(time: datetime) -> datetime:
+    if time.year not in YEARS:
+        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
+    return time.astimezone(UTC)
+
+
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_storable)]
+Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+AssetId = Annotated[Text, Field(examples=["ast_0657d1f3a2c4e89b1f60c27d54aa13"])]
 CopyId = Annotated[str, Field(examples=["cpy_0657d1f4107b52e03a9c41d8f27b65"])]
 RecipientName = Annotated[str, Field(examples=["ana@example.com"])]
+Recipients = Annotated[
+    list[Text],
+    Field(max_length=MOST_RECIPIENTS_PER_CALL, examples=[["ana@example.com", "ben@example.com"]]),
+]
 
 
 class Work(BaseModel):
@@ -20,12 +43,14 @@ class Work(BaseModel):
 
     id: str
     status: Status
+    progress: float = Field(description="From 0 to 1", examples=[1.0])
     error: str | None = Field(description="Why it failed, if it did", examples=[None])
     created_at: datetime
 
     @staticmethod
-    def progress(row: Worked) -> dict[str, Any]:
-        return {"id": row.id, "status": row.job.status, "error": row.job.error, "created_at": row.created_at}
+    def state(row: Worked) -> dict[str, Any]:
+        job = {"status": row.job.status, "progress": round(row.job.progress, 3), "error": row.job.error}
+        return {"id": row.id, "created_at": row.created_at, **job}
 
 
 class Page(BaseModel, Generic[Item]):

@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (service.serve, service.worker, demo.demo, admin.check):
     app.command()(command)
-app.add_typer(admin.keys, name="keys")
+app.add_typer(admin.key_commands, name="keys")
 
 
 def main() -> None:

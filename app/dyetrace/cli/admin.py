@@ -6,42 +6,54 @@ import typer
 
 from dyetrace.cli.options import DataDir, deployment
 
-keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+key_commands = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
 
-@keys.command("create")
+@key_commands.command("create")
 def create_key(
     name: Annotated[str, typer.Argument(help="Who or what will use it")],
     workspace: Annotated[str | None, typer.Option(help="Made if it is new. Default: the first one")] = None,
+    scopes: Annotated[
+        str, typer.Option(help="With commas, of: mark, detect, distribute, trace, masters, admin")
+    ] = "mark,detect,distribute,trace",
+    calls_per_minute: Annotated[int | None, typer.Option(min=1, help="Default: no limit")] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It is not stored, so it cannot be shown again."""
-    from dyetrace.services import access
+    from dyetrace.services import keys
+    from dyetrace.store.tables import Scope
 
-    typer.echo(access.create_key(deployment(data_dir), workspace or access.FIRST_WORKSPACE, name))
+    try:
+        granted = [Scope(scope.strip().lower()) for scope in scopes.split(",")]
+    except ValueError:
+        raise typer.BadParameter(f"choose from {', '.join(Scope)}", param_hint="--scopes") from None
+    typer.echo(
+        keys.create(deployment(data_dir), workspace or keys.FIRST_WORKSPACE, name, granted, calls_per_minute)
+    )
 
 
-@keys.command("list")
+@key_commands.command("list")
 def list_keys(data_dir: DataDir = None) -> None:
-    """Print each key's id, state, workspace and name."""
-    from dyetrace.services import access
+    """Print each key's id, state, workspace, name and scopes."""
+    from dyetrace.services import keys
 
-    for key, workspace in access.list_keys(deployment(data_dir)):
-        typer.echo(f"{key.id}  {'revoked' if key.revoked_at else 'active '}  {workspace!r}  {key.name!r}")
+    for key, workspace in keys.everyones(deployment(data_dir)):
+        state = "revoked" if key.revoked_at else "active "
+        typer.echo(f"{key.id}  {state}  {workspace!r}  {key.name!r}  {','.join(key.scopes)}")
 
 
-@keys.command("revoke")
+@key_commands.command("revoke")
 def revoke_key(key_id: str, data_dir: DataDir = None) -> None:
     """Refuse a key from now on."""
-    from dyetrace.services import access
+    from dyetrace.services import keys
 
-    access.revoke_key(deployment(data_dir), key_id)
+    keys.revoke(deployment(data_dir), key_id)
 
 
 def check(data_dir: DataDir = None) -> None:
-    """Check each workspace's log, and its copies against it. Exits with 1 if anything is amiss."""
+    """Check the logs, the ledger against them, and the blobs. Exits with 1 if anything is amiss."""
     from dyetrace.services import audit
 
     faults = list(audit.faults(deployment(data_dir)))
-    typer.echo("\n".join(faults) or "The logs are intact, and every copy is as it was issued.")
+    typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")
     raise typer.Exit(bool(faults))

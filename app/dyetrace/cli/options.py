@@ -20,18 +20,24 @@ DataDir = Annotated[
 def deployment(data_dir: Path | None, *, create: bool = False) -> "Store":
     """Open the deployment that the environment and the option describe."""
     from pydantic import ValidationError
+    from pydantic_settings import SettingsError
 
     from dyetrace.settings import Settings
-    from dyetrace.store.opening import database_file, open_store
+    from dyetrace.store.opening import open_store
 
     if data_dir:
         os.environ["DYETRACE_DATA_DIR"] = str(data_dir)  # workers' children read it from there
     try:
         settings = Settings()
     except ValidationError as error:
-        faults = (f"DYETRACE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        faults = (
+            "".join(f"DYETRACE_{name}: ".upper() for name in fault["loc"][:1]) + f"{fault['msg']}."
+            for fault in error.errors()
+        )
         raise SetupError(" ".join(faults)) from None
-    if not create and not database_file(settings).exists():
+    except SettingsError as error:
+        raise SetupError(f"A list is set as JSON, such as '[\"10.0.0.0/8\"]': {error}.") from None
+    if not (create or settings.database_url or settings.sqlite_file.exists()):
         raise SetupError(
             f"{settings.data_dir.resolve()} holds no deployment. Give the --data-dir of `dyetrace serve`."
         )

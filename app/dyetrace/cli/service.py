@@ -17,26 +17,30 @@ def serve(
     """Run the API, with workers of its own unless DYETRACE_REDIS_URL is set."""
     import uvicorn
 
+    from dyetrace import logs
     from dyetrace.api.app import create_app
-    from dyetrace.services.access import ensure_admin_key
+    from dyetrace.services.keys import ensure_first
 
     store = deployment(data_dir, create=True)
-    if key_file := ensure_admin_key(store):
+    if key_file := ensure_first(store):
         typer.echo(f"The first API key is in {key_file}")
     if store.settings.redis_url:
         from dyetrace_workers.celery_app import celery_sender as runner
     else:
         from dyetrace_workers.embedded import embedded_pool as runner
+    logs.configure()
     app = create_app(store, runner(store.settings), lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
-        uvicorn.Config(app, host, port, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+        uvicorn.Config(
+            app, host, port, timeout_graceful_shutdown=SHUTDOWN_SECONDS, log_config=None, access_log=False
+        )
     )
     server.run()
     raise typer.Exit(not server.started)
 
 
 def worker(data_dir: DataDir = None) -> None:
-    """Run a Celery worker on DYETRACE_REDIS_URL. It needs the same data folder as the API."""
+    """Run a Celery worker on DYETRACE_REDIS_URL. It needs the API's settings."""
     from dyetrace_workers.celery_app import run_worker
 
     run_worker(deployment(data_dir).settings)

@@ -4,24 +4,19 @@ import secrets
 from math import ceil, log10
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from typer import echo
 
 from dyetrace.audio.synthetic import compose
-from dyetrace.errors import DyetraceError
+from dyetrace.cli.desk import Desk
 from dyetrace.image.synthetic import paint
-from dyetrace.services import access, assets, copies, deliveries, traces
-from dyetrace.services.work.media import MEDIA
-from dyetrace.services.work.run import run_job
+from dyetrace.registry import MEDIA
+from dyetrace.services import assets, copies, traces
 from dyetrace.settings import Settings
-from dyetrace.store.opening import Store, open_store
-from dyetrace.store.tables import Status, Worked
+from dyetrace.store.opening import open_store
 
 RECIPIENTS = [f"recipient-{number:03}@example.com" for number in range(1000)]
 SHARE_KEPT = 0.6
-
-Resource = TypeVar("Resource", bound=Worked)
 
 
 def tell(file: Path | None) -> bool:
@@ -32,46 +27,30 @@ def tell(file: Path | None) -> bool:
         if not file:
             compose(masters[0])
             paint(masters[1])
-        story = _Story(open_store(Settings.model_construct(data_dir=folder / "data")), folder / "leak")
-        outcomes = [story.tell(master) for master in masters]
+        desk = Desk(open_store(Settings.model_construct(data_dir=folder / "data")))
+        outcomes = [_story(desk, master, folder) for master in masters]
     return all(outcomes)
 
 
-class _Story:
-    def __init__(self, store: Store, leak: Path) -> None:
-        caller = access.authenticate(store, access.create_key(store, access.FIRST_WORKSPACE, "demo"))
-        assert caller
-        self._store, self._caller, self._leak = store, caller, leak
+def _story(desk: Desk, master: Path, folder: Path) -> bool:
+    with master.open("rb") as content:
+        asset = desk.done(assets.submit(desk.store, desk.caller, content))
+    length = assets.registered(asset).code_length
+    echo(f"Registered {master.name!r} ({asset.medium}), with a code of {length:,} symbols.")
 
-    def tell(self, master: Path) -> bool:
-        store, caller = self._store, self._caller
-        with master.open("rb") as content:
-            asset = self._done(assets.submit(store, caller, content))
-        length = assets.registered(asset).code_length
-        echo(f"Registered {master.name!r} ({asset.medium}), with a code of {length:,} symbols.")
+    leaked = secrets.choice(copies.issue(desk.store, desk.caller, asset.id, RECIPIENTS))
+    echo(f"Issued {len(RECIPIENTS):,} copies. {leaked.recipient} passes theirs on,")
+    with (folder / "copy").open("wb") as copy:
+        copy.writelines(desk.copy(leaked.id).whole())
+    MEDIA[str(asset.medium)].wear(folder / "copy", folder / "leak", SHARE_KEPT)
+    echo(f"cut to {SHARE_KEPT:.0%} and re-encoded.")
 
-        leaked = secrets.choice(copies.issue(store, caller, asset.id, RECIPIENTS))
-        echo(f"Issued {len(RECIPIENTS):,} copies. {leaked.recipient} passes theirs on,")
-        delivery = deliveries.locate(store, self._done(deliveries.request(store, caller, leaked.id)))
-        MEDIA[str(asset.medium)].wear(delivery.path, self._leak, SHARE_KEPT)
-        echo(f"cut to {SHARE_KEPT:.0%} and re-encoded.")
-
-        with self._leak.open("rb") as content:
-            trace = self._done(traces.submit(store, caller, content, asset.id))
-        assert trace.findings
-        names = traces.names_in(store, [trace])
-        accused = {names[lead["copy_id"]]: lead["bound"] for lead in trace.findings["leads"] if lead["bound"]}
-        echo(f"The trace's verdict: {trace.findings['verdict']}.")
-        for name, bound in accused.items():
-            echo(f"  Made from the copy issued to {name}.")
-            echo(f"  The chance that any innocent would match this well is below 1e{ceil(log10(bound))}.")
-        echo()
-        return set(accused) == {leaked.recipient}
-
-    def _done(self, resource: Resource) -> Resource:
-        while resource.job.status == Status.QUEUED:
-            run_job(self._store, resource.job_id)
-            resource = access.find(self._store, self._caller, type(resource), resource.id)
-        if resource.job.error:
-            raise DyetraceError(resource.job.error)
-        return resource
+    with (folder / "leak").open("rb") as content:
+        result = desk.result(desk.done(traces.submit(desk.store, desk.caller, [content])))
+    echo(f"The trace's verdict: {result.verdict}.")
+    for accused in result.accused:
+        echo(f"  Made from the copy issued to {accused.recipient}.")
+        exponent = ceil(log10(accused.false_accusation_bound))
+        echo(f"  The chance that any innocent would match this well is below 1e{exponent}.")
+    echo()
+    return [accused.recipient for accused in result.accused] == [leaked.recipient]

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from dyetrace.arrays import Bytes, Floats
-from dyetrace.codes.decoding import DEFAULT_BOUND, SAFETY_FACTOR, Decoder, Decoding, Lead, Verdict
+from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder, Decoding, Lead, Verdict
 from dyetrace.codes.joint import JointDecoder
 from dyetrace.codes.presence import is_unmarked
 from dyetrace.codes.scores import SymmetricScore, TardosScore
 from dyetrace.codes.shortlist import shortlist
-from dyetrace.codes.significance import tail
+from dyetrace.codes.significance import bound_for
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.wfinger import WFinger
 
@@ -34,15 +34,16 @@ def decode(
     *,
     decoder: Decoder = Decoder.JOINT,
     bound: float = DEFAULT_BOUND,
+    tests: int = 1,
 ) -> Decoding:
     """Accuse those whose codewords are in the leak, with at most ``bound`` chance of accusing any innocent.
 
     ``ledger`` yields every codeword that was issued, in batches of packed rows. It is read once. The
-    same arguments always give the same answer.
+    same arguments always give the same answer. The bound is shared evenly among ``tests`` decodings.
     """
     read = symbols.read
     heard, heard_biases = symbols.without_erasures(), biases[read]
-    if read.any() and is_unmarked(heard, heard_biases):
+    if is_unmarked(symbols, biases):
         return Decoding(Verdict.UNMARKED, (), 0)
     if not heard.values.any():
         return Decoding(Verdict.INCONCLUSIVE, (), 0)
@@ -57,17 +58,19 @@ def decode(
     suspicion = method.suspicion(codewords, best.recipients)
     ranking = np.argsort(-suspicion, kind="stable")
 
-    promising = method.worth_testing(suspicion, best.scores, np.log(best.recipients) - np.log(bound))
-    bounds = {}
+    promising = method.worth_testing(suspicion, best.scores, np.log(tests * best.recipients) - np.log(bound))
+    accused = {}
     for row in ranking[promising[ranking]][:MOST_TESTED]:
         # The proof needs weights that this codeword had no part in, and counts everyone in the ledger.
-        weights = method.test_weights(np.delete(codewords, row, axis=0), best.recipients)
-        reached = SAFETY_FACTOR * best.recipients * tail(weights, heard_biases, codewords[row] == 1)
+        weights = np.zeros(len(biases))
+        weights[read] = method.test_weights(np.delete(codewords, row, axis=0), best.recipients)
+        reached = bound_for(weights, biases, best.codewords[row] == 1, tests * best.recipients)
         if reached <= bound:
-            bounds[row] = reached
+            accused[row] = reached, weights
     leads = tuple(
-        Lead(int(best.places[row]), float(best.scores[row]), bounds.get(row))
+        Lead(int(best.places[row]), float(best.scores[row]), *accused.get(row, (None, None)))
         for rank, row in enumerate(ranking)
-        if rank < LEADS_SHOWN or row in bounds
+        if rank < LEADS_SHOWN or row in accused
     )
-    return Decoding(Verdict.ATTRIBUTED if bounds else Verdict.INCONCLUSIVE, leads, best.recipients)
+    verdict = Verdict.ATTRIBUTED if accused else Verdict.INCONCLUSIVE
+    return Decoding(verdict, leads, best.recipients, tuple(best.census.tolist()))

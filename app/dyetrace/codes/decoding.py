@@ -1,11 +1,16 @@
 """The words in which a decoding is asked for and reported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+import numpy as np
+
+from dyetrace.arrays import Floats
 
 DEFAULT_BOUND = 1e-6
 LOOSEST_BOUND = 1e-3
 SAFETY_FACTOR = 2  # the exact test would use up the whole bound; halving it costs about 3% more symbols
+SCORE_EDGES = np.arange(-6, 6.01, 0.25)  # of a census; its outer bins also take all that lies beyond
 
 
 class Decoder(StrEnum):
@@ -26,21 +31,27 @@ class Verdict(StrEnum):
 class Lead:
     """A codeword, by its place in the ledger, with its single score in standard deviations of an innocent's.
 
-    ``bound`` is set only for the accused: the chance that any innocent recipient would do as well.
+    Only the accused have a ``bound``, the chance that any innocent recipient would do as well, and the
+    ``weights`` that they were tested with.
     """
 
     place: int
     score: float
-    bound: float | None
+    bound: float | None = None
+    weights: Floats | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Decoding:
-    """``leads`` are the likeliest codewords, best first, out of ``recipients`` in all."""
+    """``leads`` are the likeliest codewords, best first, out of ``recipients`` in all.
+
+    ``census`` counts everyone's scores between `SCORE_EDGES`.
+    """
 
     verdict: Verdict
     leads: tuple[Lead, ...]
     recipients: int
+    census: tuple[int, ...] = ()
 
     @property
     def accused(self) -> frozenset[int]:

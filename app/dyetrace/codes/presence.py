@@ -12,11 +12,14 @@ TRACE_GAIN = 0.15  # less spare power than a mark this faint would give is put d
 
 
 def is_unmarked(symbols: SoftSymbols, biases: Floats) -> bool:
-    """Whether a mark would surely show in these symbols, all of them read, and none does.
+    """Whether a mark would surely show in these symbols, and none does.
 
     A coalition can cancel the lean, by siding with its minority. It then leaves more power in the values
     than noise would, so that is looked for too.
     """
+    if not symbols.read.any():
+        return False
+    symbols, biases = symbols.without_erasures(), biases[symbols.read]
     # A few positions that claim to be nearly free of noise must not settle this alone.
     variances = np.maximum(symbols.variances, np.quantile(symbols.variances, SUREST_SHARE))
     leaning = 2 * biases - 1

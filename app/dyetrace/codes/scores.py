@@ -8,6 +8,14 @@ from dyetrace.codes.soft import SoftSymbols
 MOST_NATS_PER_SQUARED_SCORE = 1.25  # a Gaussian tail gives 0.5, and a short code's lighter one up to 1
 
 
+def symmetric_weights(symbols: SoftSymbols, biases: Floats) -> Floats:
+    """`SymmetricScore`'s weights for a whole code, with 0 where nothing was read."""
+    weights = np.zeros(len(biases))
+    if (read := symbols.read).any():
+        weights[read] = SymmetricScore(symbols.without_erasures(), biases[read]).single_weights()
+    return weights
+
+
 class SymmetricScore:
     """The symmetric score of Skoric, Katzenbeisser and Celik, on soft symbols.
 

@@ -7,48 +7,68 @@ import numpy as np
 from numba import njit
 
 from dyetrace.arrays import Bytes, Floats, Integers
+from dyetrace.codes.decoding import SCORE_EDGES
 
 PLANE_WORTHS = (-128, 64, 32, 16, 8, 4, 2, 1)  # the bits of a signed byte
+
+
+class Scorer:
+    """Gives codewords x their sums of weights * (x - biases), whose ``variance`` is that of an innocent's.
+
+    The weights are rounded to eight bits, so that a sum is eight counts of set bits.
+    """
+
+    def __init__(self, weights: Floats, biases: Floats) -> None:
+        self._unit = (np.abs(weights).max() or 1) / 127
+        rounded = np.round(weights / self._unit).astype(np.int8)
+        self._planes = _as_words(np.packbits(np.unpackbits(rounded.view(np.uint8)[None], axis=0), axis=1))
+        self._expected = rounded @ biases
+        self.variance = float(self._unit**2 * (rounded**2.0 @ (biases * (1 - biases))))
+
+    def sums(self, packed: Bytes) -> Floats:
+        sums: Floats = self._unit * (_sums(_as_words(packed), self._planes) - self._expected)
+        return sums
 
 
 @dataclass(frozen=True)
 class Shortlist:
     """Unpacked codewords, best first, with their places in the ledger, out of ``recipients`` in all.
 
-    ``scores`` are in standard deviations of an innocent's. Take any one row away, and the rest are the
-    best of the ledger without that codeword, in an order that it had no part in.
+    ``scores`` are in standard deviations of an innocent's, and ``census`` counts everyone's between
+    `SCORE_EDGES`. Take any one row away, and the rest are the best of the ledger without that codeword, in
+    an order that it had no part in.
     """
 
     codewords: Bytes
     places: Integers
     scores: Floats
     recipients: int
+    census: Integers
 
 
 def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: int) -> Shortlist:
-    """The ``size`` codewords x with the largest sum of weights * (x - biases). Earlier ones win ties.
-
-    The weights are rounded to eight bits, so that a sum is eight counts of set bits.
-    """
-    rounded = np.round(127 * weights / (np.abs(weights).max() or 1)).astype(np.int8)
-    bit_planes = np.packbits(np.unpackbits(rounded.view(np.uint8)[None], axis=0), axis=1)
-    planes = _as_words(bit_planes)
+    """The ``size`` codewords with the best scores. Earlier ones win ties."""
+    scorer, census = Scorer(weights, biases), np.zeros(len(SCORE_EDGES) - 1, np.int64)
     kept: list[tuple[float, int, bytes]] = []
     recipients, bar = 0, -np.inf
     for batch in batches:
-        sums = _sums(_as_words(batch), planes)
-        rising = np.flatnonzero(sums > bar).tolist()
-        kept += [(-sums[row], recipients + row, batch[row].tobytes()) for row in rising]
+        scores = scorer.sums(batch) / (np.sqrt(scorer.variance) or 1.0)
+        census += np.bincount(np.searchsorted(SCORE_EDGES[1:-1], scores), minlength=len(census))
+        rising = np.flatnonzero(scores > bar).tolist()
+        kept += [(-scores[row], recipients + row, batch[row].tobytes()) for row in rising]
         recipients += len(batch)
         if len(kept) >= 2 * size:
             kept = sorted(kept)[:size]
             bar = -kept[-1][0]
     kept = sorted(kept)[:size]
-    packed = np.frombuffer(b"".join(row for _, _, row in kept), np.uint8).reshape(-1, bit_planes.shape[1])
-    excess = -np.array([negated for negated, _, _ in kept]) - rounded @ biases
-    spread = np.sqrt(rounded**2.0 @ (biases * (1 - biases))) or 1.0
-    places = np.array([place for _, place, _ in kept], np.int64)
-    return Shortlist(np.unpackbits(packed, axis=1, count=len(weights)), places, excess / spread, recipients)
+    packed = np.frombuffer(b"".join(row for _, _, row in kept), np.uint8).reshape(-1, -(-len(weights) // 8))
+    return Shortlist(
+        np.unpackbits(packed, axis=1, count=len(weights)),
+        np.array([place for _, place, _ in kept], np.int64),
+        -np.array([negated for negated, _, _ in kept]),
+        recipients,
+        census,
+    )
 
 
 def _as_words(packed: Bytes) -> Integers:

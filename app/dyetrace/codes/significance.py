@@ -12,11 +12,18 @@ import numpy as np
 from numba import njit
 
 from dyetrace.arrays import Bits, Floats, Integers
+from dyetrace.codes.decoding import SAFETY_FACTOR
 
 STEPS_PER_SYMBOL = 4  # rounding the weights this finely costs under 1% of a score
 SPARE_STEPS = 8192  # short codes can afford finer rounding
 ROUNDING_MARGIN = 1 + 1e-9  # the sums have positive terms only, so their relative error is far below this
 UNDERFLOW_MARGIN = 1e-280  # more than all the probability that can be lost to underflow
+
+
+def bound_for(weights: Floats, biases: Floats, codeword: Bits, chances: int) -> float:
+    """The chance that an innocent would do as well in any of ``chances`` tests: one for each recipient."""
+    used = weights != 0
+    return SAFETY_FACTOR * chances * tail(weights[used], biases[used], codeword[used])
 
 
 def tail(weights: Floats, biases: Floats, codeword: Bits) -> float:

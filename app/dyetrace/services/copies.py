@@ -10,8 +10,11 @@ from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos import draw_codewords
 from dyetrace.errors import TooLargeError
-from dyetrace.services.access import Caller, owned
+from dyetrace.evidence.chain import commitment
+from dyetrace.services import recipients
+from dyetrace.services.access import Caller, Paging, add_once, owned, page
 from dyetrace.services.assets import registered
+from dyetrace.services.recipients import Person
 from dyetrace.store import ledger, log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_id, now
@@ -32,46 +35,61 @@ class IssuedCopy:
     codeword: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class _Person:
-    id: str
-    name: str
-    salt: bytes
+_Entry = tuple[str, datetime, bytes]
+"""A copy's id, time of issue and packed codeword."""
 
 
 def issue(store: Store, caller: Caller, asset_id: str, names: Sequence[str]) -> list[IssuedCopy]:
     """A copy for each name, in order. A recipient who already has one gets the same again."""
     with store.database.writing() as session:
-        asset = owned(session, caller, Asset, asset_id)
-        registration = registered(asset)
-        if len(names) > (most := MOST_SYMBOLS_PER_CALL // registration.code_length):
+        asset = add_once(session, caller, owned(session, caller, Asset, asset_id))
+        if len(names) > (most := MOST_SYMBOLS_PER_CALL // registered(asset).code_length):
             raise TooLargeError(f"A code this long is issued to at most {most:,} recipients in one call.")
-        people = _recipients(session, caller, list(dict.fromkeys(names)))
-        held = select(Copy.recipient_id, Copy.id, Copy.created_at, Copy.codeword).where(
-            Copy.asset_id == asset.id, Copy.recipient_id.in_([person.id for person in people])
-        )
-        copies = {row[0]: row[1:] for row in session.execute(held)}
-        if newcomers := [person for person in people if person.id not in copies]:
-            copies |= _enter(session, caller, registration, newcomers)
+        people = recipients.meet(session, caller, names)
+        copies = issue_to(session, caller, asset, people)
     issued = {person.name: _issued(asset, person.name, *copies[person.id]) for person in people}
     return [issued[name] for name in names]
+
+
+def issue_to(session: Session, caller: Caller, asset: Asset, people: Sequence[Person]) -> dict[str, _Entry]:
+    """Each one's copy, by their id. Those who have none get one."""
+    held = select(Copy.recipient_id, Copy.id, Copy.created_at, Copy.codeword).where(
+        Copy.asset_id == asset.id, Copy.recipient_id.in_([person.id for person in people])
+    )
+    copies: dict[str, _Entry] = {holder: (id, at, word) for holder, id, at, word in session.execute(held)}
+    if newcomers := [person for person in people if person.id not in copies]:
+        copies |= _enter(session, caller, registered(asset), newcomers)
+    return copies
 
 
 def find(store: Store, caller: Caller, copy_id: str) -> IssuedCopy:
     with store.database.reading() as session:
         copy = owned(session, caller, Copy, copy_id)
-        asset = session.get_one(Asset, copy.asset_id)
+        asset = owned(session, caller, Asset, copy.asset_id)
     return _issued(asset, copy.recipient.name, copy.id, copy.created_at, copy.codeword)
 
 
-def of_asset(store: Store, caller: Caller, asset_id: str, *, after: str, limit: int) -> list[IssuedCopy]:
-    """The asset's copies in the order of issue, following the one with the id ``after``."""
+def listed(
+    store: Store, caller: Caller, paging: Paging, *, asset_id: str | None = None, recipient: str | None = None
+) -> list[IssuedCopy]:
+    """Copies in the order of issue, of one asset or of all that are not deleted."""
     with store.database.reading() as session:
-        asset = owned(session, caller, Asset, asset_id)
-        passed = owned(session, caller, Copy, after).number if after else -1
-        query = select(Copy).where(Copy.asset_id == asset_id, Copy.number > passed)
-        rows = session.scalars(query.order_by(Copy.number).limit(limit)).all()
-    return [_issued(asset, copy.recipient.name, copy.id, copy.created_at, copy.codeword) for copy in rows]
+        if asset_id:
+            owned(session, caller, Asset, asset_id)
+    holder = select(Recipient.id).filter_by(workspace_id=caller.workspace_id, name=recipient)
+    rows = page(
+        store,
+        caller,
+        Copy,
+        paging,
+        Copy.asset_id == asset_id
+        if asset_id
+        else Copy.asset_id.in_(select(Asset.id).filter_by(deleted_at=None)),
+        Copy.recipient_id.in_(holder) if recipient else None,
+    )
+    with store.database.reading() as session:
+        assets = {id: session.get_one(Asset, id) for id in {copy.asset_id for copy in rows}}
+    return [_issued(assets[c.asset_id], c.recipient.name, c.id, c.created_at, c.codeword) for c in rows]
 
 
 def _issued(asset: Asset, name: str, id: str, created_at: datetime, codeword: bytes) -> IssuedCopy:
@@ -81,26 +99,9 @@ def _issued(asset: Asset, name: str, id: str, created_at: datetime, codeword: by
     return IssuedCopy(id, asset.id, name, created_at, shown)
 
 
-def _recipients(session: Session, caller: Caller, names: list[str]) -> list[_Person]:
-    """The recipients of these names, in order, adding those that the workspace has not met."""
-    met = select(Recipient.id, Recipient.name, Recipient.salt).where(
-        Recipient.workspace_id == caller.workspace_id, Recipient.name.in_(names)
-    )
-    people = {row.name: _Person(*row) for row in session.execute(met)}
-    if new := [
-        _Person(new_id("rcp"), name, os.urandom(log.SALT_BYTES)) for name in names if name not in people
-    ]:
-        session.connection().execute(
-            insert(Recipient).values(workspace_id=caller.workspace_id, created_at=now()),
-            [{"id": person.id, "name": person.name, "salt": person.salt} for person in new],
-        )
-        people |= {person.name: person for person in new}
-    return [people[name] for name in names]
-
-
 def _enter(
-    session: Session, caller: Caller, registration: Registration, people: list[_Person]
-) -> dict[str, tuple[str, datetime, bytes]]:
+    session: Session, caller: Caller, registration: Registration, people: list[Person]
+) -> dict[str, _Entry]:
     """Draw and store a codeword for each, and commit to it in the log. Gives the copies by recipient id."""
     created_at, asset_id = now(), registration.asset_id
     copies, rows, entries = {}, list[dict[str, object]](), []
@@ -114,8 +115,9 @@ def _enter(
             {
                 "asset_id": asset_id,
                 "copy_id": id,
-                "recipient_commitment": log.commitment(person.salt, person.name.encode()),
-                "codeword_commitment": log.commitment(salt, codeword),
+                "recipient_id": person.id,
+                "recipient_commitment": commitment(person.salt, person.name.encode()),
+                "codeword_commitment": commitment(salt, codeword),
             }
         )
     entering = insert(Copy).values(workspace_id=caller.workspace_id, asset_id=asset_id, created_at=created_at)

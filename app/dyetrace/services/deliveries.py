@@ -1,83 +1,97 @@
-"""Fetching a copy as a file. A worker renders it into a cache: see `work.render`."""
+"""Files on their way out. A worker renders a copy into a cache: see `work.render`."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
-from pathlib import Path
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
 
-from dyetrace.errors import FAULT, UnusableInputError
+from dyetrace import formats
+from dyetrace.errors import FAULT, GoneError
+from dyetrace.services import files, jobs
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
-from dyetrace.services.jobs import Kind, new_job
-from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import FINISHED, Asset, Copy, Job, Render, new_id, now
+from dyetrace.store.tables import FINISHED, Asset, Copy, File, Job, Render, Role, new_id
 
-FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "aif": "aiff"}
+CHUNK_BYTES = 2**20  # each costs the API a trip to a thread
+UNSAFE = '"*/:<>?\\|'
+LONGEST_STEM_BYTES = 200
 
 
 @dataclass(frozen=True)
 class Delivery:
-    path: Path
-    filename: str
+    """``chunks`` gives the bytes from a start to a stop. ``etag`` changes whenever they do."""
+
+    stem: str
+    suffix: str
     content_type: str
-    sha256: str
+    size: int
+    etag: str
+    chunks: Callable[[int, int], Iterator[bytes]]
+
+    @property
+    def filename(self) -> str:
+        """A name that any system takes, whatever a title holds."""
+        stem = "".join(
+            letter if letter.isprintable() and letter not in UNSAFE else "_" for letter in self.stem
+        )
+        return (
+            stem.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore").strip(". -") or "file"
+        ) + self.suffix
+
+    def whole(self) -> Iterator[bytes]:
+        return self.chunks(0, self.size)
 
 
-def request(store: Store, caller: Caller, copy_id: str, format: str | None = None) -> Render:
-    """The copy's render in a format, by default its master's. One is queued if the cache has none."""
-    with store.database.writing() as session:
+def of_file(store: Store, file: File, stem: str) -> Delivery:
+    def chunks(start: int, stop: int) -> Iterator[bytes]:
+        try:
+            content = store.blobs.open(file.name)
+        except FileNotFoundError:
+            raise GoneError("The file is no longer in the store.") from None
+        with content:
+            content.seek(start)
+            for position in range(start, stop, CHUNK_BYTES):
+                yield content.read(min(CHUNK_BYTES, stop - position))
+
+    return Delivery(stem, file.suffix, file.content_type, file.size, file.sha256, chunks)
+
+
+def request(store: Store, caller: Caller, copy_id: str, format: str | None = None) -> Render | Delivery:
+    """The copy in a format, by default its master's, or else the render to wait for before asking again."""
+    with store.database.reading() as session:
         copy = owned(session, caller, Copy, copy_id)
-        registration = registered(session.get_one(Asset, copy.asset_id))
-        format = (format or registration.format).lower()
-        format = FORMAT_SPELLINGS.get(format, format)
-        if format not in registration.formats:
-            raise UnusableInputError(
-                f"This asset's copies do not come as {format!r}. Ask for {', '.join(registration.formats)}."
-            )
-        render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
-        if render and not _is_lost(store, render):
-            render.wanted_at = now()
+        asset = owned(session, caller, Asset, copy.asset_id)
+        registration = registered(asset)
+        format = formats.chosen(format, registration.format, registration.formats)
+        own = select(Render).filter_by(copy_id=copy.id, format=format)
+        known = session.scalar(own)
+    if not known:
+        jobs.require_room(store, caller)
+    lost = known.id if known and _is_lost(store, known) else None
+    with store.database.writing() as session:
+        if (render := session.scalar(own)) and render.id == lost:
+            files.release(session, File.job_id == render.job_id)
+            session.execute(delete(Job).filter_by(id=render.job_id))
+            render = None
+        if not render:
+            render = Render(id=new_id("rnd"), copy_id=copy.id, format=format)
+            return jobs.add(store, session, Caller(caller.workspace_id, caller.key_id), render)
+        if not (file := render.job.file(Role.CACHE)):
             return render
-        if render:
-            _discard(store, session, render)
-        render = Render(id=new_id("rnd"), workspace_id=caller.workspace_id, copy_id=copy.id, format=format)
-        render.job = new_job(store, caller, Kind.RENDER)
-        session.add(render)
-        return render
+        files.give(session, render.job_id, file, store.settings.render_cache_seconds)
+    return of_file(store, file, copy.id)
 
 
-def locate(store: Store, render: Render) -> Delivery:
-    """Where a finished render's bytes are."""
-    path, filename = store.blobs.path(str(render.blob)), f"{render.copy_id}{render.suffix}"
-    return Delivery(path, filename, str(render.content_type), str(render.sha256))
-
-
-def log_fetch(store: Store, caller: Caller, render: Render, byte_range: str | None = None) -> None:
-    fetch = {"copy_id": render.copy_id, "format": render.format, "sha256": render.sha256, "range": byte_range}
+def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: range, **subject: str) -> None:
+    """Enter in the log that this part of a file is about to go out."""
+    sent = {"content_type": delivery.content_type, "etag": delivery.etag, "size": delivery.size}
     with store.database.writing() as session:
-        log.append(session, caller.workspace_id, caller.key_id, "copy.fetched", [fetch])
-
-
-def expire(store: Store) -> None:
-    """Drop the renders that nobody has asked for lately."""
-    stale = Render.wanted_at < now() - timedelta(seconds=store.settings.render_cache_seconds)
-    finished = Render.job.has(Job.status.in_(FINISHED))
-    with store.database.writing() as session:
-        for render in session.scalars(select(Render).where(stale, finished).limit(100)).all():
-            _discard(store, session, render)
+        caller.log(session, event, **subject, **sent, bytes=[part.start, part.stop])
 
 
 def _is_lost(store: Store, render: Render) -> bool:
     """Whether its file is gone, as after a restore without the cache, or a fault of ours ended its job."""
-    if render.blob:
-        return not store.blobs.path(render.blob).exists()
-    return render.job.error_status == FAULT
-
-
-def _discard(store: Store, session: Session, render: Render) -> None:
-    session.execute(delete(Job).filter_by(id=render.job_id))
-    if render.blob:
-        store.blobs.remove(render.blob)
+    if file := render.job.file(Role.CACHE):
+        return not store.blobs.exists(file.name)
+    return render.job.status in FINISHED and (render.job.error_status or FAULT) >= FAULT

@@ -1,14 +1,16 @@
-"""Chores that repeat on a thread: the sweeper, and the renewal of leases."""
+"""Chores that repeat on a thread: the sweeper, the webhooks' sender, and the renewal of leases."""
 
+import contextvars
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dyetrace.services import deliveries, jobs
+from dyetrace.services import access, files, jobs, leases, notices
 from dyetrace.store.opening import Store
 
 SWEEP_SECONDS = 1.0
+TIDY_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ def repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
             except Exception:
                 logger.exception("A background chore failed, and will be tried again")
 
-    threading.Thread(target=repeat, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[repeat], daemon=True).start()
     try:
         yield
     finally:
@@ -34,15 +36,22 @@ def repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
 
 @contextmanager
 def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
-    """Keep every accepted job moving, and temporary files trimmed."""
+    """Keep every accepted job moving, tell the webhooks, and remove what has expired."""
     first = True
 
     def sweep() -> None:
         nonlocal first
-        jobs.sweep(store, send, all_queued=first)  # an earlier run's queue may have died with it
+        leases.sweep(store, send, all_queued=first)  # an earlier run's queue may have died with it
         first = False
-        jobs.trim_scratch(store)
-        deliveries.expire(store)
 
-    with repeating(sweep, SWEEP_SECONDS):
+    def tidy() -> None:
+        leases.trim_scratch(store)
+        access.forget_old_requests(store)
+
+    with (
+        repeating(sweep, SWEEP_SECONDS),
+        repeating(lambda: files.purge(store), SWEEP_SECONDS),
+        repeating(lambda: notices.send_due(store), SWEEP_SECONDS),
+        repeating(tidy, TIDY_SECONDS),
+    ):
         yield

@@ -1,73 +1,65 @@
-"""Files that are too large for SQL: masters, leaks and rendered copies."""
+"""Where the files that are too large for SQL are kept: a folder, or anything else that acts like one."""
 
-import hashlib
 import os
-import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
-
-OLD_SCRATCH_SECONDS = 3600
+from typing import BinaryIO, Protocol
 
 
-class Blobs:
+class Blobs(Protocol):
+    """Asking for a blob that is not there raises `FileNotFoundError`."""
+
+    def put(self, name: str, file: Path) -> None:
+        """Store a scratch file durably. It may be moved away."""
+
+    def open(self, name: str) -> BinaryIO: ...
+
+    def fetch(self, name: str, scratch: Path) -> Path:
+        """The blob as a file, to be read only. A copy may be made in the folder ``scratch``."""
+
+    def remove(self, name: str) -> None: ...
+
+    def exists(self, name: str) -> bool: ...
+
+    def names(self) -> Iterator[str]: ...
+
+    def answers(self) -> bool: ...
+
+
+class FolderBlobs:
     def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
         self._folder = folder
 
-    def path(self, name: str) -> Path:
-        return self._folder / name
-
-    def add(self, name: str, content: BinaryIO) -> str:
-        """Store the content durably, and return its SHA-256."""
-        with self.scratch(name.replace("/", "-")) as scratch:
-            with (scratch / "upload").open("wb") as file:
-                shutil.copyfileobj(content, file)
-            sha256 = self.seal(scratch / "upload")
-            self.adopt(name, scratch / "upload")
-            return sha256
-
-    def seal(self, file: Path) -> str:
-        """Flush a finished scratch file to the disk, and return its SHA-256."""
-        with file.open("rb") as content:
-            os.fsync(content.fileno())
-            return hashlib.file_digest(content, "sha256").hexdigest()
-
-    def adopt(self, name: str, file: Path) -> None:
-        """Move a sealed file into the store. This is quick enough to do inside a transaction."""
-        target = self.path(name)
+    def put(self, name: str, file: Path) -> None:
+        target = self._folder / name
         target.parent.mkdir(exist_ok=True)
+        sync(file)
         file.replace(target)
-        sync_folder(target.parent)
+        sync(target.parent)
+
+    def open(self, name: str) -> BinaryIO:
+        return (self._folder / name).open("rb")
+
+    def fetch(self, name: str, scratch: Path) -> Path:
+        return (self._folder / name).resolve(strict=True)
 
     def remove(self, name: str) -> None:
-        self.path(name).unlink(missing_ok=True)
+        (self._folder / name).unlink(missing_ok=True)
 
-    @contextmanager
-    def scratch(self, name: str) -> Iterator[Path]:
-        """A private folder for work in progress, removed afterwards."""
-        folder = self.path("scratch") / name
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            self.remove_scratch(name)
+    def exists(self, name: str) -> bool:
+        return (self._folder / name).exists()
 
-    def old_scratch(self) -> Iterator[str]:
-        """The scratch folders that are older than any upload takes to be stored."""
-        for folder in self.path("scratch").glob("*"):
-            with suppress(FileNotFoundError):
-                if folder.stat().st_mtime < time.time() - OLD_SCRATCH_SECONDS:
-                    yield folder.name
+    def names(self) -> Iterator[str]:
+        return (file.relative_to(self._folder).as_posix() for file in self._folder.glob("*/*"))
 
-    def remove_scratch(self, name: str) -> None:
-        shutil.rmtree(self.path("scratch") / name, ignore_errors=True)
+    def answers(self) -> bool:
+        return os.access(self._folder, os.W_OK)
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder outlive a power cut."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Make a file's content, or the names in a folder, outlive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -77,7 +69,6 @@ def sync_folder(folder: Path) -> None:
 def write_private(file: Path, text: str) -> None:
     """Write a secret durably, for its owner's eyes only."""
     file.touch(0o600)
-    with file.open("w") as out:
-        print(text, file=out, flush=True)
-        os.fsync(out.fileno())
-    sync_folder(file.parent)
+    file.write_text(f"{text}\n")
+    sync(file)
+    sync(file.parent)

@@ -1,31 +1,40 @@
-"""Connections, transactions and migrations."""
+"""Connections, transactions and migrations, on SQLite or PostgreSQL."""
 
 from contextlib import AbstractContextManager
 from importlib.resources import files
-from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session, sessionmaker
 
 from dyetrace.errors import SetupError
-from dyetrace.store.tables import Deployment
+from dyetrace.store.tables import WrappedKey
 
 LOCK_WAIT_SECONDS = 60
+CONNECT_SECONDS = 5
+SPARE_CONNECTIONS = 10  # beyond the five that are kept open; PostgreSQL allows 100 in all by default
+WRITE_LOCK = int.from_bytes(b"dyetrace")
 
 
 class Database:
-    def __init__(self, file: Path) -> None:
-        url = URL.create("sqlite", database=str(file))
-        # Parameters stay out of error messages, and so out of logs: they hold codewords and names.
+    def __init__(self, url: URL) -> None:
+        is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
-            url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=-1, hide_parameters=True
+            url,
+            connect_args={"timeout": LOCK_WAIT_SECONDS}
+            if is_sqlite
+            else {"connect_timeout": CONNECT_SECONDS},
+            max_overflow=-1 if is_sqlite else SPARE_CONNECTIONS,
+            pool_timeout=LOCK_WAIT_SECONDS,
+            pool_pre_ping=not is_sqlite,
+            hide_parameters=True,  # from error messages, and so from logs: they hold codewords and names
         )
-        event.listen(self.engine, "connect", _configure)
+        if is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
         event.listen(self.engine, "begin", _begin)
         self._readers = sessionmaker(self.engine, expire_on_commit=False)
         self._writers = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)
@@ -35,17 +44,17 @@ class Database:
         return self._readers.begin()
 
     def writing(self) -> AbstractContextManager[Session]:
-        """A transaction that holds the write lock from its start, so what it reads stays true."""
+        """A transaction that holds the one write lock from its start, so what it reads stays true."""
         return self._writers.begin()
 
     def close(self) -> None:
-        """The last process to close folds the write-ahead log into the database's own file."""
+        """The last process to close SQLite folds the write-ahead log into the database's own file."""
         self.engine.dispose()
 
     def answers(self) -> bool:
         try:
             with self.reading() as session:
-                return session.get(Deployment, 1) is not None
+                return session.scalar(select(WrappedKey.owner).limit(1)) is not None
         except SQLAlchemyError:
             return False
 
@@ -60,13 +69,18 @@ def migrate(session: Session) -> None:
         raise SetupError(f"The database is from a later dyetrace ({error}). Upgrade this one.") from error
 
 
-def _configure(connection: SqliteConnection, _record: object) -> None:
+def _configure_sqlite(connection: SqliteConnection, _record: object) -> None:
     connection.isolation_level = None  # transactions are opened by _begin, not by the driver
     # A codeword that was handed out must outlive a power cut, hence FULL.
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
 
 
 def _begin(connection: Connection) -> None:
-    connection.exec_driver_sql(
-        "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN"
-    )
+    reading, writing = {
+        "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),
+        "postgresql": (
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+            f"SELECT pg_advisory_xact_lock({WRITE_LOCK})",
+        ),
+    }[connection.dialect.name]
+    connection.exec_driver_sql(writing if connection.get_execution_options().get("writing") else reading)

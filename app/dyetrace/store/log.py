@@ -1,6 +1,5 @@
-"""Each workspace's append-only log. An entry's hash is the SHA-256 of the previous hash and its body."""
+"""Each workspace's append-only log. See `dyetrace.evidence.chain` for how its entries are hashed."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -8,53 +7,58 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from dyetrace.evidence.chain import FIRST_HEAD, Head
 from dyetrace.store.tables import LogEntry, now
 
-FIRST_HASH = "0" * 64
 SALT_BYTES = 16
+ROWS_PER_BATCH = 1000
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
-def commitment(salt: bytes, value: bytes) -> str:
-    """Shows later that a value was fixed by now, and until then tells nothing of it."""
-    return hashlib.sha256(salt + value).hexdigest()
+def head(session: Session, workspace_id: str) -> Head:
+    own = select(LogEntry.sequence, LogEntry.hash).where(LogEntry.workspace_id == workspace_id)
+    last = session.execute(own.order_by(LogEntry.sequence.desc()).limit(1)).first()
+    return Head(*last) if last else FIRST_HEAD
 
 
 def append(
     session: Session, workspace_id: str, key_id: str, event: str, details: Iterable[Mapping[str, object]]
 ) -> None:
-    """Add one entry for each of ``details``, in the writing transaction of the deed that they record."""
-    own = select(LogEntry.sequence, LogEntry.hash).where(LogEntry.workspace_id == workspace_id)
-    sequence, head = session.execute(own.order_by(LogEntry.sequence.desc()).limit(1)).first() or (
-        0,
-        FIRST_HASH,
-    )
+    """Add one entry for each of ``details``, in the writing transaction of the deed that they record.
+
+    The event ``copy.fetched`` is about the row that the detail ``copy_id`` names, and so on.
+    """
+    latest, rows = head(session, workspace_id), []
     shared = {"at": now().isoformat(), "event": event, "key_id": key_id}
-    rows = []
+    subject = event.partition(".")[0] + "_id"
     for detail in details:
-        sequence += 1
-        body = _encode({**detail, **shared, "sequence": sequence})
-        head = _chained(head, body)
-        rows.append({"workspace_id": workspace_id, "sequence": sequence, "body": body, "hash": head})
-    session.connection().execute(insert(LogEntry), rows)
+        body = _encode({**detail, **shared, "sequence": latest.sequence + 1})
+        latest = latest.after(body)
+        rows.append(
+            {"sequence": latest.sequence, "subject": detail[subject], "body": body, "hash": latest.hash}
+        )
+    if rows:
+        session.connection().execute(insert(LogEntry).values(workspace_id=workspace_id), rows)
+
+
+def entries(session: Session, workspace_id: str, first: int = 1) -> Iterator[tuple[int, str, str]]:
+    """The sequence number, body and hash of each entry from ``first`` on."""
+    columns = select(LogEntry.sequence, LogEntry.body, LogEntry.hash).order_by(LogEntry.sequence)
+    own = columns.where(LogEntry.workspace_id == workspace_id, LogEntry.sequence >= first)
+    return iter(session.execute(own.execution_options(yield_per=ROWS_PER_BATCH)))
 
 
 def first_break(session: Session, workspace_id: str) -> int | None:
     """The sequence number of the first entry that does not follow from those before it, if any."""
-    own = select(LogEntry.sequence, LogEntry.body, LogEntry.hash).where(LogEntry.workspace_id == workspace_id)
-    head = FIRST_HASH
-    for sequence, body, stored in session.execute(own.order_by(LogEntry.sequence)).yield_per(1000):
-        head = _chained(head, body)
-        if head != stored:
-            return int(sequence)
+    latest = FIRST_HEAD
+    for sequence, body, stored in entries(session, workspace_id):
+        if (latest := latest.after(body)) != Head(sequence, stored):
+            return sequence
     return None
 
 
-def events(session: Session, workspace_id: str, event: str) -> Iterator[dict[str, Any]]:
-    bodies = session.scalars(select(LogEntry.body).filter_by(workspace_id=workspace_id)).yield_per(1000)
-    return (entry for entry in map(json.loads, bodies) if entry["event"] == event)
-
-
-def _chained(previous: str, body: str) -> str:
-    return hashlib.sha256((previous + body).encode()).hexdigest()
+def about(session: Session, subject: str) -> list[dict[str, Any]]:
+    """What the log says of one row, oldest first."""
+    bodies = select(LogEntry.body).filter_by(subject=subject).order_by(LogEntry.sequence)
+    return [json.loads(body) for body in session.scalars(bodies)]

@@ -8,87 +8,197 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+TEXT, BYTES, NUMBER, TIME = sa.String, sa.LargeBinary, sa.BigInteger, sa.DateTime
+APPEND_ONLY = {
+    "sqlite": [
+        f"CREATE TRIGGER log_refuses_{change} BEFORE {change} ON log"
+        " BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"
+        for change in ("update", "delete")
+    ],
+    "postgresql": [
+        "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql"
+        " AS $$ BEGIN RAISE 'the log is append-only'; END $$",
+        "CREATE TRIGGER log_refuses_change BEFORE UPDATE OR DELETE OR TRUNCATE ON log"
+        " EXECUTE FUNCTION refuse_change()",
+    ],
+}
+
 
 def upgrade() -> None:
-    op.create_table(
-        "deployment", sa.Column("id", sa.Integer, primary_key=True), *required(secret_check=sa.LargeBinary)
-    )
-    op.create_table(
-        "workspaces",
-        sa.Column("id", sa.String, primary_key=True),
-        sa.Column("name", sa.String, nullable=False, unique=True),
-    )
+    for create in (access, jobs, ledger, traces, marks, links):
+        create()
+
+
+def access() -> None:
+    op.create_table("wrapped_keys", *primary(owner=TEXT), *required(wrapped=BYTES))
+    op.create_table("workspaces", *primary(id=TEXT), *required(name=TEXT), sa.UniqueConstraint("name"))
     op.create_table(
         "api_keys",
         *owned(),
-        *required(name=sa.String, digest=sa.LargeBinary, is_admin=sa.Boolean),
-        *optional(revoked_at=sa.DateTime),
+        *required(name=TEXT, digest=BYTES, scopes=sa.JSON, is_first=sa.Boolean, minute=NUMBER, calls=NUMBER),
+        *optional(revoked_at=TIME, calls_per_minute=NUMBER),
         sa.UniqueConstraint("digest"),
     )
+    op.create_table(
+        "idempotency_keys",
+        reference("workspace_id", "workspaces", primary_key=True),
+        *primary(key=TEXT),
+        *required(request_digest=BYTES),
+        *indexed(resource_id=TEXT, created_at=TIME),
+    )
+    op.create_table(
+        "log",
+        reference("workspace_id", "workspaces", primary_key=True),
+        *primary(sequence=NUMBER),
+        *indexed(subject=TEXT),
+        *required(body=TEXT, hash=TEXT),
+    )
+    for statement in APPEND_ONLY[op.get_bind().dialect.name]:
+        op.execute(statement)
+
+
+def jobs() -> None:
     op.create_table(
         "jobs",
         *owned(),
         reference("key_id", "api_keys"),
-        *required(kind=sa.String, status=sa.String, attempts=sa.Integer, due_at=sa.DateTime),
-        *optional(upload=sa.String, token=sa.String, error=sa.String, error_status=sa.Integer),
-        sa.Index("ix_jobs_status", "status"),
+        *indexed(status=TEXT),
+        *required(kind=TEXT, resource_id=TEXT, progress=sa.Double, attempts=NUMBER, due_at=TIME),
+        *required(is_long=sa.Boolean),
+        *optional(token=TEXT, pool=TEXT, error=TEXT, error_status=NUMBER),
     )
+    op.create_table(
+        "files",
+        *primary(name=TEXT),
+        reference("job_id", "jobs", nullable=True, index=True),
+        *required(role=TEXT, size=NUMBER, sha256=TEXT, content_type=TEXT, suffix=TEXT),
+        sa.Column("expires_at", TIME, index=True),
+    )
+    op.create_table("webhooks", *owned(), *required(url=TEXT), *optional(last_error=TEXT))
+    op.create_table(
+        "notices",
+        *primary(id=TEXT),
+        reference("webhook_id", "webhooks", ondelete="CASCADE"),
+        *required(body=TEXT, attempts=NUMBER),
+        *indexed(due_at=TIME),
+    )
+
+
+def ledger() -> None:
     op.create_table(
         "assets",
         *worked(),
-        *required(master=sa.String, master_sha256=sa.String),
-        *optional(title=sa.String, medium=sa.String),
+        *required(master_sha256=TEXT, assembled=sa.Boolean),
+        *optional(title=TEXT, medium=TEXT, deleted_at=TIME),
     )
     op.create_table(
         "registrations",
         reference("asset_id", "assets", primary_key=True),
-        *required(format_version=sa.Integer, wrapped_key=sa.LargeBinary, strength=sa.Double),
-        *required(code_length=sa.Integer, packed_biases=sa.LargeBinary, salt=sa.LargeBinary),
-        *required(format=sa.String, formats=sa.JSON, tried_formats=sa.JSON),
-        *required(trial=sa.JSON, properties=sa.JSON, recipient_count=sa.Integer),
+        *required(
+            format_version=NUMBER, strength=sa.Double, code_length=NUMBER, packed_biases=BYTES, salt=BYTES
+        ),
+        *required(format=TEXT, formats=sa.JSON, tried_formats=sa.JSON),
+        *required(trial=sa.JSON, properties=sa.JSON, notes=sa.JSON, recipient_count=NUMBER),
     )
     op.create_table(
-        "recipients",
-        *owned(),
-        *required(name=sa.String, salt=sa.LargeBinary),
-        sa.UniqueConstraint("workspace_id", "name"),
+        "recipients", *owned(), *required(name=TEXT, salt=BYTES), sa.UniqueConstraint("workspace_id", "name")
     )
     op.create_table(
         "copies",
         *owned(),
         reference("asset_id", "assets"),
         reference("recipient_id", "recipients"),
-        *required(number=sa.Integer, salt=sa.LargeBinary, codeword=sa.LargeBinary),
+        *required(number=NUMBER, salt=BYTES, codeword=BYTES),
         sa.UniqueConstraint("asset_id", "number"),
-        sa.UniqueConstraint("asset_id", "recipient_id"),
+        sa.UniqueConstraint("recipient_id", "asset_id"),
+        sa.Index("ix_copies_asset_id_id", "asset_id", "id"),
     )
     op.create_table(
         "renders",
         *worked(),
         reference("copy_id", "copies"),
-        *required(format=sa.String, wanted_at=sa.DateTime),
-        *optional(blob=sa.String, sha256=sa.String, content_type=sa.String, suffix=sa.String),
+        *required(format=TEXT),
         sa.UniqueConstraint("copy_id", "format"),
-        sa.Index("ix_renders_wanted_at", "wanted_at"),
     )
+
+
+def traces() -> None:
     op.create_table(
         "traces",
         *worked(),
-        reference("asset_id", "assets", index=True),
-        *required(leak=sa.String, leak_sha256=sa.String, decoder=sa.String, false_accusation_bound=sa.Double),
-        *optional(findings=sa.JSON),
+        reference("asset_id", "assets", nullable=True),
+        *required(leak_sha256s=sa.JSON, decoder=TEXT, false_accusation_bound=sa.Double, accusations=sa.JSON),
+        *optional(verdict=TEXT),
     )
     op.create_table(
-        "log",
-        reference("workspace_id", "workspaces", primary_key=True),
-        sa.Column("sequence", sa.Integer, primary_key=True),
-        *required(body=sa.String, hash=sa.String),
+        "findings",
+        reference("trace_id", "traces", primary_key=True),
+        reference("asset_id", "assets", primary_key=True, index=True),
+        *required(rank=NUMBER, trace_number=NUMBER, verdict=TEXT, details=sa.JSON, workings=BYTES),
     )
-    for change in ("update", "delete"):
-        op.execute(
-            f"CREATE TRIGGER log_refuses_{change} BEFORE {change.upper()} ON log"
-            " BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"
-        )
+    op.create_table("exports", *worked(), reference("trace_id", "traces"), *required(form=TEXT))
+    op.create_table(
+        "index_entries",
+        *primary(number=NUMBER),
+        reference("asset_id", "assets", ondelete="CASCADE", index=True),
+        *optional(version=NUMBER),
+    )
+    op.create_table(
+        "landmarks",
+        *primary(key=NUMBER),
+        sa.Column(
+            "entry",
+            NUMBER,
+            sa.ForeignKey("index_entries.number", ondelete="CASCADE"),
+            primary_key=True,
+            index=True,
+        ),
+        *primary(value=NUMBER),
+        sqlite_with_rowid=False,
+    )
+
+
+def marks() -> None:
+    op.create_table("marking_keys", *owned())
+    op.create_table(
+        "marks",
+        *worked(),
+        *indexed(payload=TEXT),
+        *optional(scheme=TEXT, strength=sa.Double, format=TEXT, format_version=NUMBER),
+        *optional(outcome=sa.JSON, fingerprint=BYTES),
+    )
+    op.create_table(
+        "detections", *worked(), *required(file_sha256=TEXT), *optional(scheme=TEXT, outcome=sa.JSON)
+    )
+
+
+def links() -> None:
+    terms = {"not_before": TIME, "expires_at": TIME, "max_downloads": NUMBER, "format": TEXT}
+    op.create_table("campaigns", *owned(), *required(title=TEXT, asset_ids=sa.JSON), *optional(**terms))
+    op.create_table(
+        "links",
+        *owned(),
+        reference("key_id", "api_keys"),
+        reference("recipient_id", "recipients", index=True),
+        reference("copy_id", "copies", nullable=True),
+        reference("campaign_id", "campaigns", nullable=True, index=True),
+        *required(details=sa.JSON),
+        *optional(revoked_at=TIME, **terms),
+    )
+    op.create_table(
+        "allowances",
+        reference("link_id", "links", primary_key=True),
+        *primary(item=TEXT),
+        *required(downloads=NUMBER, bytes_left=NUMBER),
+    )
+
+
+def primary(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, primary_key=True, autoincrement=False) for name, kind in types.items()]
+
+
+def indexed(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False, index=True) for name, kind in types.items()]
 
 
 def required(**types: Any) -> list[sa.Column[Any]]:
@@ -101,13 +211,12 @@ def optional(**types: Any) -> list[sa.Column[Any]]:
 
 def reference(name: str, table: str, *, ondelete: str | None = None, **options: Any) -> sa.Column[str]:
     return sa.Column(
-        name, sa.String, sa.ForeignKey(f"{table}.id", ondelete=ondelete), nullable=False, **options
+        name, TEXT, sa.ForeignKey(f"{table}.id", ondelete=ondelete), **{"nullable": False} | options
     )
 
 
 def owned() -> list[sa.Column[Any]]:
-    key = sa.Column("id", sa.String, primary_key=True)
-    return [key, reference("workspace_id", "workspaces"), *required(created_at=sa.DateTime)]
+    return [*primary(id=TEXT), reference("workspace_id", "workspaces"), *required(created_at=TIME)]
 
 
 def worked() -> list[sa.Column[Any]]:

@@ -1,21 +1,15 @@
-"""The media that the service knows. A new one is added to `MEDIA`, and nowhere else."""
+"""An asset as its medium needs it. The media themselves are listed in `dyetrace.registry`."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyetrace.audio.copies import AudioCopies
-from dyetrace.errors import ConflictError, UnsupportedMediaError
-from dyetrace.image.copies import ImageCopies
+from dyetrace.errors import ConflictError
 from dyetrace.medium import Carrier, Medium
-from dyetrace.services.assets import registered
+from dyetrace.registry import MEDIA
+from dyetrace.services.assets import master_of, registered
+from dyetrace.services.work.bench import Bench
 from dyetrace.store.ledger import unpack_biases
-from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset
-from dyetrace.text.bare import BareCodes
-from dyetrace.text.copies import TextCopies
-
-_KNOWN: tuple[Medium, ...] = (ImageCopies(), AudioCopies(), TextCopies(), BareCodes())
-MEDIA = {medium.name: medium for medium in _KNOWN}
 
 
 @dataclass(frozen=True)
@@ -27,24 +21,15 @@ class Source:
     carrier: Carrier
 
 
-def medium_of(file: Path) -> Medium:
-    for medium in MEDIA.values():
-        if medium.recognises(file):
-            return medium
-    raise UnsupportedMediaError(
-        "The file is not audio, a picture or plain text in a format that dyetrace reads. Its content"
-        " decides, not its name. Send WAV, FLAC, MP3, PNG or JPEG, for example."
-    )
-
-
-def source_of(store: Store, asset: Asset) -> Source:
-    registration = registered(asset)
-    medium = MEDIA[str(asset.medium)]
+def source_of(bench: Bench, asset_id: str) -> Source:
+    with bench.store.database.reading() as session:
+        asset = session.get_one(Asset, asset_id)
+        registration, medium = registered(asset), MEDIA[str(asset.medium)]
+        key = bench.store.vault.key(session, asset.id)
     if registration.format_version != medium.version:
         raise ConflictError(
             f"The asset's marks are of format version {registration.format_version}, and this dyetrace has"
             f" version {medium.version}. Use the release that registered it."
         )
-    key = store.vault.unwrap(registration.wrapped_key, asset.id)
-    carrier = Carrier(key, unpack_biases(registration.packed_biases), registration.strength)
-    return Source(medium, store.blobs.path(asset.master), carrier)
+    carrier = Carrier(key, unpack_biases(registration.packed_biases), registration.strength, asset.assembled)
+    return Source(medium, bench.fetch(master_of(asset)), carrier)

@@ -1,38 +1,33 @@
 """Rendering a copy into the cache."""
 
-from pathlib import Path
-
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dyetrace.services import files
 from dyetrace.services.assets import registered
-from dyetrace.services.jobs import Record
+from dyetrace.services.leases import Record
+from dyetrace.services.work.bench import Bench
 from dyetrace.services.work.media import source_of
-from dyetrace.services.work.trial import read_worn, require_traceable
+from dyetrace.services.work.trial import try_format
 from dyetrace.store.ledger import unpack_codeword
-from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, Job, Registration, Render
+from dyetrace.store.tables import Asset, Copy, Render, Role
 
 
-def render(store: Store, job: Job, scratch: Path) -> Record:
-    with store.database.reading() as session:
-        wanted = session.scalars(select(Render).filter_by(job_id=job.id)).one()
+def render(bench: Bench) -> Record:
+    with bench.store.database.reading() as session:
+        wanted = bench.resource(session, Render)
         copy = session.get_one(Copy, wanted.copy_id)
-        asset = session.get_one(Asset, copy.asset_id)
-    source, file = source_of(store, asset), scratch / "copy"
+        is_tried = wanted.format in registered(session.get_one(Asset, copy.asset_id)).tried_formats
+    source, path = source_of(bench, copy.asset_id), bench.scratch / "copy"
     codeword = unpack_codeword(copy.codeword, source.carrier.code_length)
-    source.medium.render(source.master, source.carrier, codeword, file, wanted.format)
-    if wanted.format not in registered(asset).tried_formats:
+    source.medium.render(source.master, source.carrier, codeword, path, wanted.format)
+    if not is_tried:
         # A format that rounds the mark away would hand out the master, so each gets a trial of its own.
-        require_traceable(source.medium, read_worn(source, file).clarity(codeword), wanted.format)
-    sha256 = store.blobs.seal(file)
+        try_format(source, path, codeword, wanted.format)
+    file = files.put(bench.store, Role.CACHE, path, source.medium.formats[wanted.format])
 
     def record(session: Session) -> None:
-        row, format = session.get_one(Render, wanted.id), source.medium.formats[wanted.format]
-        row.blob, row.sha256 = f"renders/{row.id}", sha256
-        row.content_type, row.suffix = format.content_type, format.suffix
-        store.blobs.adopt(row.blob, file)
-        registration = session.get_one(Registration, asset.id)
+        registration = registered(session.get_one(Asset, copy.asset_id))
         registration.tried_formats = sorted({*registration.tried_formats, wanted.format})
+        files.give(session, bench.job.id, file, bench.store.settings.render_cache_seconds)
 
     return record

@@ -1,44 +1,114 @@
 """The one function that every runner calls."""
 
 import logging
-from collections.abc import Callable
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from dyetrace.errors import DyetraceError
-from dyetrace.services import jobs
+import structlog
+
+from dyetrace import limits, progress
+from dyetrace.errors import DyetraceError, UnavailableError
+from dyetrace.services import files, leases
 from dyetrace.services.upkeep import repeating
+from dyetrace.services.work.bench import Bench, NoPlaceError
+from dyetrace.services.work.mark import detect, mark
 from dyetrace.services.work.register import register
 from dyetrace.services.work.render import render
 from dyetrace.services.work.trace import trace
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Job
+from dyetrace.store.tables import Job, Kind
 
 RENEWALS_PER_LEASE = 4
+PROGRESS_SECONDS = 1.0
+PUT_OFF_SECONDS = 3.0
 
-WORK: dict[str, Callable[[Store, Job, Path], jobs.Record]] = {
-    jobs.Kind.REGISTER: register,
-    jobs.Kind.RENDER: render,
-    jobs.Kind.TRACE: trace,
+WORK: dict[str, Callable[[Bench], leases.Record]] = {
+    Kind.ASSET: register,
+    Kind.RENDER: render,
+    Kind.TRACE: trace,
+    Kind.MARK: mark,
+    Kind.DETECTION: detect,
 }
 
 logger = logging.getLogger(__name__)
 
 
+class _LeaseLostError(Exception):
+    """The job was cancelled, or another worker has it now."""
+
+
 def run_job(store: Store, job_id: str) -> None:
     """Do a job, unless it is taken or finished. Calling this twice, even at once, records one result."""
-    if not (attempt := jobs.claim(store, job_id)):
+    if not (attempt := leases.claim(store, job_id)):
         return
+    started = time.monotonic()
+    with structlog.contextvars.bound_contextvars(job_id=job_id, resource_id=attempt.resource_id):
+        outcome = _attempt(store, attempt)
+        logger.info(
+            "job",
+            extra={"kind": attempt.kind, "outcome": outcome, "seconds": round(time.monotonic() - started, 3)},
+        )
+    files.purge(store)
+    leases.trim_scratch(store)
+
+
+def _attempt(store: Store, attempt: Job) -> str:
     try:
         with (
-            repeating(lambda: jobs.renew(store, attempt), store.settings.lease_seconds / RENEWALS_PER_LEASE),
-            store.blobs.scratch(str(attempt.token)) as scratch,
+            _leased(store, attempt),
+            limits.applied(store.settings.limits),
+            store.scratch.folder(attempt.token) as scratch,
+            _blaming_the_store(store),
         ):
-            jobs.complete(store, attempt, WORK[attempt.kind](store, attempt, scratch))
+            bench = Bench(store, attempt, scratch)
+            if attempt.is_long:
+                bench.take_long_place()
+            leases.complete(store, attempt, WORK[attempt.kind](bench))
+    except _LeaseLostError:
+        return "dropped"
+    except (NoPlaceError, UnavailableError) as reason:
+        leases.put_off(store, attempt, PUT_OFF_SECONDS)
+        return f"put off: {str(reason) or 'no place for a long job'}"
     except DyetraceError as refusal:
-        jobs.fail(store, attempt, refusal)
+        leases.fail(store, attempt, refusal)
+        return "failed"
     except Exception:
-        logger.exception("Attempt %d of %s broke off", attempt.attempts, job_id)
-        jobs.abandon(store, attempt)
-    except SystemExit:
-        jobs.hand_back(store, attempt)
+        logger.exception("Attempt %d broke off", attempt.attempts)
+        leases.abandon(store, attempt)
+        return "broke off"
+    except (SystemExit, KeyboardInterrupt):
+        leases.put_off(store, attempt)
+        raise
+    return "done"
+
+
+@contextmanager
+def _leased(store: Store, attempt: Job) -> Iterator[None]:
+    """Renew the lease with the work's progress, and end the work at its next report once that fails."""
+    done, is_held = 0.0, True
+
+    def watch(share: float) -> None:
+        nonlocal done
+        if not is_held:
+            raise _LeaseLostError
+        done = max(done, share)
+
+    def renew() -> None:
+        nonlocal is_held
+        is_held = leases.renew(store, attempt, done)
+
+    seconds = min(PROGRESS_SECONDS, store.settings.lease_seconds / RENEWALS_PER_LEASE)
+    with repeating(renew, seconds), progress.watched(watch):
+        yield
+
+
+@contextmanager
+def _blaming_the_store(store: Store) -> Iterator[None]:
+    """A full disk fails in many ways, some of which look like a bad file. No job is lost to it."""
+    try:
+        yield
+    except Exception as error:
+        if troubles := store.troubles():
+            raise UnavailableError(" ".join(troubles)) from error
         raise

@@ -1,0 +1,93 @@
+"""Putting a blind mark in a file and reading it back, for the service and the library alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dyetrace import formats, progress
+from dyetrace.codes.payload import Detection, symbols
+from dyetrace.errors import UnsupportedMediaError, UnusableInputError
+from dyetrace.marker import Mark, Marker
+from dyetrace.medium import Trial
+from dyetrace.registry import MARKERS, medium_of
+
+
+@dataclass(frozen=True)
+class Marked:
+    """How a file was marked. ``clarity`` is that of the mark as it was read back from the written file."""
+
+    payload: str
+    medium: str
+    scheme: str
+    strength: float
+    format: str
+    clarity: float
+    quality: Mapping[str, float]
+    notes: Sequence[str]
+
+
+def mark_file(
+    master: Path,
+    target: Path,
+    key: bytes,
+    payload: bytes,
+    *,
+    scheme: str | None = None,
+    strength: float | None = None,
+    format: str | None = None,
+) -> Marked:
+    """Write the marked file, at the first strength at which it reads back well."""
+    medium = medium_of(master)
+    marker = _marker(medium.name, scheme)
+    scheme = scheme or next(iter(marker.schemes))
+    with progress.stage(0, 0.1):
+        survey = medium.survey(master)
+    format = formats.chosen(format, survey.format, survey.formats)
+    trials = marker.schemes[scheme]
+    if strength:  # whoever names a strength gets more only if the mark would not read at all
+        trials = [
+            Trial(step, 0) for step in (strength, *(t.strength for t in trials if t.strength > strength))
+        ]
+    for trial in trials:
+        with progress.stage(0.1, 0.8):
+            quality = marker.embed(
+                master, Mark(scheme, key, symbols(key, scheme, payload), trial.strength), target, format
+            )
+        with progress.stage(0.8, 1):
+            marker.search(target, [scheme], reading := Detection(key, wanted=payload))
+        find = reading.finds.get((scheme, payload))
+        if find and (find.clarity >= trial.clarity or trial is trials[-1]):
+            return Marked(
+                payload.hex(),
+                medium.name,
+                scheme,
+                trial.strength,
+                format,
+                find.clarity,
+                quality,
+                survey.notes,
+            )
+    raise UnusableInputError(
+        f"A `{scheme}` mark could not be read back from this file as {format}, even at the most strength that"
+        " stays faint. Use a lossless format, a 64-bit payload, or a file that is longer, larger or richer."
+    )
+
+
+def detect_file(file: Path, keys: Sequence[bytes], *, scheme: str | None = None) -> Detection:
+    """Look for the marks of any of these keys, under one count of guesses."""
+    marker, detection = _marker(medium_of(file).name, scheme), Detection(b"")
+    for detection.key in keys:
+        marker.search(file, [scheme] if scheme else list(marker.schemes), detection)
+    return detection
+
+
+def _marker(medium: str, scheme: str | None) -> Marker:
+    if not (marker := MARKERS.get(medium)):
+        raise UnsupportedMediaError(
+            f"The file is {medium}, and blind marks are for audio and pictures. Send one of those."
+        )
+    if scheme and scheme not in marker.schemes:
+        raise UnusableInputError(
+            f"There is no scheme {scheme!r} for {medium} files. Choose {' or '.join(marker.schemes)}."
+        )
+    return marker

@@ -1,0 +1,97 @@
+"""A blob's life: it is stored, then a job takes it, and when its time is up it is removed."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.orm import Session
+
+from dyetrace.errors import UnusableInputError
+from dyetrace.medium import Format
+from dyetrace.store.opening import Store
+from dyetrace.store.tables import File, Job, Kind, Role, new_serial, now
+
+UNCLAIMED_LIFE = timedelta(days=1)  # only a crash leaves a file that no job takes
+UNKNOWN_FORMAT = Format("application/octet-stream", "")
+CACHES = (Kind.RENDER, Kind.EXPORT)
+FILES_PER_PURGE = 200
+
+
+def digest(content: Any) -> str:
+    """The SHA-256 of a binary file's content."""
+    return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def put(store: Store, role: Role, path: Path, format: Format = UNKNOWN_FORMAT) -> File:
+    """Move a scratch file into the store. It is removed again unless it is given to a job."""
+    with path.open("rb") as content:
+        sha256 = digest(content)
+    file = File(
+        name=f"{role}/{new_serial()}",
+        role=role,
+        size=path.stat().st_size,
+        sha256=sha256,
+        content_type=format.content_type,
+        suffix=format.suffix,
+        expires_at=now() + UNCLAIMED_LIFE,
+    )
+    with store.database.writing() as session:
+        session.add(file)
+    store.blobs.put(file.name, path)
+    return file
+
+
+@contextmanager
+def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator[list[File]]:
+    """Store uploads for the block to give to a job. Those that it does not give are removed."""
+    stored: list[File] = []
+    try:
+        for content in contents:
+            with store.scratch.folder() as scratch:
+                with (scratch / "upload").open("wb") as copy:
+                    shutil.copyfileobj(content, copy, 2**20)
+                if not (scratch / "upload").stat().st_size:
+                    raise UnusableInputError(
+                        "The file is empty. With curl, send its content as `-F file=@PATH`."
+                    )
+                stored.append(put(store, role, scratch / "upload"))
+        yield stored
+    finally:
+        if spare := [file.name for file in stored if not file.job_id]:
+            with store.database.writing() as session:
+                release(session, File.name.in_(spare) & File.job_id.is_(None))
+            purge(store)
+
+
+def give(session: Session, job_id: str, file: File, seconds: float | None = None) -> None:
+    """Make a file a job's, for so long or for good."""
+    session.add(file)
+    file.job_id, file.expires_at = job_id, now() + timedelta(seconds=seconds) if seconds else None
+
+
+def release(session: Session, which: ColumnElement[bool]) -> None:
+    """End these files' time. The next `purge` removes them, and with a cached one its job."""
+    jobs = session.scalars(select(File.job_id).where(which, File.job_id.is_not(None))).all()
+    session.execute(update(File).where(which).values(job_id=None, expires_at=now()))
+    if jobs:
+        session.execute(delete(Job).where(Job.id.in_(jobs), Job.kind.in_(CACHES)))
+
+
+def purge(store: Store) -> None:
+    """Remove the files whose time is up."""
+    expired = select(File.name).where(File.expires_at <= now()).limit(FILES_PER_PURGE)
+    with store.database.reading() as session:
+        if not session.scalar(expired):
+            return
+    with store.database.writing() as session:
+        names = session.scalars(expired).all()
+        release(session, File.name.in_(names))
+    for name in names:
+        store.blobs.remove(name)
+    with store.database.writing() as session:
+        session.execute(delete(File).where(File.name.in_(names)))

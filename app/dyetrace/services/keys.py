@@ -1,0 +1,166 @@
+"""API keys and their workspaces."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from dyetrace.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, SetupError
+from dyetrace.services.access import Caller, add_once, owned
+from dyetrace.store.blobs import write_private
+from dyetrace.store.opening import Store
+from dyetrace.store.tables import ApiKey, Scope, Workspace, new_id, now
+
+FIRST_WORKSPACE = "default"
+COMMAND_LINE = "the command line"
+
+
+def authenticate(store: Store, key: str) -> Caller | None:
+    """Who has this key, if anyone. The call counts against the key's limit."""
+    with store.database.reading() as session:
+        row = session.scalar(select(ApiKey).filter_by(digest=_digest(key), revoked_at=None))
+    if row and row.calls_per_minute:
+        _count_call(store, row.id)
+    return _caller(row) if row else None
+
+
+def operator(store: Store, workspace: str | None = None) -> Caller:
+    """Whoever runs a command on the deployment itself. They have a key, for the log, that nobody knows."""
+    with store.database.writing() as session:
+        workspace_id = _workspace(session, workspace or FIRST_WORKSPACE, create=not workspace)
+        row = session.scalar(
+            select(ApiKey).filter_by(workspace_id=workspace_id, digest=workspace_id.encode())
+        )
+        if not row:
+            row = _row("", COMMAND_LINE, list(Scope))
+            row.workspace_id, row.digest = workspace_id, workspace_id.encode()  # no key's SHA-256
+            session.add(row)
+        return _caller(row)
+
+
+def create(
+    store: Store, workspace: str, name: str, scopes: Collection[Scope], calls_per_minute: int | None = None
+) -> str:
+    """Make a key, and its workspace if that is new. Only a hash is kept, so it cannot be shown again."""
+    row = _row(key := _new_key(), name, scopes, calls_per_minute)
+    with store.database.writing() as session:
+        row.workspace_id = _workspace(session, workspace, create=True)
+        session.add(row)
+    return key
+
+
+def grant(
+    store: Store, caller: Caller, name: str, scopes: Collection[Scope], calls_per_minute: int | None
+) -> tuple[ApiKey, str]:
+    """Make a key in the caller's workspace, with no scope that the caller lacks."""
+    if beyond := set(scopes) - caller.scopes:
+        raise ForbiddenError(f"A key cannot grant what it lacks itself: {', '.join(sorted(beyond))}.")
+    row = _row(key := _new_key(), name, scopes, calls_per_minute)
+    with store.database.writing() as session:
+        if (earlier := add_once(session, caller, row)) is not row:
+            raise ConflictError(f"This request has made the key {earlier.id}, which cannot be shown again.")
+        caller.log(session, "grant.made", grant_id=row.id, scopes=row.scopes)
+    return row, key
+
+
+def withdraw(store: Store, caller: Caller, key_id: str) -> None:
+    with store.database.writing() as session:
+        if not (row := owned(session, caller, ApiKey, key_id)).revoked_at:
+            if row.is_first:
+                raise ConflictError("The first key is the operator's. DYETRACE_ADMIN_KEY replaces it.")
+            row.revoked_at = now()
+            caller.log(session, "grant.revoked", grant_id=row.id)
+
+
+def everyones(store: Store) -> list[tuple[ApiKey, str]]:
+    """Every key of the deployment, with its workspace's name."""
+    with store.database.reading() as session:
+        rows = session.execute(select(ApiKey, Workspace.name).join(Workspace).order_by(ApiKey.id))
+        return [(key, workspace) for key, workspace in rows]
+
+
+def revoke(store: Store, key_id: str) -> None:
+    with store.database.writing() as session:
+        if not (row := session.get(ApiKey, key_id)):
+            raise NotFoundError(f"No key has the id {key_id!r}. `dyetrace keys list` shows the ids.")
+        row.revoked_at = row.revoked_at or now()
+
+
+def ensure_first(store: Store) -> Path | None:
+    """Make the configured key the first key, in place of any earlier one.
+
+    With none configured and none in force, make one and return the file that holds it.
+    """
+    configured = store.settings.admin_key
+    file = store.settings.data_dir.resolve() / "admin.key"
+    in_force = ApiKey.is_first & ApiKey.revoked_at.is_(None)
+    with store.database.writing() as session:
+        if not configured and session.scalar(select(ApiKey).where(in_force)):
+            return None
+        key = configured.get_secret_value().strip() if configured else _new_key()
+        if not re.fullmatch("[!-~]+", key):
+            raise SetupError(
+                "DYETRACE_ADMIN_KEY must be letters, digits or punctuation of ASCII, with no spaces."
+            )
+        if known := session.scalar(select(ApiKey).filter_by(digest=_digest(key))):
+            if known.revoked_at or not known.is_first:
+                raise SetupError("DYETRACE_ADMIN_KEY was revoked or is an ordinary key. Set a new one.")
+            return None
+        session.execute(update(ApiKey).where(in_force).values(revoked_at=now()))
+        row = _row(key, "admin", list(Scope))
+        row.workspace_id, row.is_first = _workspace(session, FIRST_WORKSPACE, create=True), True
+        session.add(row)
+        if configured:
+            file.unlink(missing_ok=True)
+            return None
+        write_private(file, key)
+        return file
+
+
+def _count_call(store: Store, key_id: str) -> None:
+    """The count is in SQL, so that all API processes share it."""
+    minute, second = divmod(int(time.time()), 60)
+    with store.database.writing() as session:
+        row = session.get_one(ApiKey, key_id)
+        calls = row.calls if row.minute == minute else 0
+        if row.calls_per_minute and calls >= row.calls_per_minute:
+            raise BusyError(
+                f"This key may make {row.calls_per_minute:,} calls a minute.", retry_seconds=60 - second
+            )
+        row.minute, row.calls = minute, calls + 1
+
+
+def _workspace(session: Session, name: str, *, create: bool) -> str:
+    if not (workspace := session.scalar(select(Workspace).filter_by(name=name))):
+        if not create:
+            raise NotFoundError(f"No workspace is called {name!r}. `dyetrace keys list` shows them.")
+        session.add(workspace := Workspace(id=new_id("wsp"), name=name))
+        session.flush()
+    return workspace.id
+
+
+def _row(key: str, name: str, scopes: Collection[Scope], calls_per_minute: int | None = None) -> ApiKey:
+    return ApiKey(
+        id=new_id("key"),
+        name=name,
+        digest=_digest(key),
+        scopes=sorted(set(scopes)),
+        calls_per_minute=calls_per_minute,
+    )
+
+
+def _caller(row: ApiKey) -> Caller:
+    return Caller(row.workspace_id, row.id, frozenset(map(Scope, row.scopes)))
+
+
+def _new_key() -> str:
+    return f"dyt_{secrets.token_urlsafe(32)}"
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()

@@ -1,0 +1,62 @@
+"""The people whom copies are issued to. This is the only place that holds their names."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.orm import Session
+
+from dyetrace.services import files
+from dyetrace.services.access import Caller, owned
+from dyetrace.store import log
+from dyetrace.store.opening import Store
+from dyetrace.store.tables import Export, File, Link, Recipient, new_id, now
+
+LONGEST_NAME = 500  # in characters; at four bytes each, that still fits a row of PostgreSQL's index
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    salt: bytes
+
+
+def meet(session: Session, caller: Caller, names: Sequence[str]) -> list[Person]:
+    """The recipients of these names, in order and each once, adding those that the workspace has not met."""
+    names = list(dict.fromkeys(names))
+    met = select(Recipient.id, Recipient.name, Recipient.salt).where(
+        Recipient.workspace_id == caller.workspace_id, Recipient.name.in_(names)
+    )
+    people = {row.name: Person(*row) for row in session.execute(met)}
+    if new := [
+        Person(new_id("rcp"), name, os.urandom(log.SALT_BYTES)) for name in names if name not in people
+    ]:
+        session.connection().execute(
+            insert(Recipient).values(workspace_id=caller.workspace_id, created_at=now()),
+            [{"id": person.id, "name": person.name, "salt": person.salt} for person in new],
+        )
+        people |= {person.name: person for person in new}
+    return [people[name] for name in names]
+
+
+def erase(store: Store, caller: Caller, recipient_id: str) -> None:
+    """Forget who a recipient is. Their copies still trace, to the bare id, and their links stop working.
+
+    The log holds only a salted hash of the name, which tells nothing once the salt is gone.
+    """
+    with store.database.writing() as session:
+        recipient = owned(session, caller, Recipient, recipient_id)
+        if recipient.name == recipient.id:
+            return
+        recipient.name, recipient.salt = recipient.id, b""
+        theirs = update(Link).filter_by(recipient_id=recipient.id)
+        session.execute(
+            theirs.values(details={}, revoked_at=func.coalesce(Link.revoked_at, now().replace(tzinfo=None)))
+        )
+        files.release(
+            session, File.job_id.in_(select(Export.job_id).filter_by(workspace_id=caller.workspace_id))
+        )
+        caller.log(session, "recipient.erased", recipient_id=recipient.id)
+    files.purge(store)

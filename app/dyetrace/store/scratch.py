@@ -1,0 +1,41 @@
+"""Folders on this machine for work in progress."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dyetrace.store.tables import new_serial
+
+OLD_SECONDS = 3600
+LEAST_FREE_BYTES = 2**24
+
+
+class Scratch:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+
+    @contextmanager
+    def folder(self, name: str | None = None) -> Iterator[Path]:
+        """A private folder, removed afterwards."""
+        folder = self._folder / (name or new_serial())
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            self.remove(folder.name)
+
+    def old(self) -> Iterator[str]:
+        """The folders that are older than any upload takes to be stored."""
+        for folder in self._folder.glob("*"):
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - OLD_SECONDS:
+                    yield folder.name
+
+    def remove(self, name: str) -> None:
+        shutil.rmtree(self._folder / name, ignore_errors=True)
+
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self._folder).free > LEAST_FREE_BYTES

@@ -1,0 +1,26 @@
+"""The SQL tables. A change here needs a migration."""
+
+from dyetrace.store.tables.access import ApiKey, IdempotencyKey, LogEntry, Scope, Workspace, WrappedKey
+from dyetrace.store.tables.base import Base, Owned, new_id, new_serial, now
+from dyetrace.store.tables.jobs import FINISHED, File, Job, Kind, Notice, Role, Status, Webhook, Worked
+from dyetrace.store.tables.ledger import (
+    Asset,
+    Copy,
+    Export,
+    Finding,
+    IndexEntry,
+    Landmark,
+    Recipient,
+    Registration,
+    Render,
+    Trace,
+)
+from dyetrace.store.tables.links import Allowance, Campaign, Link, Terms
+from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
+
+__all__ = [
+    "FINISHED", "Allowance", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "Export", "File",
+    "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link", "LogEntry", "Mark",
+    "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role", "Scope", "Status",
+    "Terms", "Trace", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_serial", "now",
+]  # fmt: skip

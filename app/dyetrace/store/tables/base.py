@@ -1,0 +1,67 @@
+"""What all tables have in common."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+_latest_microsecond = 0
+
+
+def new_serial() -> str:
+    """What follows an id's prefix. It cannot be guessed, and it sorts by the time it was made."""
+    global _latest_microsecond
+    _latest_microsecond = max(_latest_microsecond + 1, time.time_ns() // 1000)
+    return f"{_latest_microsecond:014x}{secrets.token_hex(8)}"
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{new_serial()}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no time zone, so it is put back on reading."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar = {
+        datetime: Moment,
+        int: BigInteger,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON,
+        list[dict[str, Any]]: JSON,
+    }
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+
+
+class Owned(Base):
+    """A row that only the keys of one workspace may see."""
+
+    __abstract__ = True
+
+    id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+    workspace_id: Mapped[str] = mapped_column(ForeignKey("workspaces.id"), sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)

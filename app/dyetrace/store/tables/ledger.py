@@ -1,0 +1,139 @@
+"""Assets, their copies, and the traces of their leaks."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from dyetrace.store.tables.base import Base, Owned
+from dyetrace.store.tables.jobs import Worked
+
+
+class Registration(Base):
+    """What an asset gains once its master is accepted. Its carrier's key is in the vault."""
+
+    __tablename__ = "registrations"
+
+    asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id"), primary_key=True)
+    format_version: Mapped[int]
+    packed_biases: Mapped[bytes]
+    salt: Mapped[bytes]
+    code_length: Mapped[int]
+    strength: Mapped[float]
+    trial: Mapped[dict[str, Any]]
+    properties: Mapped[dict[str, Any]]
+    notes: Mapped[list[str]]
+    format: Mapped[str]
+    formats: Mapped[list[str]]
+    tried_formats: Mapped[list[str]]
+    recipient_count: Mapped[int] = mapped_column(default=0)
+
+
+class Asset(Worked):
+    """A deleted asset has lost its master and its key. Its rows stay, as the log and traces speak of them."""
+
+    __tablename__ = "assets"
+
+    title: Mapped[str | None]
+    medium: Mapped[str | None]
+    master_sha256: Mapped[str]
+    assembled: Mapped[bool] = mapped_column(default=False)
+    deleted_at: Mapped[datetime | None]
+    registration: Mapped[Registration | None] = relationship(lazy="joined")
+
+
+class Recipient(Owned):
+    """Erasing one replaces the name by the id, and the salt by nothing."""
+
+    __tablename__ = "recipients"
+    __table_args__ = (UniqueConstraint("workspace_id", "name"),)
+
+    name: Mapped[str]
+    salt: Mapped[bytes]
+
+
+class Copy(Owned):
+    """An entry in the ledger. ``number`` counts an asset's copies from 0, in the order of issue."""
+
+    __tablename__ = "copies"
+    __table_args__ = (
+        UniqueConstraint("recipient_id", "asset_id"),
+        UniqueConstraint("asset_id", "number"),
+        Index(None, "asset_id", "id"),
+    )
+
+    asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id"))
+    recipient_id: Mapped[str] = mapped_column(ForeignKey("recipients.id"))
+    number: Mapped[int]
+    salt: Mapped[bytes]
+    codeword: Mapped[bytes]
+    recipient: Mapped[Recipient] = relationship(lazy="joined")
+
+
+class Render(Worked):
+    """A copy as a file in one format. It is only a cache: the ledger can always make it again."""
+
+    __tablename__ = "renders"
+    __table_args__ = (UniqueConstraint("copy_id", "format"),)
+
+    copy_id: Mapped[str] = mapped_column(ForeignKey("copies.id"))
+    format: Mapped[str]
+
+
+class Trace(Worked):
+    """``asset_id`` is the asset that the caller named, if any. There is one accusation for each accused."""
+
+    __tablename__ = "traces"
+
+    asset_id: Mapped[str | None] = mapped_column(ForeignKey("assets.id"))
+    leak_sha256s: Mapped[list[str]]
+    decoder: Mapped[str]
+    false_accusation_bound: Mapped[float]
+    verdict: Mapped[str | None]
+    accusations: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
+    findings: Mapped[list["Finding"]] = relationship(lazy="selectin", order_by="Finding.rank")
+
+
+class Finding(Base):
+    """What a trace learnt of one asset. ``workings`` holds the arrays from which its bounds follow."""
+
+    __tablename__ = "findings"
+
+    trace_id: Mapped[str] = mapped_column(ForeignKey("traces.id"), primary_key=True)
+    asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id"), primary_key=True, index=True)
+    rank: Mapped[int]
+    trace_number: Mapped[int]
+    verdict: Mapped[str]
+    details: Mapped[dict[str, Any]]
+    workings: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Export(Worked):
+    """A trace's report, evidence or pictures as a file. It is made afresh for each request."""
+
+    __tablename__ = "exports"
+
+    trace_id: Mapped[str] = mapped_column(ForeignKey("traces.id"))
+    form: Mapped[str]
+
+
+class IndexEntry(Base):
+    """An asset's place in the index of landmarks. It counts once it has the finder's ``version``."""
+
+    __tablename__ = "index_entries"
+
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id", ondelete="CASCADE"), index=True)
+    version: Mapped[int | None]
+
+
+class Landmark(Base):
+    __tablename__ = "landmarks"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    key: Mapped[int] = mapped_column(primary_key=True)
+    entry: Mapped[int] = mapped_column(
+        ForeignKey("index_entries.number", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    value: Mapped[int] = mapped_column(primary_key=True)

@@ -1,0 +1,36 @@
+"""Blind marks, and the detections that look for them."""
+
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from dyetrace.store.tables.base import Owned
+from dyetrace.store.tables.jobs import Worked
+
+
+class MarkingKey(Owned):
+    """A workspace marks with its newest, and detects with all. The key itself is in the vault."""
+
+    __tablename__ = "marking_keys"
+
+
+class Mark(Worked):
+    """``scheme``, ``strength`` and ``format`` are as they were asked for, and once done as they were used."""
+
+    __tablename__ = "marks"
+
+    payload: Mapped[str] = mapped_column(index=True)
+    scheme: Mapped[str | None]
+    strength: Mapped[float | None]
+    format: Mapped[str | None]
+    format_version: Mapped[int | None]
+    outcome: Mapped[dict[str, Any] | None]
+    fingerprint: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class Detection(Worked):
+    __tablename__ = "detections"
+
+    file_sha256: Mapped[str]
+    scheme: Mapped[str | None]
+    outcome: Mapped[dict[str, Any] | None]
