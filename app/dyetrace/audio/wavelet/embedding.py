@@ -23,7 +23,7 @@ Chooser = Callable[[Floats], Floats]
 
 SECTION_FRAMES = 252  # 32 s are clustered together, so a quiet movement is judged by itself
 MARGIN_FRAMES = 2  # for the wavelets' tails
-PULL = 0.85  # the share of the way that a frame of full strength goes
+PULL = 0.9  # the share of the way that a frame of full strength goes
 ROUNDS = 3  # cells overlap, so each round mends what the last did to the neighbours
 EVENNESS = 0.55  # how much more of a change a quiet cell takes than a loud one
 OVERSHOOT = 1.4  # a cell's level moves by less than its gain, since the cells around it dilute that

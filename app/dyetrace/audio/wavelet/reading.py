@@ -54,8 +54,8 @@ def _marked(pilots: Floats) -> slice:
 def _reliabilities(angles: Floats, weakest: Floats, strengths: Floats) -> Floats:
     """How much of the mark is left in each contrast, learnt from how near the angles lie to either symbol.
 
-    Noise takes the faint cells, so it is fitted to each contrast's ``weakest`` energy. Codecs and filters take
-    whole bands, so it is then corrected pair by pair, as far as the misses are more than chance.
+    Noise takes the faint cells, so it is fitted to each contrast's ``weakest`` energy. Codecs and filters
+    take whole bands, so it is then corrected pair by pair, as far as the misses are more than chance.
     """
     nearness = np.cos(SYMBOL_ANGLE) * np.cos(angles) + np.cos(2 * SYMBOL_ANGLE) * np.cos(2 * angles) / 2
     ranks = weakest.ravel().argsort().argsort().reshape(weakest.shape) / weakest.size

@@ -1,7 +1,8 @@
 """The `wavelet` scheme as the audio marker calls it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from dyetrace.audio import track
 from dyetrace.audio.wavelet import embedding, frames, reading, search
 from dyetrace.audio.wavelet.downmix import downmixed
 from dyetrace.audio.wavelet.lattice import Lattice
-from dyetrace.codes.payload import Detection
+from dyetrace.codes.payload import Detection, symbols
 from dyetrace.marker import Mark
 from dyetrace.media.audio import decode, encode
 from dyetrace.medium import Trial
@@ -37,14 +38,27 @@ class Wavelet:
                 yield samples, change
 
     def search(self, sound: track.Track, detection: Detection) -> None:
-        sound, lattice = downmixed(sound), Lattice.of(detection.key)
+        read: dict[bytes, list[reading.Stretch]] = defaultdict(list)
+        for stretch in self.stretches(sound, detection.key):
+            if (carried := detection.attempt(NAME, stretch.correlations, _alignment([stretch]))) is not None:
+                read[carried.tobytes()].append(stretch)
+            if detection.is_over:
+                break
+        # A find keeps the place of its clearest window, but the mark may run on through others.
+        for name, find in detection.finds.items():
+            if stretches := read.get(symbols(detection.key, find.scheme, find.payload).tobytes()):
+                detection.finds[name] = replace(find, alignment=_alignment(stretches))
+
+    def stretches(self, sound: track.Track, key: bytes) -> Iterator[reading.Stretch]:
+        """Wherever the key's pilot shows, window by window."""
+        sound, lattice = downmixed(sound), Lattice.of(key)
         for start in search.windows(sound):
             for origin in search.origins(sound, start, lattice):
-                stretch = reading.read(sound, start, origin, lattice, self.choose)
-                alignment = {
-                    "start_seconds": round(stretch.start / track.RATE, 2),
-                    "end_seconds": round(stretch.stop / track.RATE, 2),
-                }
-                detection.attempt(NAME, stretch.correlations, alignment)
-                if detection.is_over:
-                    return
+                yield reading.read(sound, start, origin, lattice, self.choose)
+
+
+def _alignment(stretches: Sequence[reading.Stretch]) -> dict[str, float]:
+    return {
+        "start_seconds": round(min(stretch.start for stretch in stretches) / track.RATE, 2),
+        "end_seconds": round(max(stretch.stop for stretch in stretches) / track.RATE, 2),
+    }
