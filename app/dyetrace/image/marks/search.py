@@ -1,26 +1,28 @@
 """The ways in which a canvas may lie in a leak, cheapest first."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from PIL import Image
 
+from dyetrace.arrays import Floats
 from dyetrace.image.canvas import CANVAS_PIXELS
+from dyetrace.image.marks.outline import straightened
 from dyetrace.image.marks.pilot import Pilot
-from dyetrace.image.marks.spokes import Spectrum
+from dyetrace.image.marks.spokes import Spectrum, Tips
 from dyetrace.image.marks.tracking import tracked
 from dyetrace.image.marks.warp import Level, View, Warp
 from dyetrace.image.planes import Size, fitted, floats, reduced, scaled, size_of
 
 LEAST_SIDE_PIXELS = 48  # a narrower plane has too coarse a spectrum
 LONGEST_SIDE_PIXELS = 8192  # of a level; the rest of a longer strip adds work and little else
-WINDOWS_ACROSS = 3.5  # on a square leak; perspective is nearly affine in a window of that size
+WINDOWS_ACROSS = 3.0  # on a square leak; perspective is nearly affine in a window of that size
 LEAST_WINDOW_PIXELS = 128
-WINDOW_STEP = 0.7  # of a window's side
-LATTICES_TRIED = 4  # in one pass
-LEAST_AGREEMENT = 0.6
-SURE_AGREEMENT = 0.64
+WINDOW_STEP = 0.6  # of a window's side
+OWN_GUESSES = 5  # the best of the lattices that single boxes show
+POOLED_GUESSES = 2  # the best boxes for each lattice that they show together
+LEAST_AGREEMENT = 0.62
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
@@ -34,7 +36,9 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     if min(canvas.size) < 4:
         return
     yield View(level)
-    yield from _found(level, pilot, [(0, 0, *size_of(level.luma))])
+    yield from _found(level, pilot, [_whole(level)])
+    if upright := straightened(level):
+        yield from _found(upright, pilot, [_whole(upright)])
     yield from _found(level, pilot, _windows(size_of(level.luma)))
     # An enlarged crop shows its pilot better at a smaller size, and part of a large screenshot at a larger.
     others = [(canvas, scaled(size, 1 / 2)), (canvas, scaled(size, 1 / 4))]
@@ -43,11 +47,17 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     for source, size in others:
         if min(size) >= LEAST_SIDE_PIXELS:
             level = _level(reduced(source, size), leak)
-            yield from _found(level, pilot, [(0, 0, *size_of(level.luma))])
+            yield from _found(level, pilot, [_whole(level)])
 
 
 def _level(image: Image.Image, leak: Image.Image) -> Level:
-    return Level(floats(image)[:LONGEST_SIDE_PIXELS, :LONGEST_SIDE_PIXELS], image.width / leak.width)
+    return Level(
+        floats(image)[:LONGEST_SIDE_PIXELS, :LONGEST_SIDE_PIXELS], np.eye(2) * leak.width / image.width
+    )
+
+
+def _whole(level: Level) -> Box:
+    return 0, 0, *size_of(level.luma)
 
 
 def _windows(size: Size) -> list[Box]:
@@ -62,25 +72,38 @@ def _found(level: Level, pilot: Pilot, boxes: list[Box]) -> Iterator[View]:
     """The views under which the pilot shows best in any of these boxes: as it lies there, then tracked."""
     if min(level.luma.shape) < LEAST_SIDE_PIXELS:
         return
-    lattices = []
-    for box in boxes:
-        left, top, width, height = box
-        spectrum = Spectrum(level.whitened[top : top + height, left : left + width])
-        lattices += [(lattice, spectrum, box) for lattice in spectrum.lattices()]
-    lattices.sort(key=lambda found: -found[0].score)
-    seeds = []
-    for lattice, spectrum, (left, top, width, height) in lattices[:LATTICES_TRIED]:
-        matrix = spectrum.refined(lattice.matrix)
-        lock = pilot.lock(spectrum.phasors(matrix))
-        steps = np.linalg.inv(lock.symmetry @ matrix.T)
-        middle = floats([left + width // 2, top + height // 2])
-        warp = Warp.affine(level, steps, middle, lock.symmetry @ lock.shift)
-        radius = max(width, height) / 2 * abs(np.linalg.det(matrix)) ** 0.5
-        seeds.append((lock.agreement, warp, radius))
+    spectra = {
+        (left, top, width, height): Spectrum(level.whitened[top : top + height, left : left + width])
+        for left, top, width, height in boxes
+    }
+    seeds = [_seed(level, pilot, box, spectra[box], lattice) for box, lattice in _guesses(spectra)]
     if not seeds:
         return
-    agreement, warp, radius = max(seeds, key=lambda seed: seed[0])
+    agreement, warp = max(seeds, key=lambda seed: seed[0])
     if agreement >= LEAST_AGREEMENT:
         yield View(level, warp)
-    if agreement >= SURE_AGREEMENT:
-        yield View(level, tracked(level, warp, pilot, radius))
+        yield View(level, tracked(level, warp, pilot))
+
+
+def _guesses(spectra: Mapping[Box, Spectrum]) -> list[tuple[Box, Floats]]:
+    """The lattices worth testing against the pilot's phases, each with the box to test it in."""
+
+    def best(guesses: list[tuple[Box, Floats]], count: int) -> list[tuple[Box, Floats]]:
+        return sorted(guesses, key=lambda guess: -float(spectra[guess[0]].tips.score(guess[1])))[:count]
+
+    own = [(box, lattice) for box, spectrum in spectra.items() for lattice in spectrum.tips.lattices()]
+    guesses = best(own, OWN_GUESSES)
+    if len(spectra) > 1:  # a bent picture shows nearly one lattice everywhere, perhaps faintly in each box
+        for lattice in Tips.pooled([spectrum.tips for spectrum in spectra.values()]).lattices():
+            guesses += best([(box, lattice) for box in spectra], POOLED_GUESSES)
+    return guesses
+
+
+def _seed(level: Level, pilot: Pilot, box: Box, spectrum: Spectrum, lattice: Floats) -> tuple[float, Warp]:
+    """How well the pilot's phases agree with a lattice in a box, and the warp that they then give."""
+    left, top, width, height = box
+    lattice = spectrum.refined(lattice)
+    lock = pilot.lock(spectrum.phasors(lattice))
+    middle = floats([left + width // 2, top + height // 2])
+    matrix = np.linalg.inv(lock.symmetry @ lattice.T)
+    return lock.agreement, Warp.affine(level, matrix, middle, lock.symmetry @ lock.shift, max(width, height))

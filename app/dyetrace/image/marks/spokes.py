@@ -2,16 +2,21 @@
 
 A spoke is named by its tip, the frequency of its outermost wave. One map scores every possible tip, and two
 tips fix the affine map and with it the other two. A search in four dimensions thus costs one in two.
+
+A lattice is a matrix from the canvas's frequencies to a plane's. The spokes give it up to a symmetry of the
+square.
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 from scipy import fft
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.image.marks.pilot import FREQUENCIES, RADII, SPOKES, Phasors, waves
 from dyetrace.image.marks.tile import TILE_PIXELS
 from dyetrace.image.planes import floats
@@ -19,25 +24,60 @@ from dyetrace.image.planes import floats
 PADDING = 1.5  # so that little of a peak falls between bins
 NOISE_BINS = 25  # the side of the square over which the spectrum's level is taken
 HALF_POWER = 5.0  # a peak of this many times that level counts half as much as the highest could
-TIP_RANGE = (0.08, 0.6)  # in cycles a pixel: from three times the canvas's scale to just over a third of it
+TIP_RANGE = (0.08, 0.6)  # in cycles a pixel: from nearly three times the canvas's scale to a third of it
+LEAST_TIP_SCORE = 1.5
 TIPS = 1500  # the best, which are tried as part of a turned or stretched picture
 PAIRED_TIPS = 100  # the best, which are also tried two by two
 MOST_STRETCH = 2.2  # of one axis over the other
-TIP_CYCLES = SPOKES * RADII[-1] / TILE_PIXELS
-FROM_TIPS = np.linalg.inv(TIP_CYCLES[:2].T)
+TIP_FREQUENCIES = SPOKES * RADII[-1] / TILE_PIXELS
+FROM_TIPS = np.linalg.inv(TIP_FREQUENCIES[:2].T)
 NUDGES = np.array(list(itertools.product((0, -1, 1), repeat=4))).reshape(-1, 2, 2)
-NUDGE_BINS = (0.5, 0.3, 0.15, 0.08)
+NUDGE_BINS = (0.7, 0.5, 0.3, 0.15, 0.08)
 
 
 @dataclass(frozen=True)
-class Lattice:
-    """A ``matrix`` from the canvas's frequencies to a plane's, right up to a symmetry of the square.
+class Tips:
+    """For each frequency of a half spectrum, how much the spoke that ends there stands out from noise.
 
-    Its ``score`` is in standard deviations of the score of noise.
+    ``scores`` are in standard deviations, and ``bins`` is the number to a cycle a pixel, across and down.
     """
 
-    matrix: Floats
-    score: float
+    scores: Floats
+    bins: Integers
+
+    @classmethod
+    def pooled(cls, parts: Sequence[Self]) -> Self:
+        """The tips of several planes of one size, taken together."""
+        return cls(np.sum([part.scores for part in parts], axis=0) / len(parts) ** 0.5, parts[0].bins)
+
+    def score(self, lattices: Floats) -> Floats:
+        """The four spokes of each lattice together, in standard deviations."""
+        return _at(self.scores, TIP_FREQUENCIES @ lattices.mT, self.bins).sum(axis=-1) / len(SPOKES) ** 0.5
+
+    def lattices(self) -> list[Floats]:
+        """The best lattice of a picture that was turned, of one that was stretched, and of any other."""
+        tips = self._best()
+        across, down = tips.T
+        first, second = np.triu_indices(min(len(tips), PAIRED_TIPS), 1)
+        families = [  # each pairs tips with those of the spokes that were at right angles to them
+            (tips, np.c_[-down, across]),
+            (np.r_[tips, tips], np.r_[np.c_[-across / 2, 2 * down], np.c_[-2 * across, down / 2]]),
+            (tips[first], tips[second]),
+        ]
+        best = []
+        for ones, others in families:
+            lattices = np.stack([np.r_[ones, ones], np.r_[others, -others]], axis=2) @ FROM_TIPS
+            if len(lattices := lattices[_is_plausible(lattices)]):
+                best.append(lattices[self.score(lattices).argmax()])
+        return best
+
+    def _best(self) -> Floats:
+        highest = cv2.dilate(self.scores, np.ones((3, 3), np.uint8))
+        is_peak = (self.scores >= highest) & (self.scores > LEAST_TIP_SCORE)
+        rows, columns = np.divmod(np.flatnonzero(is_peak), self.scores.shape[1])
+        order = np.argsort(-self.scores[rows, columns])
+        tips: Floats = np.c_[columns, rows - len(self.scores) // 2][order] / self.bins
+        return tips[np.hypot(*tips.T) > TIP_RANGE[0]][:TIPS]
 
 
 class Spectrum:
@@ -50,50 +90,29 @@ class Spectrum:
         power = fft.fftshift(np.abs(fft.rfft2(plane, (rows, columns))) ** 2, axes=0)
         self._noise = cv2.blur(power, (NOISE_BINS, NOISE_BINS)) + np.float32(1e-3 * power.mean() + 1e-9)
         self._power = power / self._noise
+        self.tips = self._tips()
 
-    def lattices(self) -> list[Lattice]:
-        """The best lattice of a picture that was turned, of one that was stretched, and of any other."""
-        scores = self._tip_scores()
-        tips = self._best_tips(scores)
-        across, down = tips.T
-        paired = tips[:PAIRED_TIPS]
-        first, second = np.triu_indices(len(paired), 1)
-        families = [
-            (tips, np.c_[-down, across]),
-            (np.r_[tips, tips], np.r_[np.c_[-across / 2, 2 * down], np.c_[-2 * across, down / 2]]),
-            (paired[first], paired[second]),
-        ]
-        lattices = []
-        for ones, others in families:
-            matrices = np.stack([np.r_[ones, ones], np.r_[others, -others]], axis=2) @ FROM_TIPS
-            matrices = matrices[_is_plausible(matrices)]
-            if len(matrices):
-                totals = self._at(scores, TIP_CYCLES @ matrices.mT).sum(axis=1) / len(SPOKES) ** 0.5
-                lattices.append(Lattice(matrices[totals.argmax()], float(totals.max())))
-        return lattices
-
-    def refined(self, matrix: Floats) -> Floats:
-        """The matrix nearby whose waves have the most amplitude."""
+    def refined(self, lattice: Floats) -> Floats:
+        """The lattice nearby whose waves have the most amplitude."""
         for step in NUDGE_BINS:
-            matrices = matrix + (step * NUDGES / self._bins[:, None]) @ FROM_TIPS
-            powers = self._at(self._power, FREQUENCIES @ matrices.mT, cv2.INTER_CUBIC)
-            matrix = matrices[np.sqrt(1 + powers.clip(0)).sum(axis=1).argmax()]
-        return matrix
+            lattices = lattice + (step * NUDGES / self._bins[:, None]) @ FROM_TIPS
+            powers = _at(self._power, FREQUENCIES @ lattices.mT, self._bins, cv2.INTER_CUBIC)
+            lattice = lattices[np.sqrt(1 + powers.clip(0)).sum(axis=1).argmax()]
+        return lattice
 
-    def phasors(self, matrix: Floats) -> Phasors:
+    def phasors(self, lattice: Floats) -> Phasors:
         """The lattice's waves at the middle of the plane, over the noise around each."""
-        frequencies = FREQUENCIES @ matrix.T
+        frequencies = FREQUENCIES @ lattice.T
         down, across = (
             waves(floats(np.arange(side) - side // 2), -along)
             for side, along in zip(self._plane.shape, frequencies.T[::-1], strict=True)
         )
         sums = ((self._plane @ across.view(np.float32)).view(np.complex64) * down).sum(axis=0)
-        noise = self._at(self._noise, frequencies[None])[0]
+        noise = _at(self._noise, frequencies, self._bins)
         phasors: Phasors = np.divide(sums, np.sqrt(noise), out=np.zeros_like(sums), where=noise > 0)
         return phasors
 
-    def _tip_scores(self) -> Floats:
-        """For each frequency, how much the spoke that ends there stands out, in standard deviations."""
+    def _tips(self) -> Tips:
         peaks = self._power / (self._power + HALF_POWER)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(peaks))
         peaks = (peaks - mean) / np.float32(max(deviation, 1e-6) * len(RADII) ** 0.5)
@@ -104,24 +123,17 @@ class Spectrum:
             scores += cv2.warpAffine(
                 peaks, inward, (width, 2 * middle), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             )
-        return scores
-
-    def _best_tips(self, scores: Floats) -> Floats:
-        is_peak = (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8))) & (scores > 1.5)
-        rows, columns = np.divmod(np.flatnonzero(is_peak), scores.shape[1])
-        tips = np.c_[columns, rows - len(scores) // 2] / self._bins
-        order = np.argsort(-scores[rows, columns])
-        best: Floats = tips[order[np.hypot(*tips[order].T) > TIP_RANGE[0]][:TIPS]]
-        return best
-
-    def _at(self, half: Floats, frequencies: Floats, interpolation: int = cv2.INTER_LINEAR) -> Floats:
-        """Values of a map of the right half of the spectrum, at frequencies of (rows, columns, 2)."""
-        places = frequencies * np.where(frequencies[..., :1] < 0, -self._bins, self._bins)
-        places[..., 1] += len(half) // 2
-        return floats(cv2.remap(half, floats(places), None, interpolation))  # type: ignore[call-overload]
+        return Tips(scores, self._bins)
 
 
-def _is_plausible(matrices: Floats) -> Floats:
-    areas = np.abs(matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] * matrices[:, 1, 0])
-    plausible: Floats = (matrices**2).sum(axis=(1, 2)) < (MOST_STRETCH + 1 / MOST_STRETCH) * areas
+def _at(half: Floats, frequencies: Floats, bins: Integers, interpolation: int = cv2.INTER_LINEAR) -> Floats:
+    """Values of a map of the right half of a spectrum, at frequencies of (..., count, 2). Beyond it, 0."""
+    places = frequencies * np.where(frequencies[..., :1] < 0, -bins, bins) + (0, len(half) // 2)
+    across, down = floats(places.reshape(-1, *places.shape[-2:]).transpose(2, 0, 1))
+    return floats(cv2.remap(half, across, down, interpolation)).reshape(places.shape[:-1])
+
+
+def _is_plausible(lattices: Floats) -> Bits:
+    areas = np.abs(lattices[:, 0, 0] * lattices[:, 1, 1] - lattices[:, 0, 1] * lattices[:, 1, 0])
+    plausible: Bits = (lattices**2).sum(axis=(1, 2)) < (MOST_STRETCH + 1 / MOST_STRETCH) * areas
     return plausible

@@ -28,12 +28,12 @@ BUMPS_ACROSS = 9  # on a square grid
 BUMP_PIXELS = 1.2
 
 
-def tracked(level: Level, warp: Warp, pilot: Pilot, radius: float) -> Warp:
-    """The warp that follows the pilot, grown from one that holds within ``radius`` of its seed."""
+def tracked(level: Level, warp: Warp, pilot: Pilot) -> Warp:
+    """The warp that follows the pilot, grown from one that holds around its seed."""
     start = warp.places
     offsets = (middles(*start.shape[:2]) - warp.seed).reshape(-1, 2)
     basis = _basis(offsets)
-    doubts = np.where(np.abs(offsets).max(axis=1) < radius, SEED_DOUBT_PIXELS, np.inf)
+    doubts = np.where(np.abs(offsets).max(axis=1) < warp.radius, SEED_DOUBT_PIXELS, np.inf)
     fitted, most = np.zeros_like(offsets), 0.0
     for _ in range(ROUNDS):
         shifts, precisions = _shifts(_cell_phasors(level, warp, pilot), doubts)

@@ -19,10 +19,10 @@ REACH_PIXELS = 768  # of the canvas, on each side of where the pilot was found; 
 
 @dataclass(frozen=True)
 class Level:
-    """A leak's ``luma`` at one size: ``factor`` times its own."""
+    """A leak's ``luma`` at one size. ``matrix`` takes steps in it to steps in the leak."""
 
     luma: Floats
-    factor: float
+    matrix: Floats
 
     @cached_property
     def whitened(self) -> Floats:
@@ -33,18 +33,19 @@ class Level:
 class Warp:
     """The ``places`` in a level of the middles of a grid of cells of the canvas, as (rows, columns, 2).
 
-    ``corner`` is where the grid starts in the tile. The pilot was found at ``seed``, in pixels from there,
-    where ``matrix`` takes steps on the canvas to steps in the level.
+    ``corner`` is where the grid starts in the tile. The pilot was found within ``radius`` of ``seed``, in
+    pixels from that corner, where ``matrix`` takes steps on the canvas to steps in the level.
     """
 
     places: Floats
     corner: Integers
     seed: Floats
+    radius: float
     matrix: Floats
 
     @classmethod
-    def affine(cls, level: Level, matrix: Floats, in_level: Floats, in_tile: Floats) -> Self:
-        """The warp that joins a place in the level to one in the tile, over as much as the level shows."""
+    def affine(cls, level: Level, matrix: Floats, in_level: Floats, in_tile: Floats, side: int) -> Self:
+        """The warp that puts the middle of a box of this side at a place in the tile, over all the level."""
         width, height = size_of(level.luma)
         corners = np.array([(0, 0), (width, 0), (0, height), (width, height)])
         spans = ((corners - in_level) @ np.linalg.inv(matrix).T).clip(-REACH_PIXELS, REACH_PIXELS) + in_tile
@@ -52,7 +53,8 @@ class Warp:
         columns, rows = np.ceil(spans.max(axis=0) / CELL_PIXELS).astype(int) + 1 - first
         seed = in_tile - first * CELL_PIXELS
         places = (middles(rows, columns) - seed) @ matrix.T + in_level
-        return cls(floats(places), first * CELL_PIXELS % TILE_PIXELS, seed, matrix)
+        radius = side / 2 / abs(float(np.linalg.det(matrix))) ** 0.5
+        return cls(floats(places), first * CELL_PIXELS % TILE_PIXELS, seed, radius, matrix)
 
     def undo(self, plane: Floats) -> Floats:
         """The plane resampled onto the grid. What it does not show is 0."""
@@ -77,7 +79,7 @@ class View:
 
     def alignment(self) -> dict[str, Any]:
         """What had been done to the canvas: mirrored, then scaled across and down, then turned clockwise."""
-        matrix = (self.warp.matrix if self.warp else np.eye(2)) / self.level.factor
+        matrix = self.level.matrix @ (self.warp.matrix if self.warp else np.eye(2))
         return {
             "mirrored": bool(np.linalg.det(matrix) < 0),
             "scale": [round(float(scale), 3) for scale in np.linalg.norm(matrix, axis=0)],
