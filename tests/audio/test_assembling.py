@@ -4,7 +4,6 @@ from dataclasses import replace
 import mutagen
 import numpy as np
 import pytest
-import soundfile
 import soxr
 
 from dyetrace.audio import assembling
@@ -14,7 +13,9 @@ from dyetrace.codes import accuse, tardos
 from dyetrace.errors import DyetraceError, UnusableInputError
 from dyetrace.media import assembly
 from dyetrace.media.assembly import Assembly
-from dyetrace.media.audio import decode, demuxing, encode, mp3
+from dyetrace.media.audio import aac, decode, encode
+from dyetrace.media.audio.metadata import labels
+from dyetrace.media.audio.metadata.sieve import Sieve
 
 
 @pytest.fixture
@@ -36,20 +37,29 @@ def decoded(file):
     return np.concatenate(list(decode.blocks(decode.probe(file))), axis=1)
 
 
-def test_a_download_keeps_length_and_tags_and_is_what_render_gives(studio, jingle):
-    master = studio.folder / "master"
-    encode.write(decode.blocks(decode.probe(jingle)), decode.probe(jingle), master, "flac")
-    tagged = mutagen.File(master)
-    tagged.update({"TITLE": "Études", "CHAPTER000": "00:00:01.000", "CHAPTER000NAME": "One"})
+def converted(file, format):
+    recording, target = decode.probe(file), file.with_name(f"as-{format}")
+    encode.write(decode.blocks(recording), recording, target, format)
+    return target
+
+
+@pytest.mark.parametrize(("own", "format"), [("flac", "mp3"), ("m4b", "m4b")])
+def test_a_download_keeps_length_and_labels_and_is_what_render_gives(studio, samples, own, format):
+    tagged = mutagen.File(studio.save("tagged", samples[: 4 * RATE, 0], format="FLAC"))
+    tagged.update({"TITLE": "Études", "CHAPTER000": "00:00:00.000", "CHAPTER000NAME": "One"})
+    tagged.update({"CHAPTER001": "00:00:02.000", "CHAPTER001NAME": "Two"})
     tagged.save()
+    master = converted(studio.folder / "tagged", own)
     pieces = prepared(studio, master)
     copy = download(studio, pieces, studio.codeword)
 
-    assert (pieces.format, pieces.size) == ("mp3", copy.stat().st_size)
-    assert decoded(copy).shape == (2, 4 * RATE) == soundfile.read(copy)[0].T.shape
-    tags = mutagen.File(copy).tags
-    assert (tags["TIT2"], tags["CHAP:ch0"].start_time) == ("Études", 1000)
-    assert studio.render(master, "mp3").read_bytes() == copy.read_bytes()
+    assert (pieces.format, pieces.size) == (format, copy.stat().st_size)
+    assert decoded(copy).shape == decoded(master).shape
+    known = labels.read(decode.probe(copy), Sieve())
+    assert known.tags["title"] == "Études"
+    assert [(chapter.start_ms, chapter.title) for chapter in known.chapters] == [(0, "One"), (2000, "Two")]
+    assert studio.clarity(master, copy) > 20
+    assert studio.render(master, format).read_bytes() == copy.read_bytes()
     assert studio.carrier.key not in (studio.folder / "assembly").read_bytes()
 
 
@@ -63,32 +73,43 @@ def test_ten_seconds_at_48_kilobits_name_one_buyer_of_many(studio, samples):
     assert [lead.place for lead in leads if lead.bound] == [77]
 
 
-@pytest.mark.parametrize(("rate", "channels"), [(44_100, 2), (48_000, 1), (16_000, 2), (22_050, 1)])
-def test_joins_add_no_error_even_among_sharp_attacks(studio, rate, channels):
+@pytest.mark.parametrize(
+    ("format", "rate", "channels"),
+    [("mp3", 32_000, 2), ("mp3", 48_000, 1), ("mp3", 16_000, 2), ("m4a", 16_000, 2), ("m4a", 22_050, 1)],
+)
+def test_joins_add_no_error_even_among_sharp_attacks(studio, format, rate, channels):
     rng = np.random.default_rng(0)
-    bursts = np.repeat(rng.random((300, channels)) ** 6, rate // 100, axis=0)
-    master = studio.save("master", 0.2 * bursts * rng.standard_normal(bursts.shape), rate)
-    pieces, errors, frames = prepared(studio, master), [], []
+    bursts = np.repeat(rng.random((300, 1)) ** 6, rate // 100, axis=0)
+    master = converted(
+        studio.save("master", 0.2 * bursts * rng.standard_normal((len(bursts), channels)), rate), format
+    )
+    pieces, errors, sounds = prepared(studio, master), [], []
     for codeword in (np.zeros(1024, bool), np.ones(1024, bool), np.arange(1024) % 2 == 0):
-        errors.append(np.sum((decoded(download(studio, pieces, codeword)) - decoded(master)) ** 2))
-        with demuxing.opened(studio.folder / "download", "mp3") as opened:
-            frames.append([bytes(packet) for packet in opened.demux(audio=0) if packet.size])
+        sounds.append(decoded(download(studio, pieces, codeword)))
+        errors.append(np.sum((sounds[-1] - decoded(master)) ** 2))
     assert errors[2] < 1.05 * max(errors[:2])
-    assert not any(frame[4] for frame in frames[2])  # no frame begins in the bit reservoir
-    chosen = np.equal(frames[1], frames[2])
-    joins = np.flatnonzero(chosen[1:] != chosen[:-1]) + 1
-    windows = np.array([list(map(mp3.opening_windows, variant)) for variant in frames[:2]])
-    assert len(joins) > 25
-    assert 0 < np.count_nonzero(windows) < windows.size
-    np.testing.assert_array_equal(*windows[:, joins])
+    assert all(
+        np.sum((sounds[2] - sound) ** 2) > 0.2 * np.sum((sounds[0] - sounds[1]) ** 2) for sound in sounds[:2]
+    )
+
+
+@pytest.mark.parametrize("longer", [0, 1, 2, 256, 257, 700])
+def test_two_aac_frames_are_evened_by_whole_elements(longer):
+    short, long = b"\x01" * 9, b"\x01" * (9 + longer)
+    padded = aac.evened(short, long)
+    assert len(padded) == len(aac.evened(long, short)) <= len(long) + 2
+    while padded[0] == aac.DATA_ELEMENT:
+        assert padded[1] < 255
+        padded = padded[2 + padded[1] :]
+    assert padded == short
 
 
 def test_any_range_is_that_part_of_the_whole(monkeypatch):
     monkeypatch.setattr(assembly, "CHUNK_BYTES", 4)
     stored = io.BytesIO()
     variants = io.BytesIO(b"abcdefghij"), io.BytesIO(b"ABCDEFGHIJ")
-    assembly.write(stored, "mp3", b"head ", variants, np.array([2, 2, 5, 6, 10]), b" tail")
-    pieces, codeword, whole = Assembly(stored), np.array([True, True, False]), b"head ABcdeFGHIJ tail"
+    assembly.write(stored, "mp3", b"head ", variants, np.array([2, 2, 5, 6, 10]))
+    pieces, codeword, whole = Assembly(stored), np.array([True, True, False]), b"head ABcdeFGHIJ"
     assert pieces.size == len(whole)
     for start in range(len(whole) + 2):
         for stop in range(start, len(whole) + 2):

@@ -1,26 +1,40 @@
-"""Preparing assembled copies: a recording as MP3 twice, with opposite marks, and where to switch.
+"""Preparing assembled copies: a recording encoded twice, with opposite marks, and where to switch.
 
-The bit rate is constant and the bit reservoir is off, so frames are of equal sizes and lean on no others.
+A frame of one variant can stand for the other's if it has the same size, leans on no other frame's bytes,
+and overlaps its neighbours with the same windows. MP3 has that at a constant bit rate without the bit
+reservoir. Of two AAC frames, the shorter is padded.
 """
 
 import tempfile
-from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
+import av
 import numpy as np
 
-from dyetrace.arrays import Bits, Integers
+from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import cells
 from dyetrace.audio.embedding import embed
 from dyetrace.errors import DyetraceError
 from dyetrace.media import assembly
-from dyetrace.media.audio import bitrates, census, compress, decode, demuxing, mp3, plain
-from dyetrace.media.audio.metadata import streams
+from dyetrace.media.audio import aac, bitrates, census, compress, decode, demuxing, mp3, plain
+from dyetrace.media.audio.decode import Recording
+from dyetrace.media.audio.demuxing import Packet
+from dyetrace.media.audio.formats import ENCODINGS, native_format
+from dyetrace.media.audio.metadata import mp4, streams
 from dyetrace.medium import Carrier
 
-FORMAT = "mp3"
+Pairs = Iterator[tuple[Packet, Packet]]
+Marked = Callable[[int], Iterator[Floats]]
+"""Gives the recording with one symbol throughout."""
+
+
+def format_for(recording: Recording) -> str:
+    """AAC in MP4 stays what it is. Anything else becomes MP3."""
+    return own if (own := native_format(recording)) in ("m4a", "m4b") else "mp3"
 
 
 def prepare(master: Path, carrier: Carrier, target: Path) -> None:
@@ -28,23 +42,21 @@ def prepare(master: Path, carrier: Carrier, target: Path) -> None:
     if not carrier.assembled:
         raise DyetraceError("Only an assembled carrier has one symbol in each stretch of time.")
     recording = decode.probe(master)
-    setting = bitrates.nominal(recording, FORMAT)
-    setting = replace(setting, options={**setting.options, "abr": "0", "reservoir": "0"})
+    format = format_for(recording)
+
+    def marked(symbol: int) -> Iterator[Floats]:
+        return embed(decode.blocks(recording), recording.rate, carrier, np.full(carrier.code_length, symbol))
+
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         variants = [Path(scratch) / name for name in ("zero", "one")]
-        for symbol, variant in enumerate(variants):
-            codeword = np.full(carrier.code_length, bool(symbol))
-            marked = embed(decode.blocks(recording), recording.rate, carrier, codeword)
-            plain.write(marked, recording, variant, FORMAT, setting)
-        (offsets, windows), (other_offsets, other_windows) = map(_frames, variants)
+        edges = (_write_mp3 if format == "mp3" else _write_mp4)(marked, recording, variants)
+        offsets, other_offsets = (_offsets(variant, ENCODINGS[format].container) for variant in variants)
         if not np.array_equal(offsets, other_offsets):
-            raise DyetraceError("The MP3 encoder gave the two variants frames of different sizes.")
-        joins = _joins(windows == other_windows, compress.coded_rate(recording, FORMAT))
-        head, tail = streams.surroundings(variants[0], recording, FORMAT)
+            raise DyetraceError("The encoder gave the two variants frames of different sizes.")
         with variants[0].open("rb") as zero, variants[1].open("rb") as one, target.open("wb") as file:
-            head += mp3.read_first_frame(zero, with_checksum=False)
-            one.seek(offsets[0])
-            assembly.write(file, FORMAT, head, (zero, one), offsets[joins] - offsets[0], tail)
+            head = zero.read(one.seek(offsets[0]))
+            ends = np.append(offsets[edges], variants[0].stat().st_size) - offsets[0]
+            assembly.write(file, format, head, (zero, one), ends)
 
 
 def render(master: Path, carrier: Carrier, codeword: Bits, target: Path) -> None:
@@ -55,32 +67,72 @@ def render(master: Path, carrier: Carrier, codeword: Bits, target: Path) -> None
             file.writelines(assembly.Assembly(pieces).chunks(codeword))
 
 
-def losses(recording: decode.Recording) -> Iterator[str]:
-    """What assembled copies cannot keep, beyond what any MP3 file cannot."""
-    if recording.codec == FORMAT and not census.taken(recording.file, recording.container).is_constant:
+def losses(recording: Recording) -> Iterator[str]:
+    """What assembled copies cannot keep, beyond what any file of their format cannot."""
+    if recording.codec == "mp3" and not census.taken(recording.file, recording.container).is_constant:
         yield "Assembled copies have a constant bit rate, near the average of the master's variable one."
-    if (rate := compress.coded_rate(recording, FORMAT)) != recording.rate:
+    if format_for(recording) == "mp3" and (rate := compress.coded_rate(recording, "mp3")) != recording.rate:
         yield f"MP3 has no sample rate of {recording.rate} Hz: assembled copies have {rate} Hz."
 
 
-def _frames(file: Path) -> tuple[Integers, Integers]:
-    """Where each frame of sound begins and the last one ends, and each one's opening windows."""
-    offsets, windows = array("q"), array("q")
-    with demuxing.opened(file, FORMAT) as opened:
-        for packet in opened.demux(audio=0):
-            if packet.size:
-                offsets.append(packet.pos or 0)
-                windows.append(mp3.opening_windows(bytes(packet)))
-    return np.append(offsets, file.stat().st_size), np.asarray(windows)
+def _write_mp3(marked: Marked, recording: Recording, variants: Sequence[Path]) -> Integers:
+    """Gives the frames before which columns end."""
+    setting = bitrates.nominal(recording, "mp3")
+    setting = replace(setting, options={**setting.options, "abr": "0", "reservoir": "0"})
+    for symbol, variant in enumerate(variants):
+        plain.write(marked(symbol), recording, sound := variant.with_name("sound"), "mp3", setting)
+        streams.dress(sound, recording, variant, "mp3", with_checksum=False)
+    with _paired(variants, "mp3") as (stream, pairs):
+        agreeing = (
+            mp3.opening_windows(bytes(zero)) == mp3.opening_windows(bytes(one)) for zero, one in pairs
+        )
+        return _joins(agreeing, stream.rate, mp3.frame_samples(stream.rate), mp3.GRANULE_SAMPLES)
 
 
-def _joins(agreeing: Bits, rate: int) -> Integers:
-    """The frame before which each column ends: the nearest at which both variants open the same windows.
+def _write_mp4(marked: Marked, recording: Recording, variants: Sequence[Path]) -> Integers:
+    """Gives the frames before which columns end."""
+    setting = bitrates.rehearsed(recording, "aac")
+    uneven = [variant.with_suffix(".uneven") for variant in variants]
+    for symbol, file in enumerate(uneven):
+        plain.write(marked(symbol), recording, file, "mov", setting)
+    for variant, files in zip(variants, (uneven, uneven[::-1]), strict=True):
+        with _paired(files, "mov") as (stream, pairs):
+            plain.remux(
+                starmap(_evened, pairs), stream, recording, sound := variant.with_name("sound"), "mov"
+            )
+        mp4.dress(sound, recording, variant, format_for(recording))
+    with _paired(uneven, "mov") as (stream, pairs):
+        frames = ((bytes(zero), bytes(one)) for zero, one in pairs)
+        agreeing = aac.joinable(frames, stream.codec_context.extradata or b"")
+        return _joins(agreeing, stream.rate, aac.FRAME_SAMPLES, aac.FRAME_SAMPLES // 2)
 
-    After the delays of encoder and decoder, the overlap before a frame lies one granule before its start.
+
+def _evened(packet: Packet, other: Packet) -> Packet:
+    padded: Packet = av.Packet(aac.evened(bytes(packet), bytes(other)))
+    padded.pts, padded.dts, padded.duration = packet.pts, packet.dts, packet.duration
+    padded.time_base = packet.time_base
+    return padded
+
+
+def _offsets(file: Path, container: str) -> Integers:
+    with demuxing.opened(file, container) as opened:
+        return np.fromiter((packet.pos for packet in demuxing.packets(opened)), np.int64)
+
+
+@contextmanager
+def _paired(files: Sequence[Path], container: str) -> Iterator[tuple[av.AudioStream, Pairs]]:
+    """The first file's stream, and the packets of both files side by side."""
+    with demuxing.opened(files[0], container) as own, demuxing.opened(files[1], container) as other:
+        yield own.streams.audio[0], zip(demuxing.packets(own), demuxing.packets(other), strict=True)
+
+
+def _joins(agreeing: Iterable[bool], rate: int, frame_samples: int, lead_samples: int) -> Integers:
+    """The agreeing frames that lie nearest to the ends of the columns.
+
+    After the delays of encoder and decoder, frame k takes over at sample k frame_samples - lead_samples.
     """
-    column_frames = cells.COLUMN_SECONDS * rate / mp3.frame_samples(rate)
-    edges = np.arange(1, len(agreeing) / column_frames) * column_frames
-    edges += mp3.GRANULE_SAMPLES / mp3.frame_samples(rate)
-    allowed = np.append(np.flatnonzero(agreeing), len(agreeing))
-    return np.append(allowed[np.searchsorted((allowed[:-1] + allowed[1:]) / 2, edges)], len(agreeing))
+    is_allowed, column_samples = np.fromiter(agreeing, bool), cells.COLUMN_SECONDS * rate
+    is_allowed[0] = True
+    ends = np.arange(column_samples + lead_samples, len(is_allowed) * frame_samples, column_samples)
+    allowed = np.flatnonzero(is_allowed)
+    return allowed[np.searchsorted((allowed[:-1] + allowed[1:]) / 2, ends / frame_samples)]

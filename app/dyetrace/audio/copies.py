@@ -46,7 +46,7 @@ class AudioCopies:
             )
         if assembled and recording.channels > 2:
             raise UnusableInputError(
-                f"Assembled copies are MP3, which cannot hold {recording.channels} channels. "
+                f"Assembled copies cannot have {recording.channels} channels. "
                 "Mix the master down to two, or register it for ordinary copies."
             )
         overview = overview_of(recording)
@@ -59,7 +59,7 @@ class AudioCopies:
             raise UnusableInputError(
                 "The recording is silent, so nothing can carry a mark. Check the export."
             )
-        format = assembling.FORMAT if assembled else native_format(recording)
+        format = assembling.format_for(recording) if assembled else native_format(recording)
         return Survey(
             format=format,
             formats=list(self.formats),
@@ -74,10 +74,10 @@ class AudioCopies:
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
         if not carrier.strength > 0:
             raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
-        if carrier.assembled and format == assembling.FORMAT:
+        recording = decode.probe(master)
+        if carrier.assembled and format == assembling.format_for(recording):
             assembling.render(master, carrier, codeword, target)
             return
-        recording = decode.probe(master)
         marked = embed(decode.blocks(recording), recording.rate, carrier, codeword)
         encode.write(marked, recording, target, format)
 

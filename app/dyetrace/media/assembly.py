@@ -3,8 +3,8 @@
 A recording is stored twice, with opposite marks, as variants whose pieces are of equal sizes. Piece k of a
 copy comes from the variant that symbol k of its codeword names, and the codeword repeats to the end.
 
-The file holds a header, the offsets at which the pieces end, what goes before and after the sound in every
-copy, and the two variants.
+The file holds a header, the offsets at which the pieces end, what goes before the sound in every copy,
+and the two variants.
 """
 
 import shutil
@@ -18,17 +18,15 @@ from dyetrace.arrays import Bits, Integers
 from dyetrace.errors import DyetraceError
 
 MAGIC = b"dyetrace assembly 0\n"
-HEADER = struct.Struct(f"<{len(MAGIC)}s8sQQQ")  # the format, and how many pieces, head bytes and tail bytes
+HEADER = struct.Struct(f"<{len(MAGIC)}s8sQQ")  # the format, the number of pieces, and the size of the head
 OFFSET = np.dtype("<i8")
 CHUNK_BYTES = 2**18
 
 
-def write(
-    file: BinaryIO, format: str, head: bytes, variants: Sequence[BinaryIO], ends: Integers, tail: bytes
-) -> None:
+def write(file: BinaryIO, format: str, head: bytes, variants: Sequence[BinaryIO], ends: Integers) -> None:
     """Store the variants for the symbols 0 and 1, each from its present position."""
-    file.write(HEADER.pack(MAGIC, format.encode(), len(ends), len(head), len(tail)))
-    file.write(ends.astype(OFFSET).tobytes() + head + tail)
+    file.write(HEADER.pack(MAGIC, format.encode(), len(ends), len(head)))
+    file.write(ends.astype(OFFSET).tobytes() + head)
     for variant in variants:
         shutil.copyfileobj(variant, file)
 
@@ -38,27 +36,24 @@ class Assembly:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        magic, format, pieces, self._head, tail = HEADER.unpack(self._read(0, HEADER.size))
+        magic, format, pieces, self._head = HEADER.unpack(self._read(0, HEADER.size))
         if magic != MAGIC:
             raise DyetraceError("The asset's stored pieces are damaged. Register its master again.")
         self._ends = np.frombuffer(self._read(HEADER.size, pieces * OFFSET.itemsize), OFFSET)
         self._sound = int(self._ends[-1])
         self._start = HEADER.size + self._ends.nbytes
-        self._variants = self._start + self._head + tail
+        self._variants = self._start + self._head
         self.format: str = format.rstrip(b"\0").decode()
-        self.size: int = self._head + self._sound + tail
+        self.size: int = self._head + self._sound
         self._read(self._variants + 2 * self._sound - 1, 1)  # better now than halfway through a download
 
     def chunks(self, codeword: Bits, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         """The bytes from ``start`` up to ``stop`` of the copy that carries ``codeword``."""
         stop = self.size if stop is None else min(stop, self.size)
-        head, tail = self._head, self._head + self._sound
-        for first, last in _steps(max(0, start), min(stop, head)):
+        for first, last in _steps(max(0, start), min(stop, self._head)):
             yield self._read(self._start + first, last - first)
-        for first, last in _steps(max(start, head), min(stop, tail)):
-            yield self._chosen(codeword, first - head, last - head)
-        for first, last in _steps(max(start, tail), stop):
-            yield self._read(self._start + first - self._sound, last - first)
+        for first, last in _steps(max(start, self._head), stop):
+            yield self._chosen(codeword, first - self._head, last - self._head)
 
     def _chosen(self, codeword: Bits, start: int, stop: int) -> bytes:
         variants = [

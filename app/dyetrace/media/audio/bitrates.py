@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dyetrace.media.audio import census, decode, demuxing, mp3, plain
+from dyetrace.arrays import Floats
+from dyetrace.media.audio import aac, census, decode, demuxing, mp3, plain
 from dyetrace.media.audio.compress import Setting
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.formats import LOSSY_CODECS
@@ -19,6 +20,8 @@ REHEARSED_PIECES = 5
 PIECE_LANDMARKS = 2
 MOST_REHEARSALS = 3
 TOLERANCE = 0.05
+STIR_HZ = 10
+STIR_DEPTH = 0.05
 MOST_CORRECTION = 1.6  # in one rehearsal, since silence takes few bits whatever is asked
 
 
@@ -41,7 +44,7 @@ def nominal(source: Recording, codec: str) -> Setting:
     if codec == "vorbis":  # its header may state what its encoder was asked for
         stated = source.bit_rate or 0
         return Setting(codec, stated if 1 < stated / max(1, counted.bit_rate) < 2 else counted.bit_rate)
-    framing = ADTS_HEADER_BITS * source.rate // 1024 if source.container == "aac" else 0
+    framing = ADTS_HEADER_BITS * source.rate // aac.FRAME_SAMPLES if source.container == "aac" else 0
     return Setting(codec, (counted.bit_rate - framing) * (2 if source.is_high_efficiency else 1))
 
 
@@ -54,6 +57,7 @@ def rehearsed(source: Recording, codec: str) -> Setting:
         return setting
     spans, wanted = _pieces(counted)
     blocks = [block for start, stop in spans for block in decode.blocks(source, start=start, stop=stop)]
+    blocks = [_stirred(block, source.rate) for block in blocks]
     container = {"mp3": "mp3", "aac": "aac" if source.container == "aac" else "mov"}.get(codec, "ogg")
     with tempfile.TemporaryDirectory() as scratch:
         for attempt in range(MOST_REHEARSALS if blocks else 0):
@@ -64,6 +68,13 @@ def rehearsed(source: Recording, codec: str) -> Setting:
             if abs(correction - 1) < TOLERANCE:
                 break
     return setting
+
+
+def _stirred(block: Floats, rate: int) -> Floats:
+    """Changed about as much as by a mark. Decoded sound that is left as it is encodes unusually cheaply."""
+    return block * (
+        1 + STIR_DEPTH * np.sin(2 * np.pi * STIR_HZ / rate * np.arange(block.shape[1], dtype=np.float32))
+    )
 
 
 def _pieces(counted: census.Census) -> tuple[list[tuple[int, int]], float]:

@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from dyetrace import limits
 from dyetrace.errors import TooLargeError
-from dyetrace.media.audio.demuxing import Packet, opened
+from dyetrace.media.audio.demuxing import Packet, opened, packets
 
 RUN_UP_SECONDS = 1.5  # in which a decoder regains its state; an MP3 frame may lean on 0.8 s of others
 CONSTANT_SHARE = 0.99  # of the packets, if they are of one size; tags and damage make a few odd ones
@@ -101,7 +101,7 @@ def decoded_samples(stream: av.AudioStream, packet: Packet) -> int:
 
 def _packets(source: InputContainer) -> Iterator[Packet]:
     with suppress(av.FFmpegError):  # it is for decoding to report damage
-        yield from (packet for packet in source.demux(audio=0) if packet.size)
+        yield from packets(source)
 
 
 def _opus_samples(packet: bytes) -> int:

@@ -46,3 +46,8 @@ def opened(file: Path, container: str) -> Iterator[InputContainer]:
         av.open(stream, "r", container, container_options=options, metadata_errors="replace") as source,
     ):
         yield source
+
+
+def packets(source: InputContainer) -> Iterator[Packet]:
+    """Those of the first sound track, without the empty one that ends it."""
+    return (packet for packet in source.demux(source.streams.audio[0]) if packet.size)

@@ -13,6 +13,7 @@ from dyetrace.arrays import Floats
 from dyetrace.media.audio import compress, demuxing
 from dyetrace.media.audio.compress import Setting
 from dyetrace.media.audio.decode import Recording
+from dyetrace.media.audio.demuxing import Packet
 from dyetrace.media.audio.metadata import labels
 from dyetrace.media.audio.metadata.sieve import Sieve
 
@@ -26,13 +27,8 @@ def write(
         compress.write_vorbis(blocks, source, target, setting.bit_rate)
     elif setting.codec == "vorbis":  # libsndfile has the only good encoder, and writes only Ogg
         compress.write_vorbis(blocks, source, paged := target.with_suffix(".ogg"), setting.bit_rate)
-        with demuxing.opened(paged, "ogg") as opened, _muxer(target, source, container) as muxer:
-            stream = muxer.add_stream_from_template(opened.streams.audio[0])
-            _describe(muxer, source, container)
-            for packet in opened.demux(audio=0):
-                if packet.size:
-                    packet.stream = stream
-                    muxer.mux(packet)
+        with demuxing.opened(paged, "ogg") as opened:
+            remux(demuxing.packets(opened), opened.streams.audio[0], source, target, container)
     else:
         # ADTS cannot state an encoder's delay of one frame. Its source began with one, so none is added.
         surplus = 1 if container == source.container == "aac" else 0
@@ -41,6 +37,18 @@ def write(
             _describe(muxer, source, container)
             for packet in islice(packets, surplus, None):
                 muxer.mux(packet)
+
+
+def remux(
+    packets: Iterable[Packet], template: av.AudioStream, source: Recording, target: Path, container: str
+) -> None:
+    """The same, from packets that are already encoded, like those of the stream ``template``."""
+    with _muxer(target, source, container) as muxer:
+        stream = muxer.add_stream_from_template(template)
+        _describe(muxer, source, container)
+        for packet in packets:
+            packet.stream = stream
+            muxer.mux(packet)
 
 
 @contextmanager

@@ -3,14 +3,13 @@
 import re
 from pathlib import Path
 
-from dyetrace.media.audio import census, mp3
+from dyetrace.media.audio import aac, census, mp3
 from dyetrace.media.audio.decode import Recording
 
 NAME = "iTunSMPB"
 FIELDS = re.compile(
     r" [0-9A-F]{8} ([0-9A-F]{8}) [0-9A-F]{8} ([0-9A-F]{16})(?: [0-9A-F]{8}){2}", re.IGNORECASE
 )
-AAC_FRAME_SAMPLES = 1024
 
 
 def renewed(content: bytes, source: Recording, plain: Path, container: str) -> bytes:
@@ -19,7 +18,7 @@ def renewed(content: bytes, source: Recording, plain: Path, container: str) -> b
         if found := FIELDS.search(content[skip:].decode(encoding, "replace")):
             old, new = census.taken(source.file, source.container), census.taken(plain, container)
             delay, samples = max(0, int(found[1], 16) - old.delay + new.delay) % 2**32, int(found[2], 16)
-            frame = mp3.frame_samples(source.rate) if container == "mp3" else AAC_FRAME_SAMPLES
+            frame = mp3.frame_samples(source.rate) if container == "mp3" else aac.FRAME_SAMPLES
             padding = max(0, new.packets * frame - delay - samples) % 2**32
             fields = f" {0:08X} {delay:08X} {padding:08X} {samples:016X} {0:08X} {0:08X}"
             return content.replace(found[0].encode(encoding), fields.encode(encoding))

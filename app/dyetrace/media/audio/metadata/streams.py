@@ -28,17 +28,16 @@ def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
     return leading_tags(source, sieve), b"".join(tail)
 
 
-def surroundings(plain: Path, source: Recording, container: str) -> tuple[bytes, bytes]:
-    """The same, made true of the frames in ``plain``."""
+def dress(
+    plain: Path, source: Recording, target: Path, container: str, *, with_checksum: bool = True
+) -> None:
+    """``with_checksum`` is false for an MP3 file whose frames will be exchanged."""
     head, tail = carried(source, Sieve())
     if gapless.NAME.encode() in head.replace(b"\0", b""):
         head = gapless.renewed(head, source, plain, container)
-    return head, tail
-
-
-def dress(plain: Path, source: Recording, target: Path, container: str) -> None:
-    head, tail = surroundings(plain, source, container)
     with plain.open("rb") as frames, target.open("wb") as file:
-        file.write(head + (mp3.read_first_frame(frames) if container == "mp3" else b""))
+        file.write(head)
+        if container == "mp3":
+            file.write(mp3.read_first_frame(frames, with_checksum=with_checksum))
         shutil.copyfileobj(frames, file)
         file.write(tail)

@@ -1,0 +1,39 @@
+"""Making the frames of two AAC streams interchangeable (ISO/IEC 14496-3, section 4.4.2)."""
+
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+
+FRAME_SAMPLES = 1024
+DATA_ELEMENT = 0x80  # with its count it fills whole bytes, and decoders pass over it
+DATA_HEADER_BYTES = 2
+LARGEST_DATA_BYTES = 256
+MOST_STRAYING = 2.0  # of what matching windows give; bands of random noise take it a little above 1
+
+
+def evened(frame: bytes, other: bytes) -> bytes:
+    """The frame behind empty elements, at the same size as ``other`` has when evened with it."""
+    difference = len(other) - len(frame)
+    missing = max(0, difference) + (DATA_HEADER_BYTES if abs(difference) == 1 else 0)
+    count = -(-missing // LARGEST_DATA_BYTES)
+    sizes = ((missing + element) // count - DATA_HEADER_BYTES for element in range(count))
+    return b"".join(bytes([DATA_ELEMENT, size]) + bytes(size) for size in sizes) + frame
+
+
+def joinable(pairs: Iterable[tuple[bytes, bytes]], configuration: bytes) -> Iterator[bool]:
+    """For each pair of frames, whether either may follow the other stream's frame before.
+
+    A second channel's windows lie too deep in a frame to be read, so every join is tried. Where the windows
+    match, the joined sound is as far from the mean of the two streams as they are. Elsewhere it is aliased.
+    """
+    decoders = [av.CodecContext.create("aac", "r") for _ in range(3)]
+    for decoder in decoders:
+        decoder.extradata = configuration
+    for number, pair in enumerate(pairs):
+        zero, one, joined = (
+            decoder.decode(av.Packet(frame))[0].to_ndarray()
+            for decoder, frame in zip(decoders, (*pair, pair[number % 2]), strict=True)
+        )
+        straying, apart = 2 * joined - zero - one, zero - one
+        yield bool(np.vdot(straying, straying) <= MOST_STRAYING * np.vdot(apart, apart))
