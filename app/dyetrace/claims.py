@@ -10,8 +10,8 @@ from dyetrace.arrays import Integers
 from dyetrace.finder import Hits, Landmarks
 
 RIVAL_SHARE = 0.25  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
-CERTAIN_SCORE = 2.0  # is never outdone: one recording may lie on top of another
-FAINT_SHARE = 0.6  # of the best claim, or of a sure one, below which a claim is taken for chance
+CERTAIN_SCORE = 1.25  # is never outdone: one recording may lie on top of another
+FAINT_SHARE = 0.5  # of the best claim, or of a sure one, below which a claim is taken for chance
 MOST_FAINT_ASSETS = 3  # each costs a reading, and most are chance
 
 

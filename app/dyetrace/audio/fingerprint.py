@@ -1,33 +1,96 @@
-"""A recording's fingerprint: the times and pitches of its peaks, from which no sound can be made."""
+"""A recording's fingerprint: the times and pitches of its peaks, from which no sound can be made.
+
+A leak matches if many of its peaks coincide with the fingerprint's at one offset. That is tried at each speed,
+and at the pitches and tempos that triplets suggest.
+"""
 
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dyetrace.audio import peaks, probing, triplets
 from dyetrace.audio.peaks import Peaks
-from dyetrace.audio.track import Track
-from dyetrace.claims import HeldIndex
+from dyetrace.audio.track import RATE, Track
+from dyetrace.audio.triplets import INDEXED_RANKS, TICK_SECONDS
+from dyetrace.claims import HeldIndex, ranges
 from dyetrace.finder import Content
+
+WHOLE_SECONDS = 3600  # a longer recording keeps fewer peaks a second
+FEWEST_RANKS = 5
+BATCH_PEAKS = 2**14
+DOUBTFUL_SCORE, SURE_SCORE = 0.8, 1.5  # other music on the same instruments, in the same key, reaches 0.75
+SUGGESTED_WARPS = 4
+SHORTEST_SECONDS = 2.5  # of sound, below which a leak may match nothing and still be true
+FEWEST_PITCHES = 6  # semitones that hold most peaks; a drone's fall where its noise puts them
+SPEEDS = sorted(1.003 ** np.arange(-80, 81), key=lambda speed: abs(speed - 1))  # 0.79 to 1.27
+MOST_PAIRS = 2 * 10**7  # for one piece of a leak, which leaves a long fingerprint fewer warps
+SAME_CENTS = 12
+TREND_TICKS, SPREAD_TICKS = 31, 601
+TRIAL_DEVIATIONS = 0.3  # by which chance rises with the logarithm of the number of warps tried
+DOUBTFUL_DEVIATIONS, SURE_DEVIATIONS = 7.0, 10.0
 
 
 def taken(track: Track) -> bytes:
-    kept = [piece.only(piece.ranks < triplets.INDEXED_RANKS) for piece in peaks.pieces(track)]
-    found = Peaks.joined(kept)
-    waits = np.diff(np.rint(found.seconds / triplets.TICK_SECONDS), prepend=0)
-    table = np.rint([waits, found.cents, found.ranks]).astype("<u4")
+    ranks = max(FEWEST_RANKS, INDEXED_RANKS * WHOLE_SECONDS / max(WHOLE_SECONDS, track.length / RATE))
+    kept = Peaks.joined([piece.only(piece.ranks < ranks) for piece in peaks.pieces(track)])
+    waits = np.diff(np.rint(kept.seconds / TICK_SECONDS), prepend=0)
+    table = np.rint([waits, kept.cents, kept.ranks]).astype("<u4")
+    # Bytes of like weight go together, since most of the higher ones are zero.
     return zlib.compress(table.view(np.uint8).reshape(3, -1, 4).transpose(0, 2, 1).tobytes())
 
 
-def compare(track: Track, fingerprint: bytes) -> Content:
+def compare(leak: Track, fingerprint: bytes) -> Content:
+    known = _unpacked(fingerprint)
+    if not len(known.ranks):
+        return Content.UNKNOWN
+    batches = (known.only(slice(n, n + BATCH_PEAKS)) for n in range(0, len(known.ranks), BATCH_PEAKS))
+    index = HeldIndex([triplets.indexed(batches)])
+    by_pitch = known.only(np.argsort(known.cents))
+    is_doubtful, seconds = _is_drone(known), 0.0
+    for piece in peaks.pieces(leak):
+        suggested = []
+        for place in probing.places(piece, index):
+            if place.score > SURE_SCORE:
+                return Content.MATCHES
+            is_doubtful |= place.score > DOUBTFUL_SCORE
+            suggested.append((place.score, place.pitch, place.tempo))
+        warps = [(pitch, tempo) for _, pitch, tempo in sorted(suggested)[-SUGGESTED_WARPS:]]
+        for deviations in _coincidences(piece, by_pitch, [(1, 1), *warps, *((s, s) for s in SPEEDS[1:])]):
+            if deviations > SURE_DEVIATIONS:
+                return Content.MATCHES
+            is_doubtful |= deviations > DOUBTFUL_DEVIATIONS
+        seconds += len(np.unique(np.floor(2 * piece.seconds))) / 2
+    is_short = seconds * (known.ranks.max() + 1) / INDEXED_RANKS < SHORTEST_SECONDS
+    return Content.UNKNOWN if is_doubtful or is_short else Content.DIFFERS
+
+
+def _unpacked(fingerprint: bytes) -> Peaks:
     planes = np.frombuffer(zlib.decompress(fingerprint), np.uint8).reshape(3, 4, -1)
     waits, cents, ranks = planes.transpose(0, 2, 1).copy().view("<u4")[..., 0].astype(np.int64)
-    known = Peaks(np.cumsum(waits) * triplets.TICK_SECONDS, cents.astype(float), ranks)
-    index = HeldIndex([triplets.indexed([known])])
-    best = 0.0
-    for piece in peaks.pieces(track):
-        for place in probing.places(piece, index):
-            best = max(best, place.score)
-            if best > 0.7:
-                return Content.MATCHES
-    return Content.UNKNOWN if best or track.frames < 90 else Content.DIFFERS
+    return Peaks(np.cumsum(waits) * TICK_SECONDS, cents.astype(float), ranks)
+
+
+def _is_drone(known: Peaks) -> bool:
+    shares = np.bincount(np.rint(known.cents / 100).astype(int)) / len(known.cents)
+    return bool(1 / np.sum(shares**2) < FEWEST_PITCHES)
+
+
+def _coincidences(piece: Peaks, by_pitch: Peaks, warps: list[tuple[float, float]]) -> Iterator[float]:
+    """For each pitch and tempo, how far the count of coinciding peaks stands out at the best offset."""
+    pairs = 0
+    for trials, (pitch, tempo) in enumerate(warps, 1):
+        cents = piece.cents - 1200 * np.log2(pitch)
+        firsts, stops = np.searchsorted(by_pitch.cents, [cents - SAME_CENTS, cents + SAME_CENTS])
+        own, others = ranges(firsts, stops - firsts)
+        if not len(own):
+            continue
+        offsets = by_pitch.seconds[others] - tempo * piece.seconds[own]
+        ticks = ((offsets - offsets.min()) / TICK_SECONDS).astype(np.int64)
+        counts = np.convolve(np.bincount(ticks, (stops - firsts)[own] ** -0.5), (1, 2, 1))
+        excess = counts - uniform_filter1d(counts, TREND_TICKS)
+        deviations = excess / np.sqrt(uniform_filter1d(excess**2, SPREAD_TICKS) + 0.5)
+        yield float(deviations.max() - TRIAL_DEVIATIONS * np.log(trials))
+        if (pairs := pairs + len(own) + len(counts)) > MOST_PAIRS:
+            return

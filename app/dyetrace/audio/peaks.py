@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import gaussian_filter1d, maximum_filter, uniform_filter, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter, uniform_filter1d
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import sketch
@@ -22,16 +22,15 @@ CENTRES_HZ = sketch.centres_hz(170, 3900, narrowest=8, relative=0.008)
 CENTS = 1200 * np.log2(CENTRES_HZ / 110)  # from an A, so that tuned notes lie on the hundreds
 BANDS = sketch.triangles(np.arange(FRAME // 4 + 1) * RATE / FRAME, CENTRES_HZ)
 LOUDNESS_EXPONENT = 0.3
-SMOOTHING_FRAMES = 0.7
-PAST_FRAMES, PAST_SHARE = 4, 0.6  # taking off what went before finds the onset, ahead of a room's echoes
-BESIDE_BANDS, BESIDE_SHARE = 11, 0.8  # taking off what lies beside favours tones over noise
-LEVEL_SPAN = (63, 21)  # frames and bands over which half of the level is evened out
+SMOOTHING_FRAMES = 0.9
+PAST_FRAMES, PAST_SHARE = 4, 0.55  # taking off what went before finds the onset, ahead of a room's echoes
+BESIDE_BANDS, BESIDE_SHARE = 11, 1.0  # taking off what lies beside favours tones over noise
 PEAK_SPAN = (5, 11)
-FAINTEST = 0.1  # a little above the dither of 16-bit sound
+FAINTEST = 0.03  # a little above the dither of 16-bit sound
 RANK_SECONDS = 0.5  # either way
 MOST_A_SECOND = 64
 PIECE_FRAMES = 1250  # 40 s
-MARGIN_FRAMES = 64  # beyond the reach of all of the above
+MARGIN_FRAMES = 32  # beyond the reach of all of the above
 
 
 @dataclass(frozen=True)
@@ -80,13 +79,11 @@ def find(track: Track, first: int, stop: int) -> Peaks:
 def _salience(samples: Floats) -> Floats:
     spectra = fft.rfft(sliding_window_view(samples, FRAME)[::HOP] * WINDOW)[:, : len(BANDS)]
     powers = gaussian_filter1d((spectra.real**2 + spectra.imag**2) @ BANDS, SMOOTHING_FRAMES, axis=0)
-    loudness = powers ** np.float32(LOUDNESS_EXPONENT)
-    level = uniform_filter(loudness, LEVEL_SPAN)
+    loudness: Floats = powers ** np.float32(LOUDNESS_EXPONENT)
     lag = PAST_FRAMES // 2 + 1
     loudness[lag:] -= PAST_SHARE * uniform_filter1d(loudness, PAST_FRAMES, axis=0)[:-lag]
     loudness -= BESIDE_SHARE * uniform_filter1d(loudness, BESIDE_BANDS, axis=1)
-    salience: Floats = loudness / np.sqrt(np.abs(level) + np.float32(1e-6))
-    return salience
+    return loudness
 
 
 def _vertex(before: Floats, at: Floats, after: Floats) -> Floats:

@@ -20,9 +20,11 @@ ONE_CHANGE = [(pitch, tempo) for pitch, tempo in GRID if pitch == tempo or not p
 TWO_CHANGES = [warp for warp in GRID if warp not in ONE_CHANGE]
 EXPLAINED_SECONDS = 1.5  # around each vote for a sure place
 LEAST_ANCHORS = 15
+SOLE_SCORE_A_SECOND = 0.25  # an unchanged place with less may have another recording beneath it
+COMMON_HITS = 6  # a key with more matches by chance more often, and its votes weigh less
 MOST_HITS = 120_000  # for one piece; where many assets sound alike, fewer keys are tried
 MOST_REPEATS = 16  # of one key in one asset, as in a loop
-SHAPE_CENTS = 25  # by which the three peaks of a match may disagree about its pitch
+SHAPE_CENTS = 35  # by which the three peaks of a match may disagree about its pitch
 
 
 @dataclass(frozen=True)
@@ -34,24 +36,21 @@ class Stage:
     partners: int
 
 
-STAGES = (
-    Stage(UNCHANGED, 2_500, 4),
-    Stage(ONE_CHANGE, 12_000, 4),
-    Stage(UNCHANGED, 20_000, 14),
-    Stage(TWO_CHANGES, 12_000, 3),
-)
+PLAIN = Stage(UNCHANGED, 2_500, 4)
+DEEP = Stage(UNCHANGED, 20_000, 14)
+STAGES = (PLAIN, Stage(ONE_CHANGE, 16_000, 5), DEEP, Stage(TWO_CHANGES, 12_000, 3))
 
 
 def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
     """The places that a piece of a leak may come from, given its peaks."""
-    unexplained = np.ones(len(peaks.seconds), bool)
+    explained, thinly = np.zeros((2, len(peaks.seconds)), bool)
     keys_tried = hits_seen = 1
     for stage in STAGES:
-        affordable = (MOST_HITS - hits_seen) * keys_tried // hits_seen
-        count = int(min(stage.keys, affordable) / len(stage.warps))
-        if np.count_nonzero(unexplained) < LEAST_ANCHORS or count < LEAST_ANCHORS:
-            return
-        tried = triplets.formed(peaks, unexplained, stage.partners).only(slice(count))
+        anchors = ~explained if stage is DEEP else ~(explained | thinly)
+        affordable = min(stage.keys, (MOST_HITS - hits_seen) * keys_tried // hits_seen) // len(stage.warps)
+        if min(np.count_nonzero(anchors), affordable) < LEAST_ANCHORS:
+            continue
+        tried = triplets.formed(peaks, anchors, stage.partners).only(slice(affordable))
         tempos = 2 ** (np.array(stage.warps)[:, 1] / 12)
         keys = np.concatenate([tried.keys(100 * p, t) for (p, _), t in zip(stage.warps, tempos, strict=True)])
         hits = look_up(np.unique(keys))
@@ -59,7 +58,8 @@ def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
         for place in votes.places(_votes(tried, keys, tempos, hits)):
             yield place
             if place.is_sure:
-                unexplained &= ~_is_near(peaks.seconds, place.voters)
+                is_thin = stage is PLAIN and place.score < SOLE_SCORE_A_SECOND * (place.stop - place.start)
+                (thinly if is_thin else explained)[_is_near(peaks.seconds, place.voters)] = True
 
 
 def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes.Votes:
@@ -69,6 +69,7 @@ def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes
     repeats = (hits.keys[later] == hits.keys[earlier]) & (hits.assets[later] == hits.assets[earlier])
     order = np.delete(order, MOST_REPEATS + np.flatnonzero(repeats))
     asked, answers = joined(keys, hits.keys[order])
+    weights = np.minimum(1, COMMON_HITS / np.bincount(asked)[asked]) ** 0.5
     warps, own = np.divmod(asked, max(1, len(tried.seconds)))
     answers = order[answers]
     seconds, cents = triplets.unpacked(hits.values[answers])
@@ -76,6 +77,7 @@ def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes
     kept = np.ptp(shifts, axis=1) < SHAPE_CENTS
     return votes.Votes(
         hits.assets[answers[kept]].astype(np.int64),
+        weights[kept],
         warps[kept],
         tempos[warps[kept]],
         tried.seconds[own[kept], 0],

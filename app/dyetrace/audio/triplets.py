@@ -16,9 +16,9 @@ from dyetrace.audio.peaks import Peaks
 from dyetrace.finder import Landmarks
 
 SOONEST_SECONDS, LATEST_SECONDS = 0.06, 1.0  # partners that sound with the anchor are mostly its harmonics
-FURTHEST_CENTS = 1800
-ANCHOR_CENTS, PARTNER_CENTS, PARTNER_SECONDS = 100, 50, 0.064  # the steps of a key
-INDEXED_RANKS, INDEXED_PARTNERS = 18, 3  # about 52 landmarks a second
+FURTHEST_CENTS = 1100
+ANCHOR_CENTS, PARTNER_CENTS, PARTNER_SECONDS = 100, 50, 0.072  # the steps of a key
+INDEXED_RANKS, INDEXED_PARTNERS = 19, 3  # about 53 landmarks a second
 TICK_SECONDS = 0.016
 CENT_BITS = 13
 KEY_TAG = 0xA0D10 << 40  # keeps these keys apart from the small numbers that another medium may use
@@ -58,7 +58,7 @@ def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
     weaker, stronger = np.tril_indices(partners, -1)
     rows, pairs = np.nonzero(weaker < is_near.sum(axis=1, keepdims=True))
     members = np.stack([own[rows, 0], chosen[rows, stronger[pairs]], chosen[rows, weaker[pairs]]], axis=1)
-    doubt = np.maximum(peaks.ranks[members[:, 0]] + 6, 12) * (weaker[pairs] + 1.0) * (stronger[pairs] + 2)
+    doubt = (peaks.ranks[members].sum(axis=1) + 20) * (weaker[pairs] + 1.0) * (stronger[pairs] + 2)
     members = members[np.argsort(doubt, kind="stable")]
     return Triplets(peaks.seconds[members], peaks.cents[members])
 

@@ -12,9 +12,13 @@ CELL_SECONDS = 1.5  # holds the offsets of a line whose tempo is 3% from the one
 MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24
 TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))
 STEP_SECONDS = 0.03  # a line is three of these wide
-STRAY_CENTS = 15
-LEAST_VOTES = 3.5
-SURE_VOTES = 10.0
+STRAY_CENTS = 20
+MOMENT_SECONDS = 0.12
+CHORD_EXPONENT = 0.3  # the triplets of one moment stand or fall together, so they count for less than apart
+LEAST_MOMENTS = 3
+SURE_VOTES = 12.0  # among thousands of pieces on the same instruments, chance stays below this
+VOTES_A_ROOT_SECOND = 2.0  # what is asked besides of a longer line, along which chance gathers more
+LEAST_SCORE = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Votes:
     """One for each landmark that matched a triplet of the leak, under warp number ``warps`` of ``tempos``."""
 
     assets: Integers
+    weights: Floats
     warps: Integers
     tempos: Floats
     leak_seconds: Floats
@@ -51,18 +56,18 @@ def places(votes: Votes) -> Iterator[Place]:
     cells = cells[order]
     names = np.unique(cells)
     firsts, stops = np.searchsorted(cells, [names, names + 2])
-    moments = np.floor(votes.leak_seconds[order] / (4 * STEP_SECONDS)).astype(np.int64) % 1024
+    moments = np.floor(votes.leak_seconds[order] / MOMENT_SECONDS).astype(np.int64) % 1024
     distinct = np.unique(np.searchsorted(names, cells) << 10 | moments) >> 10
     counts = np.bincount(distinct)
     counts[:-1] += counts[1:] * (np.diff(names) == 1)
     taken = np.zeros(len(cells), bool)
-    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_VOTES)]
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_MOMENTS)]
     for cell in ranked[_turns(names[ranked] >> 28) < MOST_CELLS_OF_ASSET][:MOST_CELLS]:
         free = firsts[cell] + np.flatnonzero(~taken[firsts[cell] : stops[cell]])
-        if len(free) >= LEAST_VOTES:
+        if len(free) >= LEAST_MOMENTS:
             on_line, place = _line(votes, order[free])
             taken[free[on_line]] = True
-            if place.score * SURE_VOTES >= LEAST_VOTES:
+            if place.score >= LEAST_SCORE:
                 yield place
 
 
@@ -87,9 +92,9 @@ def _line(votes: Votes, own: Integers) -> tuple[Integers, Place]:
     shift = float(np.sort(shifts[near])[len(near) // 2])
     near = near[np.abs(shifts[near] - shift) < STRAY_CENTS]
     voters = leak[near]
-    # The triplets of one chord stand or fall together, so they count for less than as many apart.
-    at_once = np.unique(np.floor(voters / (4 * STEP_SECONDS)), return_counts=True)[1]
-    score = float(np.sum(at_once**0.3)) / SURE_VOTES
+    moments = np.unique(np.floor(voters / MOMENT_SECONDS), return_inverse=True)[1]
+    weights = np.bincount(moments, votes.weights[own[near]]) * np.bincount(moments) ** (CHORD_EXPONENT - 1)
+    score = float(weights.sum() / (SURE_VOTES + VOTES_A_ROOT_SECOND * np.sqrt(np.ptp(voters))))
     start, stop, tempo = float(voters.min()), float(voters.max()), float(tempos[row])
     origin = float(np.mean(master[near] - tempo * (voters - start)))
     return near, Place(
