@@ -15,6 +15,7 @@ from dyetrace.media.audio import decode, encode
 from dyetrace.medium import Trial
 
 FAINTEST_POWER = 1e-30
+OPENING_SECONDS = range(32)
 
 
 class Scheme(Protocol):
@@ -47,7 +48,12 @@ class AudioMarker:
         return {"snr_db": float(10 * np.log10(energies[0] / energies[1]))}
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
-        with track.spooled(decode.probe(file), salvage=True) as sound:
-            for name in schemes:
-                if not detection.is_over:
+        recording = decode.probe(file)
+        # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
+        is_long = (recording.stated_seconds or 0) > len(OPENING_SECONDS)
+        for only in ([OPENING_SECONDS], []) if detection.wanted and is_long else ([],):
+            with track.spooled(recording, salvage=True, only=only) as sound:
+                for name in schemes:
                     self._schemes[name].search(sound, detection)
+                    if detection.is_over:
+                        return

@@ -12,7 +12,7 @@ from dyetrace.audio.track import OPPOSED_CORRELATION
 from dyetrace.marker import Mark
 
 HOP_SECONDS = 0.016  # twice as long, and the noise is smeared around drums and consonants
-BATCH_HOPS = 64  # small enough to stay in the processor's cache
+BATCH_HOPS = 128  # small enough to stay in the processor's cache
 HIGHEST_MASKER_HZ = 7600
 
 
@@ -32,8 +32,8 @@ class Shaper:
     def shaped(self, samples: Floats, noise: Floats, gains: Floats) -> Floats:
         """White ``noise`` given the spectrum that ``samples`` hide, plus their own spectrum times ``gains``.
 
-        Both span whole hops. The result lacks their first two hops and their last, and ``gains`` has a row for
-        each of their frames but the first.
+        Both span whole hops. The result lacks their first two hops and their last, and ``gains`` has a row
+        for each of their frames but the first.
         """
         spectra = frames.spectra(samples, self._analysis)
         parts, spectra = spectra.view(np.float32), spectra[..., : len(self.hertz)]

@@ -15,14 +15,14 @@ def residuals(spectra: np.ndarray) -> np.ndarray:
 
     Only the magnitude of the prediction filter is applied. Its phase would turn the mark from frame to frame.
     """
-    correlations = fft.irfft(powers(spectra).astype(np.float64))[..., : ORDER + 1]
-    correlations[..., 0] = correlations[..., 0] * (1 + NOISE_SHARE) + FAINTEST
-    filters = _error_filters(correlations).astype(np.float32)
+    filters = error_filters(spectra).astype(np.float32)
     return np.asarray(spectra * np.abs(fft.rfft(filters, 2 * spectra.shape[-1] - 2)))
 
 
-def _error_filters(correlations: Floats) -> Floats:
-    """The Levinson-Durbin recursion for all frames at once. Each filter leaves an error of power 1."""
+def error_filters(spectra: np.ndarray) -> Floats:
+    """The Levinson-Durbin recursion for all frames at once. Each filter leaves an error of energy 1."""
+    correlations = fft.irfft(powers(spectra).astype(np.float64))[..., : ORDER + 1]
+    correlations[..., 0] = correlations[..., 0] * (1 + NOISE_SHARE) + FAINTEST
     filters, errors = np.zeros_like(correlations), correlations[..., :1].copy()
     filters[..., 0] = 1
     for order in range(1, correlations.shape[-1]):

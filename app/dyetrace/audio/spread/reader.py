@@ -1,7 +1,6 @@
 """Searching a recording, a window at a time, and reading each stretch of a mark that it holds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,50 +9,18 @@ import soxr
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread import carrier, estimate, pilot, ripples, speed, stretches, warps
 from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.pool import Pool, Reading
 from dyetrace.audio.track import RATE, Track
 from dyetrace.codes.payload import Detection
 
-SCHEME = "spread"
-WINDOW = 4 * estimate.PERIOD
+WINDOW = 4 * estimate.PERIOD  # four sensors for the ICA
 SHORTEST = RATE // 4  # less cannot hold a payload
 
 Windows = Iterable[tuple[int, Floats]]
 
 
-@dataclass(frozen=True)
-class Alignment:
-    """The file's speed and pitch over the mark's, and from which second to which it was read, in pieces."""
-
-    speed: float
-    pitch: float
-    start: float
-    end: float
-    pieces: int = 1
-
-
-class Pool:
-    """Hands each reading to the detection, and sums those that are too faint to be read alone."""
-
-    def __init__(self, detection: Detection) -> None:
-        self.detection = detection
-        self._held: tuple[Floats, Alignment] | None = None
-
-    def offer(self, correlations: Floats, alignment: Alignment) -> None:
-        if self._is_read(correlations, alignment):
-            return
-        if self._held:
-            sums, known = self._held
-            start, end = min(known.start, alignment.start), max(known.end, alignment.end)
-            alignment = replace(alignment, start=start, end=end, pieces=known.pieces + 1)
-            correlations = sums + correlations
-        self._held = None if self._held and self._is_read(correlations, alignment) else (correlations, alignment)
-
-    def _is_read(self, correlations: Floats, alignment: Alignment) -> bool:
-        rounded = {name: round(value, 6) for name, value in asdict(alignment).items()}
-        return self.detection.attempt(SCHEME, correlations, rounded) is not None
-
-
 def search(sound: Track, detection: Detection) -> None:
+    """Three passes, the cheapest first. The later ones run only if nothing has been found."""
     for look in (_at_own_speed, _at_other_speeds, _at_other_tempos):
         look(_windows(sound, detection), Pool(detection))
         if detection.finds:
@@ -87,9 +54,11 @@ def _at_other_speeds(windows: Windows, pool: Pool) -> None:
 
 def _at_other_tempos(windows: Windows, pool: Pool) -> None:
     for start, samples in windows:
-        if reading := warps.read(samples, ripples.cells(pool.detection.key)):
-            warp, correlations = reading
-            pool.offer(correlations, Alignment(warp.tempo, warp.pitch, start / RATE, (start + len(samples)) / RATE))
+        if found := warps.read(samples, ripples.cells(pool.detection.key)):
+            warp, correlations = found
+            pool.offer(
+                Reading(correlations, warp.tempo, warp.pitch, start / RATE, (start + len(samples)) / RATE)
+            )
 
 
 def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
@@ -99,7 +68,7 @@ def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
         samples = soxr.resample(samples, RATE, RATE * ratio)
     for stretch in stretches.find(estimate.running(samples), layout.pilot):
         begins, ends = ((start + sample / ratio) / RATE for sample in (stretch.start, stretch.stop))
-        pool.offer(_correlations(samples, stretch, layout), Alignment(ratio, ratio, begins, ends))
+        pool.offer(Reading(_correlations(samples, stretch, layout), ratio, ratio, begins, ends))
         if pool.detection.is_over:
             return
 

@@ -61,7 +61,7 @@ class Spectrum:
         axis = lowest * SLOWEST * np.exp(step * np.arange(len(comb) + len(speeds) - 1))
         excess = self._excess().take((axis * self._bins_to_a_line + 0.5).astype(int), mode="clip")
         scores = signal.correlate(excess, comb, "valid", "fft")
-        return speeds[np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]]
+        return np.asarray(speeds[np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]])
 
     def confirmed(self, speeds: Floats, rounds: int = carrier.ROUNDS) -> Iterator[float]:
         """The best of ``speeds``, measured closely, if the pilot shows at it."""

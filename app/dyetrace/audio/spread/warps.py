@@ -37,7 +37,7 @@ class Warp:
 
 def read(samples: Floats, cells: ripples.Cells) -> tuple[Warp, Floats] | None:
     """Where the pilot shows best, and each symbol's correlation there, weighted by how well it shows."""
-    scores = _scores(samples)
+    scores = scores_of(samples)
     grid = Grid(scores, cells.carrying(np.zeros(SYMBOLS, np.float32)))
     step = SLIP_SECONDS * RATE / len(samples)
     tempos, pitches = (np.exp(np.arange(np.log(SLOWEST), np.log(FASTEST), by)) for by in (step, PITCH_STEP))
@@ -47,12 +47,14 @@ def read(samples: Floats, cells: ripples.Cells) -> tuple[Warp, Floats] | None:
         return None
     seconds = (np.arange(len(scores)) - len(scores) // 2) * HOP / RATE * warp.tempo - warp.delay
     columns, heard = ripples.columns(seconds), ripples.shapes(HERTZ / warp.pitch).T @ scores.T
-    sums = np.bincount(cells.positions[:, columns].ravel(), (heard * cells.signs[:, columns]).ravel(), SYMBOLS)
+    sums = np.bincount(
+        cells.positions[:, columns].ravel(), (heard * cells.signs[:, columns]).ravel(), SYMBOLS
+    )
     return warp, sums[:SYMBOLS] * warp.clarity / (sums[:SYMBOLS].std() + FAINTEST)
 
 
-def _scores(samples: Floats) -> Floats:
-    """How far each bin is above what its frame, its neighbours in time and its frequency lead one to expect."""
+def scores_of(samples: Floats) -> Floats:
+    """How far each bin of each frame is above its usual level, shaped (frames, bins)."""
     relative = powers(estimate.whitened(samples, HOP, LEVEL_FRAMES)[0])
     scores: Floats = relative / (1 + relative / MOST_POWER)
     scores -= scores.mean(axis=1, keepdims=True)
