@@ -39,12 +39,22 @@ def cell_gains(aligned: Aligned) -> tuple[Floats, Floats]:
 def _expected(master: Floats, leak: Floats, matched: Bits) -> Floats:
     """The master as it would sound after the leak's damage, had it no mark."""
     ratios, weights = leak / (master + TINY), master * matched + TINY
-    gains = np.quantile(ratios[::2], FIRST_QUANTILE, axis=0, weights=weights[::2], method="inverted_cdf")
-    expected: Floats = master * gains
+    expected: Floats = master * _quantiles(ratios[::2], weights[::2])
     for _ in range(PASSES):
         noise = _local((leak - expected) ** 2, NOISE_SPAN) + (FITTING_ERROR * expected) ** 2
         expected = _equalised(expected, leak, matched / (noise + TINY))
     return expected
+
+
+def _quantiles(values: Floats, weights: Floats) -> Floats:
+    """The weighted `FIRST_QUANTILE` of each column. `np.quantile` would loop over the columns."""
+    order = np.argsort(values, axis=0)
+    totals = np.cumsum(np.take_along_axis(weights, order, axis=0), axis=0)
+    columns = np.arange(values.shape[1])
+    quantiles: Floats = values[
+        order[np.argmax(totals >= FIRST_QUANTILE * totals[-1], axis=0), columns], columns
+    ]
+    return quantiles
 
 
 def _measured(expected: Floats, leak: Floats, matched: Bits) -> tuple[Floats, Floats]:

@@ -16,12 +16,10 @@ class AudioFinder:
     version = 0
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        with track.spooled(decode.probe(master)) as spooled:
-            yield from triplets.indexed(peaks.pieces(spooled))
+        return triplets.indexed(peaks.pieces(track.streamed(decode.probe(master))))
 
     def fingerprint(self, master: Path) -> bytes:
-        with track.spooled(decode.probe(master)) as spooled:
-            return fingerprint.taken(spooled)
+        return fingerprint.taken(peaks.pieces(track.streamed(decode.probe(master))))
 
     def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
         return examine(leak)

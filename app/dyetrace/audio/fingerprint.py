@@ -1,24 +1,23 @@
 """A recording's fingerprint: the times and pitches of its peaks, from which no sound can be made.
 
-A leak matches if many of its peaks coincide with the fingerprint's at one offset. That is tried at each speed,
-and at the pitches and tempos that triplets suggest.
+A leak matches if many of its peaks coincide with the fingerprint's at one offset. That is tried at each
+speed, and at the pitches and tempos that triplets suggest.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from dyetrace.audio import peaks, probing, triplets
+from dyetrace.audio import probing, triplets
 from dyetrace.audio.peaks import Peaks
-from dyetrace.audio.track import RATE, Track
 from dyetrace.audio.triplets import INDEXED_RANKS, TICK_SECONDS
 from dyetrace.claims import HeldIndex, ranges
 from dyetrace.finder import Content
 
 WHOLE_SECONDS = 3600  # a longer recording keeps fewer peaks a second
-FEWEST_RANKS = 5
+FEWEST_RANKS = 8
 BATCH_PEAKS = 2**14
 DOUBTFUL_SCORE, SURE_SCORE = 0.8, 1.5  # other music on the same instruments, in the same key, reaches 0.75
 SUGGESTED_WARPS = 4
@@ -32,16 +31,17 @@ TRIAL_DEVIATIONS = 0.3  # by which chance rises with the logarithm of the number
 DOUBTFUL_DEVIATIONS, SURE_DEVIATIONS = 7.0, 10.0
 
 
-def taken(track: Track) -> bytes:
-    ranks = max(FEWEST_RANKS, INDEXED_RANKS * WHOLE_SECONDS / max(WHOLE_SECONDS, track.length / RATE))
-    kept = Peaks.joined([piece.only(piece.ranks < ranks) for piece in peaks.pieces(track)])
+def taken(pieces: Iterable[Peaks]) -> bytes:
+    kept = Peaks.joined([piece.only(piece.ranks < INDEXED_RANKS) for piece in pieces])
+    share = WHOLE_SECONDS / kept.seconds.max(initial=WHOLE_SECONDS)
+    kept = kept.only(kept.ranks < max(FEWEST_RANKS, share * INDEXED_RANKS))
     waits = np.diff(np.rint(kept.seconds / TICK_SECONDS), prepend=0)
     table = np.rint([waits, kept.cents, kept.ranks]).astype("<u4")
     # Bytes of like weight go together, since most of the higher ones are zero.
     return zlib.compress(table.view(np.uint8).reshape(3, -1, 4).transpose(0, 2, 1).tobytes())
 
 
-def compare(leak: Track, fingerprint: bytes) -> Content:
+def compare(leak: Iterable[Peaks], fingerprint: bytes) -> Content:
     known = _unpacked(fingerprint)
     if not len(known.ranks):
         return Content.UNKNOWN
@@ -49,10 +49,11 @@ def compare(leak: Track, fingerprint: bytes) -> Content:
     index = HeldIndex([triplets.indexed(batches)])
     by_pitch = known.only(np.argsort(known.cents))
     is_doubtful, seconds = _is_drone(known), 0.0
-    for piece in peaks.pieces(leak):
-        suggested = []
+    for piece in leak:
+        suggested, score = [], 0.0
         for place in probing.places(piece, index):
-            if place.score > SURE_SCORE:
+            score += place.score * place.is_sure
+            if score > SURE_SCORE:
                 return Content.MATCHES
             is_doubtful |= place.score > DOUBTFUL_SCORE
             suggested.append((place.score, place.pitch, place.tempo))

@@ -17,7 +17,7 @@ MOST_PITCHES = 2
 
 
 def excerpts(places: Sequence[Place], master: Recording, leak: Track) -> list[range]:
-    """The seconds of the master that are worth decoding, in order and apart. None if that is most of it."""
+    """The seconds of the master that are worth decoding, in order and apart. Empty if they are most of it."""
     seconds = master.stated_seconds or 8 * master.file.stat().st_size / (master.bit_rate or math.inf)
     spans: list[range] = []
     for start, stop in sorted(_in_master(place, 0, leak.length / RATE) for place in places):
@@ -30,7 +30,7 @@ def excerpts(places: Sequence[Place], master: Recording, leak: Track) -> list[ra
 
 
 def guesses(places: Sequence[Place], first: int, stop: int) -> list[Guess]:
-    """Where the leak's frames ``first`` to ``stop`` may come from. None if no place reaches them."""
+    """Where the leak's frames ``first`` to ``stop`` may come from. Empty if no place reaches them."""
     start, end = first * HOP_SECONDS, stop * HOP_SECONDS
     near = [
         place for place in places if start - REACH_SECONDS < place.stop and place.start < end + REACH_SECONDS

@@ -19,7 +19,8 @@ class AudioLeak:
     track: track.Track
 
     def candidates(self, look_up: LookUp) -> list[Candidate]:
-        places = (place for piece in peaks.pieces(self.track) for place in probing.places(piece, look_up))
+        pieces = peaks.pieces(self.track.blocks())
+        places = (place for piece in pieces for place in probing.places(piece, look_up))
         return [Candidate(asset, own[0].score, own) for asset, own in leading(places).items()]
 
     def read(self, master: Path, carrier: Carrier, hint: Sequence[Place] | None = None) -> Reading | None:
@@ -39,7 +40,7 @@ class AudioLeak:
             return reader.read(whole, carrier, self.track)
 
     def resembles(self, fingerprint: bytes) -> Content:
-        return fingerprints.compare(self.track, fingerprint)
+        return fingerprints.compare(peaks.pieces(self.track.blocks()), fingerprint)
 
 
 @contextmanager

@@ -3,18 +3,18 @@
 The catalogue's index and stored fingerprints depend on everything here.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import gaussian_filter1d, maximum_filter, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import sketch
-from dyetrace.audio.track import HOP, HOP_SECONDS, RATE, Track
+from dyetrace.audio.track import HOP, HOP_SECONDS, RATE
 
 FRAME = 2048  # 128 ms: sharpens held notes, and smears a voice that glides over them
 WINDOW = np.hanning(FRAME).astype(np.float32)
@@ -24,13 +24,14 @@ BANDS = sketch.triangles(np.arange(FRAME // 4 + 1) * RATE / FRAME, CENTRES_HZ)
 LOUDNESS_EXPONENT = 0.3
 SMOOTHING_FRAMES = 0.9
 PAST_FRAMES, PAST_SHARE = 4, 0.55  # taking off what went before finds the onset, ahead of a room's echoes
-BESIDE_BANDS, BESIDE_SHARE = 11, 1.0  # taking off what lies beside favours tones over noise
-PEAK_SPAN = (5, 11)
+BESIDE_BANDS = 11  # taking off what lies beside leaves tones, and nothing of clicks or hiss
+APART_FRAMES, APART_BANDS = 2, 5  # within which a peak is the highest point
 FAINTEST = 0.03  # a little above the dither of 16-bit sound
 RANK_SECONDS = 0.5  # either way
 MOST_A_SECOND = 64
-PIECE_FRAMES = 1250  # 40 s
+PIECE_FRAMES = 1000  # 32 s
 MARGIN_FRAMES = 32  # beyond the reach of all of the above
+MARGIN_SAMPLES = MARGIN_FRAMES * HOP + FRAME // 2
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,25 @@ class Peaks:
         return type(self)(self.seconds[kept], self.cents[kept], self.ranks[kept])
 
 
-def pieces(track: Track) -> Iterator[Peaks]:
-    """The peaks of the whole track, a piece at a time."""
-    return (find(track, first, stop) for first, stop in track.pieces(PIECE_FRAMES))
+def pieces(blocks: Iterable[Floats]) -> Iterator[Peaks]:
+    """The peaks of one channel at `RATE`, a piece at a time. The last piece takes up a short remainder."""
+    held, first = [np.zeros(MARGIN_SAMPLES, np.float32)], 0
+    for block in blocks:
+        held.append(block)
+        while sum(map(len, held)) > 1.5 * PIECE_FRAMES * HOP + 2 * MARGIN_SAMPLES:
+            samples = np.concatenate(held)
+            yield _found(samples[: PIECE_FRAMES * HOP + 2 * MARGIN_SAMPLES], first)
+            held, first = [samples[PIECE_FRAMES * HOP :]], first + PIECE_FRAMES
+    yield _found(np.concatenate([*held, np.zeros(MARGIN_SAMPLES, np.float32)]), first)
 
 
-def find(track: Track, first: int, stop: int) -> Peaks:
-    """The peaks of frames ``first`` to ``stop``, which are the same however a track is cut into parts."""
-    start = first - MARGIN_FRAMES
-    samples = track.mono(start * HOP - FRAME // 2, (stop + MARGIN_FRAMES) * HOP + FRAME // 2)
+def _found(samples: Floats, first: int) -> Peaks:
+    """The peaks of what lies within the margins, which begins at frame ``first``."""
+    start, stop = first - MARGIN_FRAMES, first + (len(samples) - 2 * MARGIN_SAMPLES) // HOP
     salience = _salience(samples)
-    is_peak = (salience == maximum_filter(salience, PEAK_SPAN)) & (salience > FAINTEST)
+    is_peak = (salience == _highest(_highest(salience, APART_FRAMES).T, APART_BANDS).T) & (
+        salience > FAINTEST
+    )
     frames, bands = (places + 1 for places in np.nonzero(is_peak[1:-1, 1:-1]))
     heights = salience[frames, bands]
     late = _vertex(salience[frames - 1, bands], heights, salience[frames + 1, bands])
@@ -82,8 +91,17 @@ def _salience(samples: Floats) -> Floats:
     loudness: Floats = powers ** np.float32(LOUDNESS_EXPONENT)
     lag = PAST_FRAMES // 2 + 1
     loudness[lag:] -= PAST_SHARE * uniform_filter1d(loudness, PAST_FRAMES, axis=0)[:-lag]
-    loudness -= BESIDE_SHARE * uniform_filter1d(loudness, BESIDE_BANDS, axis=1)
+    loudness -= uniform_filter1d(loudness, BESIDE_BANDS, axis=1)
     return loudness
+
+
+def _highest(values: Floats, reach: int) -> Floats:
+    """The highest of the rows within ``reach`` of each. It takes a third of `maximum_filter`'s time."""
+    highest = values.copy(order="K")
+    for step in range(1, reach + 1):
+        np.maximum(highest[step:], values[:-step], out=highest[step:])
+        np.maximum(highest[:-step], values[step:], out=highest[:-step])
+    return highest
 
 
 def _vertex(before: Floats, at: Floats, after: Floats) -> Floats:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from dyetrace import progress
 from dyetrace.arrays import Floats
 from dyetrace.audio import cells, hints
 from dyetrace.audio.evidence import Evidence
@@ -32,7 +34,8 @@ def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] =
     """
     if min(leak.frames, master.frames) < SHORTEST_FRAMES:
         return None
-    pieces = [piece for piece in leak.pieces(PIECE_FRAMES) if not places or hints.guesses(places, *piece)]
+    edges = np.linspace(0, leak.frames, -(-leak.frames // PIECE_FRAMES) + 1).astype(int).tolist()
+    pieces = [piece for piece in pairwise(edges) if not places or hints.guesses(places, *piece)]
     search, sweeps = Search(master), -(-len(pieces) // SWEEP_PIECES)
     sums = np.zeros((2, carrier.code_length))
     counted: set[int] = set()
@@ -80,6 +83,7 @@ def _passages(
     """The passages of each of these pieces of the leak that has any."""
     previous: tuple[float, Stretch] | None = None
     for first, stop in pieces:
+        progress.report(first / leak.frames)
         guesses = hints.guesses(places, first, stop)
         if previous and not guesses:
             pitch, line = previous

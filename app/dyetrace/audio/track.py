@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -40,11 +39,6 @@ class Track:
     def frames(self) -> int:
         return self.length // HOP
 
-    def pieces(self, most_frames: int) -> list[tuple[int, int]]:
-        """The first frame of each of several equal pieces, and the frame after its last."""
-        edges = np.linspace(0, self.frames, -(-self.frames // most_frames) + 1)
-        return list(pairwise(edges.astype(int).tolist()))
-
     def samples(self, start: int, stop: int) -> Floats:
         """Shaped (channels, stop - start), with zeros beyond either end."""
         samples = np.zeros((stop - start, len(self.mix)), np.float32)
@@ -59,6 +53,11 @@ class Track:
 
     def mono(self, start: int, stop: int) -> Floats:
         return self.mix @ self.samples(start, stop)
+
+    def blocks(self) -> Iterator[Floats]:
+        """`mono` from end to end."""
+        for start in range(0, self.length, decode.BLOCK_SAMPLES):
+            yield self.mono(start, min(start + decode.BLOCK_SAMPLES, self.length))
 
     def magnitudes(self, first: int, stop: int) -> Floats:
         """The spectra of frames ``first`` to ``stop``. Frame k is centred on sample (k + 1/2) HOP."""
@@ -83,10 +82,26 @@ def spooled(
                 if spool.write(block.T.tobytes()):
                     length = spool.tell() // sample_bytes
                 products += block @ block.T
-        powers = products.diagonal()
-        loudest = powers.argmax()
-        opposed = products[loudest] < OPPOSED_CORRELATION * (powers + powers[loudest]) / 2
-        yield Track(spool, length, np.where(opposed, -1, 1).astype(np.float32) / recording.channels, only)
+        yield Track(spool, length, _mix(products), only)
+
+
+def streamed(recording: decode.Recording) -> Iterator[Floats]:
+    """One channel at `RATE`, block by block, for those who need to hear it only once."""
+
+    def mixed() -> Iterator[Floats]:
+        products = np.zeros((recording.channels, recording.channels))
+        for block in decode.blocks(recording):
+            products += block @ block.T
+            yield _mix(products)[None] @ block
+
+    return (block[0] for block in encode.resampled(mixed(), 1, recording.rate, RATE))
+
+
+def _mix(products: Floats) -> Floats:
+    """The weights of the channels, from the sums of the products of each two."""
+    powers = products.diagonal()
+    opposed = products[powers.argmax()] < OPPOSED_CORRELATION * (powers + powers.max()) / 2
+    return np.where(opposed, -1, 1).astype(np.float32) / len(powers)
 
 
 def magnitudes(samples: Floats, centres: Floats) -> Floats:

@@ -1,0 +1,242 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from scipy import signal
+
+from dyetrace.audio import fingerprint, hints, peaks, reader, search
+from dyetrace.audio.finder import AudioFinder
+from dyetrace.audio.synthetic import FILLER_RATE as RATE
+from dyetrace.audio.synthetic import compose, filler
+from dyetrace.claims import HeldIndex
+from dyetrace.errors import UnsupportedMediaError
+from dyetrace.finder import Content
+from dyetrace.media.audio import decode
+
+FINDER = AudioFinder()
+ASSETS, SECONDS = 12, 12
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    masters: list[Path]
+    index: HeldIndex
+
+    def sound(self, asset):
+        return soundfile.read(self.masters[asset])[0]
+
+
+@pytest.fixture(scope="module")
+def catalogue(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("catalogue")
+    masters = [folder / str(number) for number in range(ASSETS)]
+    for number, master in enumerate(masters):
+        filler(master, number, seconds=SECONDS)
+    return Catalogue(masters, index_of(*masters))
+
+
+@pytest.fixture
+def examine(studio):
+    return lambda samples: FINDER.examine(studio.save("leak", samples, RATE))
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """How many seconds each call has decoded."""
+    seconds, blocks = [], decode.blocks
+
+    def counted(recording, **options):
+        seconds.append(0)
+        for block in blocks(recording, **options):
+            seconds[-1] += block.shape[1] / recording.rate
+            yield block
+
+    monkeypatch.setattr(decode, "blocks", counted)
+    return seconds
+
+
+def index_of(*masters):
+    return HeldIndex(FINDER.landmarks(master) for master in masters)
+
+
+def part(samples, start, stop):
+    return samples[round(start * RATE) : round(stop * RATE)]
+
+
+def hiss(seconds, level=0.1):
+    return np.random.default_rng(0).normal(0, level, round(seconds * RATE))
+
+
+def at_speed(samples, speed):
+    return soxr.resample(samples, RATE * speed, RATE)
+
+
+def at_tempo(samples, tempo):
+    starts = np.arange(0, len(samples) - 800, 800 * tempo).astype(int)
+    return samples[starts[:, None] + np.arange(800)].ravel()
+
+
+def in_a_room(samples):
+    echoes = hiss(0.4) * np.logspace(0, -3, round(0.4 * RATE))
+    return (samples + signal.fftconvolve(samples, echoes / np.linalg.norm(echoes))[: len(samples)]) / 3
+
+
+def under_a_voice(samples):
+    time = np.arange(len(samples)) / RATE
+    buzz = signal.sawtooth(2 * np.pi * 160 * time + 60 * np.sin(5 * time)) * np.sin(9 * time) ** 2
+    return (samples + buzz * samples.std() / buzz.std()) / 2
+
+
+DAMAGE = {
+    "none": lambda x: x,
+    "quiet": lambda x: x / 100,
+    "two seconds": lambda x: part(x, 5.01, 7.01),
+    "shuffled": lambda x: np.concatenate([part(x, start, start + 2) for start in (7, 1, 9.5, 4)]),
+    "faster": lambda x: at_speed(x, 1.23),
+    "slower": lambda x: at_speed(x, 0.82),
+    "tempo": lambda x: at_tempo(x, 1.15),
+    "pitch": lambda x: at_tempo(at_speed(x, 0.92), 1 / 0.92),
+    "higher and slower": lambda x: at_tempo(at_speed(x, 1.12), 0.78),
+    "room": in_a_room,
+    "voice": under_a_voice,
+    "noise": lambda x: (x + hiss(SECONDS, x.std())) / 2,
+    "opposed channels": lambda x: np.stack([x, -x], axis=1),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_leak_gives_its_asset_first_and_matches_its_fingerprint(catalogue, examine, damage):
+    with examine(DAMAGE[damage](catalogue.sound(3))) as leak:
+        best, *others = leak.candidates(catalogue.index)
+        assert best.asset == 3
+        assert all(other.score < 1 for other in others)
+        assert leak.resembles(FINDER.fingerprint(catalogue.masters[3])) == Content.MATCHES
+
+
+def test_a_clear_leak_asks_the_index_once_and_gives_one_candidate(catalogue, examine):
+    asked = []
+    with examine(catalogue.sound(3)) as leak:
+        candidates = leak.candidates(lambda keys: asked.append(len(keys)) or catalogue.index(keys))
+    assert len(asked) == len(candidates) == 1
+    assert asked[0] <= 2500
+
+
+def test_unrelated_sound_is_read_as_no_asset_and_differs(catalogue, studio):
+    filler(stranger := studio.folder / "stranger", ASSETS, seconds=SECONDS)
+    with FINDER.examine(stranger) as leak:
+        candidates = leak.candidates(catalogue.index)
+        assert len(candidates) <= 3
+        assert not any(leak.read(catalogue.masters[c.asset], studio.carrier, c.hint) for c in candidates)
+        assert leak.resembles(FINDER.fingerprint(catalogue.masters[0])) == Content.DIFFERS
+
+
+def test_another_tune_on_the_same_instruments_differs(studio, song):
+    compose(other := studio.folder / "other", seconds=4, seed=1)
+    with FINDER.examine(other) as leak:
+        assert leak.resembles(FINDER.fingerprint(song)) == Content.DIFFERS
+
+
+@pytest.mark.parametrize("samples", [np.zeros(0), hiss(0.01), hiss(1), np.zeros(5 * RATE)], ids=len)
+def test_too_little_sound_gives_no_candidate_and_cannot_be_judged(catalogue, examine, samples):
+    with examine(samples) as leak:
+        assert leak.candidates(catalogue.index) == []
+        assert leak.resembles(FINDER.fingerprint(catalogue.masters[0])) == Content.UNKNOWN
+
+
+@pytest.mark.parametrize("level", [0, 0.5])
+def test_silence_or_a_steady_tone_is_never_said_to_differ(studio, examine, level):
+    tone = level * np.sin(2 * np.pi * 440 * np.arange(6 * RATE) / RATE)
+    with examine(tone + hiss(6, 0.05)) as leak:
+        assert leak.resembles(FINDER.fingerprint(studio.save("tone", tone, RATE))) != Content.DIFFERS
+
+
+def test_a_long_recording_has_a_thinner_fingerprint_that_still_matches(catalogue, examine, monkeypatch):
+    whole = FINDER.fingerprint(catalogue.masters[3])
+    monkeypatch.setattr(fingerprint, "WHOLE_SECONDS", 1)
+    thinned = FINDER.fingerprint(catalogue.masters[3])
+    assert 2 * len(thinned) < len(whole) < 100 * SECONDS
+    with examine(part(catalogue.sound(3), 3, 9)) as leak:
+        assert leak.resembles(thinned) == Content.MATCHES
+
+
+def test_landmarks_do_not_depend_on_where_the_pieces_end(catalogue, monkeypatch):
+    whole = index_of(catalogue.masters[0]).table
+    monkeypatch.setattr(peaks, "PIECE_FRAMES", 70)
+    cut = index_of(catalogue.masters[0]).table
+    assert whole.min() >= 0
+    assert 45 < catalogue.index.table.shape[1] / (ASSETS * SECONDS) < 60
+    assert len(set(map(tuple, whole.T)) ^ set(map(tuple, cut.T))) < 0.01 * whole.shape[1]
+
+
+def test_a_file_that_is_not_sound_is_refused(tmp_path):
+    (tmp_path / "file").write_text("not sound")
+    with pytest.raises(UnsupportedMediaError):
+        FINDER.fingerprint(tmp_path / "file")
+
+
+def test_a_twin_and_a_remaster_are_candidates_too(catalogue, studio, examine):
+    remaster = studio.save("remaster", np.tanh(signal.lfilter([1.5, -1.2], 1, catalogue.sound(3))), RATE)
+    index = index_of(catalogue.masters[3], catalogue.masters[4], remaster, catalogue.masters[3])
+    with examine(part(catalogue.sound(3), 2, 7)) as leak:
+        assert {candidate.asset for candidate in leak.candidates(index)} == {0, 2, 3}
+
+
+def test_two_equally_loud_recordings_at_once_are_both_found(catalogue, examine):
+    with examine(sum(0.05 * sound / sound.std() for sound in map(catalogue.sound, (1, 2)))) as leak:
+        assert {candidate.asset for candidate in leak.candidates(catalogue.index)} == {1, 2}
+
+
+def test_an_album_gives_every_track_and_each_is_read_only_near_its_place(
+    catalogue, studio, examine, monkeypatch
+):
+    monkeypatch.setattr(hints, "REACH_SECONDS", 3)
+    tracks = [catalogue.sound(asset) for asset in range(8)]
+    tracks[2], tracks[7] = at_speed(tracks[2], 1.2), studio.marked(catalogue.masters[7])[:, 0]
+    searched, find = [], search.Search.find
+    monkeypatch.setattr(search.Search, "find", lambda *a, **k: searched.append(1) or find(*a, **k))
+    with examine(np.concatenate(tracks)) as leak:
+        found = {candidate.asset: candidate.hint for candidate in leak.candidates(catalogue.index)}
+        reading = leak.read(catalogue.masters[7], studio.carrier, found[7])
+    assert set(found) == set(range(8))
+    assert reading.alignment["stretches"][0]["leak_start"] == pytest.approx(82, abs=0.2)
+    assert reading.symbols.clarity(studio.codeword) > 30
+    assert len(searched) == 1
+
+
+def test_a_clip_of_a_long_master_is_read_from_an_excerpt(studio, examine, decoded):
+    filler(master := studio.folder / "master", 100, seconds=140)
+    index, clip = index_of(master), at_speed(part(studio.marked(master), 101.3, 105), 1.1)
+    with examine(clip) as leak:
+        [candidate] = leak.candidates(index)
+        decoded.clear()
+        reading = leak.read(master, studio.carrier, candidate.hint)
+    assert sum(decoded) < 70
+    assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(101.3, abs=0.1)
+    assert reading.alignment["speed"] == pytest.approx(1.1, abs=0.002)
+    assert reading.symbols.clarity(studio.codeword) > 20
+
+
+@pytest.mark.parametrize("hinted", ["another turn of the loop", "other music"])
+def test_a_wrong_hint_is_followed_by_a_search_of_everything(catalogue, studio, examine, monkeypatch, hinted):
+    monkeypatch.setattr(hints, "SHORT_MASTER_SECONDS", 0)
+    opening = catalogue.sound(0 if hinted == "another turn of the loop" else 1)
+    master = studio.save("master", np.concatenate([opening, hiss(30), catalogue.sound(0)]), RATE)
+    with examine(part(studio.marked(master), 43, 48)) as leak:
+        [candidate] = leak.candidates(index_of(catalogue.masters[0]))
+        reading = leak.read(master, studio.carrier, candidate.hint)
+    assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(43, abs=0.1)
+
+
+def test_a_long_leak_is_sampled_from_end_to_end_and_shows_both_halves_of_a_splice(studio, monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_FRAMES", 125)
+    monkeypatch.setattr(reader, "SWEEP_PIECES", 6)
+    monkeypatch.setattr(reader, "ENOUGH_VARIANCE", 0.1)
+    filler(master := studio.folder / "master", 100, seconds=48)
+    halves = part(studio.marked(master), 0, 24), part(studio.marked(master, studio.other_codeword), 24, 48)
+    reading = studio.read(master, np.concatenate(halves), RATE)
+    assert reading.alignment["sampled"]
+    assert reading.alignment["matched_seconds"] == pytest.approx(24, abs=1)
+    assert min(map(reading.symbols.clarity, (studio.codeword, studio.other_codeword))) > 30

@@ -1,0 +1,83 @@
+import random
+import textwrap
+
+import numpy as np
+import pytest
+
+from dyetrace.claims import HeldIndex
+from dyetrace.errors import UnusableInputError
+from dyetrace.finder import Content
+from dyetrace.text import synthetic
+from dyetrace.text.finder import TextFinder
+from dyetrace.text.wear import mistyped
+
+FINDER = TextFinder()
+SIBLINGS = 20
+CHANGES = {
+    "whole": str,
+    "a sentence or two": lambda text: text[2000:2090],
+    "quoted": lambda text: textwrap.indent(textwrap.fill(text[1000:1400].upper(), 31), "> "),
+    "retyped": lambda text: mistyped(text[1000:1400], 0.05),
+    "repeated": lambda text: 50 * text[1000:1400],
+}
+
+
+@pytest.fixture(scope="module")
+def siblings(tmp_path_factory):
+    """The landmarks of other reports, written from the same few sentences."""
+    master, entries = tmp_path_factory.mktemp("siblings") / "master", []
+    for seed in range(1, SIBLINGS + 1):
+        synthetic.write(master, slots=120, seed=seed)
+        entries.append(list(FINDER.landmarks(master)))
+    return entries
+
+
+@pytest.fixture
+def found(siblings, tmp_path):
+    def found(text, *masters):
+        """The candidates among the masters, which are numbered from 0, and the siblings after them."""
+        (tmp_path / "leak").write_bytes(text.encode())
+        with FINDER.examine(tmp_path / "leak") as leak:
+            index = HeldIndex([*map(FINDER.landmarks, masters), *siblings])
+            return [candidate.asset for candidate in leak.candidates(index)]
+
+    return found
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_copy_gives_its_master_first(issue, report, found, change):
+    copy = issue(report())
+    assert found(CHANGES[change](copy.text), copy.master)[0] == 0
+
+
+def test_a_whole_copy_gives_one_candidate_and_is_read(issue, report, found, tmp_path):
+    copy = issue(report())
+    assert found(copy.text, copy.master) == [0]
+    with FINDER.examine(tmp_path / "leak") as leak:
+        assert np.array_equal(leak.read(copy.master, copy.carrier).symbols.values > 0, copy.codeword)
+        assert leak.resembles(FINDER.fingerprint(copy.master)) == Content.UNKNOWN
+
+
+def test_a_master_registered_twice_and_two_texts_in_one_leak_all_come_up(issue, report, found):
+    one, other = issue(report()), issue(report(seed=99))
+    assert sorted(found(one.text + other.text[:300], one.master, other.master, one.master)) == [0, 1, 2]
+
+
+def test_a_text_of_nothing_but_slots_and_a_text_without_spaces_are_found(issue, found):
+    generator = random.Random(0)
+    words = ["".join(generator.choices("abcdefghijklmnop", k=5)) for _ in range(200)]
+    slots = issue(" ".join(f"{{{a}|{b}}}" for a, b in zip(words[::2], words[1::2], strict=True)))
+    chinese = issue("".join(chr(0x4E00 + generator.randrange(500)) for _ in range(300)) + "{\u5927|\u5c0f}")
+    assert found(slots.text[:300], slots.master, chinese.master) == [0]
+    assert found(chinese.text[100:130], slots.master, chinese.master) == [1]
+
+
+def test_an_unregistered_text_gives_few_candidates_and_a_tiny_one_none(issue, report, found):
+    assert len(found(issue(report()).text)) <= 3
+    assert found("") == found("Too short.") == []
+
+
+def test_a_leak_that_is_not_utf_8_is_refused(tmp_path):
+    (tmp_path / "leak").write_bytes("déjà vu".encode("latin-1"))
+    with pytest.raises(UnusableInputError, match="UTF-8"):
+        FINDER.examine(tmp_path / "leak")
