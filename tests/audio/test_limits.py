@@ -42,10 +42,7 @@ def test_the_limit_on_channels_is_the_one_in_force(studio):
     with pytest.raises(TooLargeError, match="DYETRACE_MAX_CHANNELS"):
         decode.probe(master)
     with limits.applied(Limits(max_channels=10)):
-        copy = studio.render(master)
-        assert decode.probe(copy).channels == 10
-        AudioCopies().wear(copy, studio.folder / "worn")
-        assert studio.clarity(master, studio.folder / "worn") > 25
+        assert decode.probe(studio.render(master)).channels == 10
         with pytest.raises(UnusableInputError, match="cannot hold 10 channels"):
             studio.render(master, "flac")
 

@@ -1,7 +1,6 @@
 """Recordings as a medium: what registration, delivery and tracing ask of audio."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from dyetrace.audio.leak import examine
 from dyetrace.audio.overview import Overview, overview_of
 from dyetrace.errors import UnusableInputError
 from dyetrace.media.audio import census, containers, decode, encode, notes
-from dyetrace.media.audio.formats import ENCODINGS, LOSSY_CODECS, MOST_CODED_CHANNELS, native_format
+from dyetrace.media.audio.formats import ENCODINGS, LOSSY_CODECS, native_format
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
 SHORTEST_MASTER_SECONDS = 3.0  # holds the shortest code three times over
@@ -88,9 +87,6 @@ class AudioCopies:
             samples = sum(block.shape[1] for block in decode.blocks(recording))
             start, stop = (round(samples * (1 + side * keep) / 2) for side in (-1, 1))
             blocks = decode.blocks(recording, start=start, stop=stop)
-        if recording.channels > MOST_CODED_CHANNELS:  # there is no rule for mixing these down to two
-            blocks = (block.mean(axis=0, keepdims=True) for block in blocks)
-            recording = replace(recording, channels=1, layout="mono")
         bit_rate = WORN_CHANNEL_BIT_RATE * min(2, recording.channels)
         encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
 
