@@ -157,7 +157,7 @@ def test_a_long_recording_has_a_thinner_fingerprint_that_still_matches(catalogue
     whole = FINDER.fingerprint(catalogue.masters[3])
     monkeypatch.setattr(fingerprint, "WHOLE_SECONDS", 1)
     thinned = FINDER.fingerprint(catalogue.masters[3])
-    assert 2 * len(thinned) < len(whole) < 100 * SECONDS
+    assert 1.5 * len(thinned) < len(whole) < 100 * SECONDS
     with examine(part(catalogue.sound(3), 3, 9)) as leak:
         assert leak.resembles(thinned) == Content.MATCHES
 

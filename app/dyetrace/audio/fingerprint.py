@@ -19,7 +19,8 @@ from dyetrace.finder import Content
 WHOLE_SECONDS = 3600  # a longer recording keeps fewer peaks a second
 FEWEST_RANKS = 8
 BATCH_PEAKS = 2**14
-DOUBTFUL_SCORE, SURE_SCORE = 0.8, 1.5  # other music on the same instruments, in the same key, reaches 0.75
+DOUBTFUL_SCORE = 0.8  # other music on the same instruments, in the same key, reaches 0.75
+SURE_SCORE = 2.0  # of the doubtful places in one piece together, as after cuts
 SUGGESTED_WARPS = 4
 SHORTEST_SECONDS = 2.5  # of sound, below which a leak may match nothing and still be true
 FEWEST_PITCHES = 6  # semitones that hold most peaks; a drone's fall where its noise puts them
@@ -50,21 +51,29 @@ def compare(leak: Iterable[Peaks], fingerprint: bytes) -> Content:
     by_pitch = known.only(np.argsort(known.cents))
     is_doubtful, seconds = _is_drone(known), 0.0
     for piece in leak:
-        suggested, score = [], 0.0
-        for place in probing.places(piece, index):
-            score += place.score * place.is_sure
-            if score > SURE_SCORE:
-                return Content.MATCHES
-            is_doubtful |= place.score > DOUBTFUL_SCORE
-            suggested.append((place.score, place.pitch, place.tempo))
-        warps = [(pitch, tempo) for _, pitch, tempo in sorted(suggested)[-SUGGESTED_WARPS:]]
-        for deviations in _coincidences(piece, by_pitch, [(1, 1), *warps, *((s, s) for s in SPEEDS[1:])]):
-            if deviations > SURE_DEVIATIONS:
-                return Content.MATCHES
-            is_doubtful |= deviations > DOUBTFUL_DEVIATIONS
+        for content in _findings(piece, index, by_pitch):
+            if content == Content.MATCHES:
+                return content
+            is_doubtful = True
         seconds += len(np.unique(np.floor(2 * piece.seconds))) / 2
     is_short = seconds * (known.ranks.max() + 1) / INDEXED_RANKS < SHORTEST_SECONDS
     return Content.UNKNOWN if is_doubtful or is_short else Content.DIFFERS
+
+
+def _findings(piece: Peaks, index: HeldIndex, by_pitch: Peaks) -> Iterator[Content]:
+    """What each test makes of a piece of the leak, if it finds any likeness. The cheapest come first."""
+    scores: dict[int, float] = {}  # by offset, since several stages may find one place
+    suggested = []
+    for place in probing.places(piece, index):
+        suggested.append((place.score, place.pitch, place.tempo))
+        if place.score > DOUBTFUL_SCORE:
+            offset = round(place.origin - place.tempo * place.start)
+            scores[offset] = max(place.score, scores.get(offset, 0))
+            yield Content.MATCHES if sum(scores.values()) > SURE_SCORE else Content.UNKNOWN
+    warps = [(pitch, tempo) for _, pitch, tempo in sorted(suggested)[-SUGGESTED_WARPS:]]
+    for deviations in _coincidences(piece, by_pitch, [(1, 1), *warps, *((s, s) for s in SPEEDS[1:])]):
+        if deviations > DOUBTFUL_DEVIATIONS:
+            yield Content.MATCHES if deviations > SURE_DEVIATIONS else Content.UNKNOWN
 
 
 def _unpacked(fingerprint: bytes) -> Peaks:
