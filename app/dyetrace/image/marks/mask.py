@@ -16,25 +16,30 @@ GLANCE_FLOOR_LEVELS = 9.0  # contrast at a glance hides a mark only when it exce
 VISIBILITY = 0.0035  # the mark's variance over the picture's at a glance: a SSIMULACRA 2 of about 86
 MOST_LEVELS = 2.1  # the mark's deviation over the whole picture: a PSNR of 41.7 dB
 CLIPPED_SHARE = 0.7  # of the variance counts on white or black, where half of the mark is cut off
+BUSY_STRENGTHS = (1.5, 2.2)  # over which the busiest areas come to carry more
+BUSY_SHARE = 0.15  # of the local activity, at the most
 
 
-def mask(canvas: Canvas) -> Floats:
-    """The mark's standard deviation at each pixel, in levels, at a strength of 1.
+def mask(canvas: Canvas, strength: float) -> Floats:
+    """The mark's standard deviation at each pixel, in levels.
 
     Its shape follows local activity. Its size is the most that keeps within two budgets for the whole
-    picture, one of visibility and one of energy.
+    picture, one of visibility and one of energy, times the strength. High strengths add to the busiest areas,
+    since a picture that is all noise needs far more than any other and hides it.
     """
     luma = canvas.luma
     activity = np.sqrt(blurred((luma - blurred(luma, WINDOW_PIXELS)) ** 2, WINDOW_PIXELS))
-    variance = 1 + blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS) / DOUBLING_ACTIVITY
+    cover = blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS)
+    variance = 1 + cover / DOUBLING_ACTIVITY
     shown = np.where((luma < 1) | (luma > 254), CLIPPED_SHARE * variance, variance)
     gain = min(VISIBILITY / _visibility(canvas, shown), MOST_LEVELS**2 / float(shown.mean()))
-    return floats(np.sqrt(gain * variance))
+    busy = float(np.interp(strength, BUSY_STRENGTHS, (0, BUSY_SHARE))) * cover
+    return floats(np.sqrt(strength**2 * gain * variance + busy**2))
 
 
 def _visibility(canvas: Canvas, variance: Floats) -> float:
     """The mean ratio of the mark's variance to the picture's, once both are averaged as in a glance."""
-    width = GLANCE_PIXELS / min(canvas.master.width / canvas.size[0], MOST_ENLARGEMENT)
+    width = GLANCE_PIXELS / min(canvas.picture.size[0] / canvas.size[0], MOST_ENLARGEMENT)
     left = sum(np.mean(np.sinc(FREQUENCIES * pixels).prod(axis=1) ** 2) for pixels in (width, 2 * width))
     size = scaled(canvas.size, 1 / width)
     glance = averaged(canvas.luma, size)

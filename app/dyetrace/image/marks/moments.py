@@ -12,6 +12,7 @@ from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
 from dyetrace.image.marks.pilot import Phasors
 from dyetrace.image.marks.tile import TILE_PIXELS, dealt
 from dyetrace.image.marks.warp import View
+from dyetrace.image.marks.whitening import detail
 from dyetrace.image.planes import floats
 
 BLOCK_PIXELS = 16  # small enough that an edge spoils few blocks
@@ -21,7 +22,8 @@ ORDERS = np.array([(0, m) for m in range(3, 7)] + [(n, m) for n in (1, 2) for m 
 TILE_BLOCKS = TILE_PIXELS // BLOCK_PIXELS
 ROUND_BLOCKS = 8  # a square of this side carries every symbol once
 FLOOR_SHARE = 0.7  # of a moment's allowance; at lambda = 1 a magnitude on this floor uses all of it
-NOISE_LEVELS = 5.0  # a block whose magnitudes are below this may show only what a codec did to it
+LEAST_GAIN = 0.05
+NOISE_LEVELS = 7.0  # a block whose magnitudes are below this may show only what a codec did to it
 ROUNDING_LEVELS = 0.5
 FITTED_MAGNITUDES = 4000  # or more; they are taken at an odd stride, which meets every order
 
@@ -33,8 +35,8 @@ class Moments:
     flat area, so magnitudes are first raised to a floor.
     """
 
-    strength = 1.3  # of the mask, since a magnitude says less than a sign does
-    pilot_share = 0.22  # of the mark's variance
+    depth = 1.3  # a magnitude says less than a sign does
+    pilot_share = 0.22
 
     def __init__(self, key: bytes) -> None:
         count = TILE_BLOCKS**2 * len(ORDERS)
@@ -42,20 +44,19 @@ class Moments:
         self._signs = keyed.signs(key, "moments signs", count).reshape(self._positions.shape)
 
     def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:
-        """What to add to the canvas for a mark whose deviation is ``mask``, and the clarity to expect."""
-        moments = block_moments(luma)
-        places, synthesis = _places(moments), _operators()[1]
-        allowances = np.sqrt(2 * _blocks(mask**2).sum(axis=2, keepdims=True) / np.sum(synthesis**2))
-        magnitudes = np.maximum(np.abs(moments), FLOOR_SHARE * allowances)
-        lambdas = np.minimum(allowances / _levels(magnitudes), 1)
-        marked = magnitudes * (1 + lambdas * self._signs[places] * symbols[self._positions[places]])
-        steps = (marked * np.exp(1j * np.angle(moments)) - moments).astype(np.complex64)
-        change = np.zeros_like(luma)
-        rows, columns = moments.shape[:2]
-        blocks = (steps.view(np.float32) @ synthesis).reshape(rows, columns, BLOCK_PIXELS, BLOCK_PIXELS)
-        change[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS] = blocks.swapaxes(1, 2).reshape(
-            rows * BLOCK_PIXELS, -1
-        )
+        """Also gives the clarity that the detector's closed forms predict."""
+        moments = block_moments(luma.clip(0, 255))
+        places, phases = _places(moments), np.exp(1j * np.angle(moments))
+        signs = self._signs[places] * symbols[self._positions[places]]
+        allowances = np.sqrt(2 * _blocks(mask**2).sum(axis=2, keepdims=True) / np.sum(_operators()[1] ** 2))
+        # Edges and clipping keep part of a change out of a block's detail. A trial shows how much gets in.
+        trial = allowances * np.where(signs < 0, -phases, phases)
+        moved = block_moments((luma + _reconstructed(trial, luma)).clip(0, 255)) - moments
+        gains = np.maximum((moved / trial).real.mean(axis=2, keepdims=True), LEAST_GAIN)
+        magnitudes = np.maximum(np.abs(moments), FLOOR_SHARE * gains * allowances)
+        lambdas = np.minimum(gains * allowances / _levels(magnitudes), 1)
+        marked = magnitudes * np.maximum(1 + lambdas * signs, 0)
+        change = _reconstructed((marked * phases - moments) / gains, luma)
         detector = Detector(marked)
         outcomes = (detector.terms(magnitudes * (1 + sign * lambdas)) for sign in (0, 1, -1))
         return change, {"predicted_clarity": round(Forecast.of(*outcomes).clarity, 1)}
@@ -94,8 +95,18 @@ class Detector:
 
 
 def block_moments(luma: Floats) -> Phasors:
-    """The moments of each whole block, as (rows, columns, orders). They are in levels."""
-    return (_blocks(luma) @ _operators()[0]).view(np.complex64)
+    """The moments of the detail of each whole block, in levels, as (rows, columns, orders)."""
+    return (_blocks(detail(luma)) @ _operators()[0]).view(np.complex64)
+
+
+def _reconstructed(moments: Phasors, like: Floats) -> Floats:
+    """The plane, shaped like another, whose blocks have these moments."""
+    rows, columns = moments.shape[:2]
+    pixels = moments.astype(np.complex64).view(np.float32) @ _operators()[1]
+    blocks = pixels.reshape(rows, columns, BLOCK_PIXELS, BLOCK_PIXELS).swapaxes(1, 2)
+    plane = np.zeros_like(like)
+    plane[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS] = blocks.reshape(rows * BLOCK_PIXELS, -1)
+    return plane
 
 
 @cache

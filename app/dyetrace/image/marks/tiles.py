@@ -21,8 +21,8 @@ SPECTRUM_SHAPE = (TILE_PIXELS, TILE_PIXELS // 2 + 1)
 class Tiles:
     """The real and imaginary part of each wave in the band carry one symbol each, with a keyed sign."""
 
-    strength = 1.0
-    pilot_share = 0.3  # of the mark's variance: the pilot is then lost at about the same point as the payload
+    depth = 1.0
+    pilot_share = 0.3  # the pilot is then lost at about the same point as the payload
 
     def __init__(self, key: bytes) -> None:
         self._bins, amplitudes = _band()
@@ -30,7 +30,6 @@ class Tiles:
         self._chips = amplitudes * keyed.signs(key, "tiles signs", len(amplitudes))
 
     def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:
-        """What to add to the canvas, in levels, for a mark whose deviation is ``mask``."""
         spectrum = np.zeros(SPECTRUM_SHAPE, np.complex64)
         spectrum.flat[self._bins] = floats(self._chips * symbols[self._positions]).view(np.complex64)
         tile = fft.irfft2(spectrum)
