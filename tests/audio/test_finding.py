@@ -116,12 +116,12 @@ def test_a_damaged_leak_gives_its_asset_first_and_matches_its_fingerprint(catalo
         assert leak.resembles(FINDER.fingerprint(catalogue.masters[3])) == Content.MATCHES
 
 
-def test_a_clear_leak_asks_the_index_once_and_gives_one_candidate(catalogue, examine):
+def test_a_clear_leak_asks_little_of_the_index_and_gives_one_candidate(catalogue, examine):
     asked = []
     with examine(catalogue.sound(3)) as leak:
         candidates = leak.candidates(lambda keys: asked.append(len(keys)) or catalogue.index(keys))
-    assert len(asked) == len(candidates) == 1
-    assert asked[0] <= 2500
+    assert len(candidates) == 1
+    assert sum(asked) < 2600
 
 
 def test_unrelated_sound_is_read_as_no_asset_and_differs(catalogue, studio):
@@ -240,3 +240,16 @@ def test_a_long_leak_is_sampled_from_end_to_end_and_shows_both_halves_of_a_splic
     assert reading.alignment["sampled"]
     assert reading.alignment["matched_seconds"] == pytest.approx(24, abs=1)
     assert min(map(reading.symbols.clarity, (studio.codeword, studio.other_codeword))) > 30
+
+
+def test_a_whole_copy_of_a_loop_is_followed_through_more_turns_than_are_ever_compared(
+    catalogue, studio, examine, monkeypatch
+):
+    monkeypatch.setattr(reader, "PIECE_FRAMES", 250)
+    monkeypatch.setattr(reader, "MOST_RIVALS", 1)
+    master = studio.save("master", np.tile(part(catalogue.sound(0), 0, 4.1), 8), RATE)
+    with examine(studio.marked(master)) as leak:
+        [candidate] = leak.candidates(index_of(master))
+        reading = leak.read(master, studio.carrier, candidate.hint)
+    assert reading.alignment["matched_seconds"] > 30
+    assert reading.symbols.clarity(studio.codeword) > 100

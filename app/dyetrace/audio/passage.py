@@ -10,7 +10,7 @@ from dyetrace.arrays import Floats
 from dyetrace.audio import cells, compare, refine
 from dyetrace.audio.embedding import Columns
 from dyetrace.audio.evidence import Evidence
-from dyetrace.audio.search import Match, Stretch
+from dyetrace.audio.search import SECTION_FRAMES, Guess, Match, Stretch
 from dyetrace.audio.track import HOP, HOP_SECONDS, RATE, Track
 from dyetrace.medium import Carrier
 
@@ -37,6 +37,17 @@ class Passage:
     def is_sure(self) -> bool:
         """Whether the sound alone shows that this is the master."""
         return bool(self.agreement * np.sqrt(len(self.columns) * refine.COLUMN_FRAMES) > SURE_RESEMBLANCE)
+
+    def in_master(self, frame: int) -> int:
+        """The frame of the master that this one of the leak shows, if the passage goes on to it."""
+        return round(
+            self.column * refine.COLUMN_FRAMES + self.speed * (frame - self.leak_seconds / HOP_SECONDS)
+        )
+
+    def continued(self, first: int, stop: int) -> Guess:
+        """That it goes on through these frames of the leak."""
+        frames = range(self.in_master(first) - SECTION_FRAMES, self.in_master(stop) + SECTION_FRAMES)
+        return Guess(self.pitch, [frames])
 
     def erased(self) -> Self:
         return replace(self, evidence=replace(self.evidence, precisions=0 * self.evidence.precisions))

@@ -22,8 +22,8 @@ EXPLAINED_SECONDS = 1.5  # around each vote for a sure place
 LEAST_ANCHORS = 15
 SOLE_SCORE_A_SECOND = 0.25  # an unchanged place with less may have another recording beneath it
 COMMON_HITS = 6  # a key with more matches by chance more often, and its votes weigh less
-MOST_HITS = 120_000  # for one piece; where many assets sound alike, fewer keys are tried
-MOST_REPEATS = 16  # of one key in one asset, as in a loop
+MOST_HITS = 120_000  # for one piece; where much of the catalogue sounds alike, fewer keys are tried
+SCOUTS = 40  # keys that are tried first, to learn how many hits a key brings
 SHAPE_CENTS = 35  # by which the three peaks of a match may disagree about its pitch
 
 
@@ -44,13 +44,15 @@ STAGES = (PLAIN, Stage(ONE_CHANGE, 16_000, 5), DEEP, Stage(TWO_CHANGES, 12_000, 
 def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
     """The places that a piece of a leak may come from, given its peaks."""
     explained, thinly = np.zeros((2, len(peaks.seconds)), bool)
-    keys_tried = hits_seen = 1
+    scouts = triplets.formed(peaks, ~explained, triplets.INDEXED_PARTNERS).only(slice(SCOUTS)).keys()
+    keys_tried, hits_seen = SCOUTS, 1 + len(look_up(np.unique(scouts)).keys)
     for stage in STAGES:
         anchors = ~explained if stage is DEEP else ~(explained | thinly)
-        affordable = min(stage.keys, (MOST_HITS - hits_seen) * keys_tried // hits_seen) // len(stage.warps)
-        if min(np.count_nonzero(anchors), affordable) < LEAST_ANCHORS:
+        affordable = max(SCOUTS, (MOST_HITS - hits_seen) * keys_tried // hits_seen)
+        count = min(stage.keys, affordable) // len(stage.warps)
+        if min(np.count_nonzero(anchors), count) < LEAST_ANCHORS:
             continue
-        tried = triplets.formed(peaks, anchors, stage.partners).only(slice(affordable))
+        tried = triplets.formed(peaks, anchors, stage.partners).only(slice(count))
         tempos = 2 ** (np.array(stage.warps)[:, 1] / 12)
         keys = np.concatenate([tried.keys(100 * p, t) for (p, _), t in zip(stage.warps, tempos, strict=True)])
         hits = look_up(np.unique(keys))
@@ -64,26 +66,30 @@ def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
 
 def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes.Votes:
     """``keys`` has those of all the triplets under the first warp, then under the second, and so on."""
-    order = np.lexsort((hits.values, hits.assets, hits.keys))
-    later, earlier = order[MOST_REPEATS:], order[:-MOST_REPEATS]
-    repeats = (hits.keys[later] == hits.keys[earlier]) & (hits.assets[later] == hits.assets[earlier])
-    order = np.delete(order, MOST_REPEATS + np.flatnonzero(repeats))
+    order = np.lexsort((hits.assets, hits.keys))
     asked, answers = joined(keys, hits.keys[order])
-    weights = np.minimum(1, COMMON_HITS / np.bincount(asked)[asked]) ** 0.5
     warps, own = np.divmod(asked, max(1, len(tried.seconds)))
     answers = order[answers]
+    assets = hits.assets[answers].astype(np.int64)
     seconds, cents = triplets.unpacked(hits.values[answers])
     shifts = np.sort(tried.cents)[own] - cents
     kept = np.ptp(shifts, axis=1) < SHAPE_CENTS
     return votes.Votes(
-        hits.assets[answers[kept]].astype(np.int64),
-        weights[kept],
+        assets[kept],
+        _weights(asked, assets)[kept],
         warps[kept],
         tempos[warps[kept]],
         tried.seconds[own[kept], 0],
         seconds[kept],
         shifts[kept].mean(axis=1),
     )
+
+
+def _weights(asked: Integers, assets: Integers) -> Floats:
+    """Less for a common key. Its repeats within one asset count for less than that, as they may be a loop."""
+    is_first = np.diff(asked << 32 | assets, prepend=-1) != 0
+    commonness = np.sqrt(np.bincount(asked) * np.bincount(asked, is_first))[asked]
+    return np.asarray(np.sqrt(np.minimum(1, COMMON_HITS / commonness)))
 
 
 def _is_near(seconds: Floats, voters: Floats) -> Bits:

@@ -1,7 +1,6 @@
 """Reading a leak against its master, one piece of the leak at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from dyetrace.arrays import Floats
 from dyetrace.audio import cells, hints
 from dyetrace.audio.evidence import Evidence
 from dyetrace.audio.passage import Passage, Piece
-from dyetrace.audio.search import SECTION_FRAMES, SHORTEST_FRAMES, Guess, Match, Search, Stretch
+from dyetrace.audio.search import SHORTEST_FRAMES, Match, Search, Stretch
 from dyetrace.audio.track import Track
 from dyetrace.audio.votes import Place
 from dyetrace.codes.soft import SoftSymbols
@@ -35,7 +34,7 @@ def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] =
     if min(leak.frames, master.frames) < SHORTEST_FRAMES:
         return None
     edges = np.linspace(0, leak.frames, -(-leak.frames // PIECE_FRAMES) + 1).astype(int).tolist()
-    pieces = [piece for piece in pairwise(edges) if not places or hints.guesses(places, *piece)]
+    pieces = [piece for piece in pairwise(edges) if not places or hints.near(places, *piece)]
     search, sweeps = Search(master), -(-len(pieces) // SWEEP_PIECES)
     sums = np.zeros((2, carrier.code_length))
     counted: set[int] = set()
@@ -81,25 +80,23 @@ def _passages(
     search: Search, carrier: Carrier, leak: Track, pieces: list[tuple[int, int]], places: Sequence[Place]
 ) -> Iterator[list[Passage]]:
     """The passages of each of these pieces of the leak that has any."""
-    previous: tuple[float, Stretch] | None = None
+    last: Passage | None = None  # the latest that showed the mark, which the leak may go on from
     for first, stop in pieces:
         progress.report(first / leak.frames)
-        guesses = hints.guesses(places, first, stop)
-        if previous and not guesses:
-            pitch, line = previous
-            start, end = line.in_master(np.array([first - SECTION_FRAMES, stop + SECTION_FRAMES])).tolist()
-            guesses = [Guess(pitch, [range(int(start), int(end))])]
+        guesses = hints.guesses(places, first, stop, last)
         match = search.find(leak.magnitudes(first, stop), guesses, any_pitch=not places)
         if match.stretches:
-            last = match.stretches[-1]
-            previous = match.pitch, replace(last, first=first + last.first, stop=first + last.stop)
             piece = Piece(search.master, carrier, leak, first, stop, match)
-            found = [_likeliest(piece, search, match, stretch) for stretch in match.stretches]
+            found = [_likeliest(piece, search, match, stretch, last) for stretch in match.stretches]
             if passages := _believable([passage for passage in found if passage], carrier.biases):
+                marked = [each for each in passages if each.evidence.pilot(carrier.biases) > SURE_PILOT]
+                last = max(marked, key=lambda passage: len(passage.columns), default=last)
                 yield passages
 
 
-def _likeliest(piece: Piece, search: Search, match: Match, stretch: Stretch) -> Passage | None:
+def _likeliest(
+    piece: Piece, search: Search, match: Match, stretch: Stretch, last: Passage | None
+) -> Passage | None:
     """Among the places that sound like this stretch, the one whose mark the leak carries."""
     biases = piece.carrier.biases
     best = piece.read(stretch)
@@ -110,6 +107,10 @@ def _likeliest(piece: Piece, search: Search, match: Match, stretch: Stretch) -> 
         return passage.evidence.pilot(biases) + PILOT_PER_AGREEMENT * float(np.log(passage.agreement))
 
     rivals = search.rivals(match, stretch)
+    # The likeliest turn of a loop is where the leak would be if it had not been cut.
+    uncut = last.in_master(piece.first + stretch.first) if last else piece.first + stretch.first
+    nearest = min(rivals, key=lambda rival: abs(rival.origin - uncut), default=None)
+    rivals.sort(key=lambda rival: rival is not nearest)
     is_ambiguous = False
     for rival in filter(None, map(piece.read, rivals[:MOST_RIVALS])):
         if rival.evidence.pilot(biases) > SURE_PILOT:

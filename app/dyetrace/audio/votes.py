@@ -9,8 +9,8 @@ from dyetrace.arrays import Floats, Integers
 from dyetrace.claims import Claim
 
 CELL_SECONDS = 1.5  # holds the offsets of a line whose tempo is 3% from the one tried
-MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24
-TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))
+MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24  # a loop must leave room for other assets
+TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))  # a tie goes to the smaller
 STEP_SECONDS = 0.03  # a line is three of these wide
 STRAY_CENTS = 20
 MOMENT_SECONDS = 0.12
@@ -19,6 +19,7 @@ LEAST_MOMENTS = 3
 SURE_VOTES = 12.0  # among thousands of pieces on the same instruments, chance stays below this
 VOTES_A_ROOT_SECOND = 2.0  # what is asked besides of a longer line, along which chance gathers more
 LEAST_SCORE = 0.2
+FIELD_BITS = 16  # hold the cells of 27 hours
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Place(Claim):
 
 @dataclass(frozen=True)
 class Votes:
-    """One for each landmark that matched a triplet of the leak, under warp number ``warps`` of ``tempos``."""
+    """One for each landmark that matched a triplet of the leak, under the numbered warp and its tempo."""
 
     assets: Integers
     weights: Floats
@@ -47,28 +48,29 @@ class Votes:
 
 def places(votes: Votes) -> Iterator[Place]:
     """The best line through each of the fullest cells of a coarse grid."""
-    if not len(votes.assets):
-        return
-    elapsed = votes.leak_seconds - (votes.leak_seconds.min() + votes.leak_seconds.max()) / 2
-    offsets = np.floor((votes.master_seconds - votes.tempos * elapsed) / CELL_SECONDS).astype(np.int64)
-    cells = (votes.assets << 28) + (votes.warps << 20) + (offsets + 2**10)
-    order = np.argsort(cells)
-    cells = cells[order]
-    names = np.unique(cells)
-    firsts, stops = np.searchsorted(cells, [names, names + 2])
-    moments = np.floor(votes.leak_seconds[order] / MOMENT_SECONDS).astype(np.int64) % 1024
-    distinct = np.unique(np.searchsorted(names, cells) << 10 | moments) >> 10
-    counts = np.bincount(distinct)
-    counts[:-1] += counts[1:] * (np.diff(names) == 1)
-    taken = np.zeros(len(cells), bool)
-    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_MOMENTS)]
-    for cell in ranked[_turns(names[ranked] >> 28) < MOST_CELLS_OF_ASSET][:MOST_CELLS]:
-        free = firsts[cell] + np.flatnonzero(~taken[firsts[cell] : stops[cell]])
-        if len(free) >= LEAST_MOMENTS:
-            on_line, place = _line(votes, order[free])
+    taken = np.zeros(len(votes.assets), bool)
+    for own in _fullest_cells(votes) if len(taken) else ():
+        if len(free := own[~taken[own]]) >= LEAST_MOMENTS:
+            on_line, place = _line(votes, free)
             taken[free[on_line]] = True
             if place.score >= LEAST_SCORE:
                 yield place
+
+
+def _fullest_cells(votes: Votes) -> Iterator[Integers]:
+    """The votes of one asset and warp in each two neighbouring cells of offset, the most moments first."""
+    elapsed = votes.leak_seconds - (votes.leak_seconds.min() + votes.leak_seconds.max()) / 2
+    offsets = np.floor((votes.master_seconds - votes.tempos * elapsed) / CELL_SECONDS).astype(np.int64)
+    cells = (votes.assets << 2 * FIELD_BITS) + (votes.warps << FIELD_BITS) + offsets - offsets.min()
+    order = np.argsort(cells)
+    names, firsts, numbers = np.unique(cells[order], return_index=True, return_inverse=True)
+    stops = np.searchsorted(cells[order], names + 2)
+    moments = ((elapsed[order] - elapsed.min()) / MOMENT_SECONDS).astype(np.int64)
+    counts = np.bincount(np.unique(numbers << FIELD_BITS | moments) >> FIELD_BITS)
+    counts[:-1] += counts[1:] * (np.diff(names) == 1)
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_MOMENTS)]
+    for cell in ranked[_turns(names[ranked] >> 2 * FIELD_BITS) < MOST_CELLS_OF_ASSET][:MOST_CELLS]:
+        yield order[firsts[cell] : stops[cell]]
 
 
 def _turns(labels: Integers) -> Integers:
