@@ -33,7 +33,9 @@ LEAST_SNR_DB = 23.0  # of any section, at any strength
 CONTRAST_SIGNS = np.array([[1, -1], [-1, 1]], np.float32)[:, None, None]  # by partner and half
 BED_PIECE = 512  # the bed follows the sound's level every 32 ms
 BED_SHARE = 0.005  # of the sound's amplitude, for each unit of strength above 1
-LEAST_BED = 3 / 2**15  # likewise; less would be lost in rounding to 16 bits
+TREBLE_STRENGTH = 1.2  # above this, treble deepens the bed, which a codec would otherwise drop beside it
+TREBLE_WEIGHT = 0.5
+LEAST_BED = 3 / 2**15  # for each such unit; less would be lost in rounding to 16 bits
 
 
 def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
@@ -105,8 +107,8 @@ def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
     signs = keyed.signs(mark.key, f"wavelet/0/bed/{first}", 2 * packets.BANDS * steps)
     noise = packets.synthesise(signs.view(np.complex64).reshape(packets.BANDS, steps))
     pieces = samples.reshape(len(samples), -1, BED_PIECE)
-    # Treble counts for more: beside it, a codec drops a faint bed whole.
-    levels = pieces.std(axis=2) + np.diff(pieces, 3).std(axis=2)
+    treble = np.diff(pieces, 3).std(axis=2) * TREBLE_WEIGHT * (mark.strength > TREBLE_STRENGTH)
+    levels = pieces.std(axis=2) + treble
     levels = np.maximum(levels * BED_SHARE, LEAST_BED) * (levels > 0) * (pulls > 0).repeat(FRAME // BED_PIECE)
     # Eroded, so that no hiss comes before an attack.
     levels = minimum_filter1d(levels, 3).repeat(BED_PIECE, axis=1)
