@@ -9,10 +9,13 @@ import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from dyetrace.cli import app
 from dyetrace.services import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
@@ -110,6 +113,13 @@ class Client(httpx.Client):
         files = [("file", ("upload", content)) for content in contents]
         return created(self.post("/v1/traces", files=files, headers={"Prefer": f"wait={PATIENCE_SECONDS}"}))
 
+    def link(self, copy, **terms):
+        return created(self.post(f"/v1/copies/{copy['id']}/links", json=terms))
+
+    def campaign(self, assets, **plan):
+        plan = {"title": "Night Drive", "asset_ids": [asset["id"] for asset in assets], **plan}
+        return created(self.post("/v1/campaigns", json=plan))
+
     def mark(self, content, **fields):
         return created(self.upload("/v1/marks", content, **fields))
 
@@ -120,11 +130,11 @@ class Client(httpx.Client):
         eventually(lambda: self.get(location).json()["status"] in ("done", "failed"))
         return self.get(location).json()
 
-    def everything(self, route):
+    def everything(self, route, **filters):
         """The items of every page of a list."""
         items, cursor = [], {}
         while True:
-            page = self.get(route, params={"limit": 700, **cursor}).json()
+            page = self.get(route, params={"limit": 700, **filters, **cursor}).json()
             items += page["items"]
             if not page["next"]:
                 return items
@@ -142,6 +152,12 @@ def refusal(response, status):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
     return response.json()["detail"]
+
+
+def on_the_spot(*arguments, **settings):
+    """Run the command line in this process, which spares starting one."""
+    with patch.dict(os.environ, environment(**settings), clear=True):
+        return CliRunner().invoke(app, list(map(str, arguments)))
 
 
 def accused(trace):

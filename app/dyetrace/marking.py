@@ -7,7 +7,7 @@ from pathlib import Path
 from dyetrace import formats, progress
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.marker import Mark, Marker
+from dyetrace.marker import STRENGTHS, Mark, Marker
 from dyetrace.medium import Trial
 from dyetrace.registry import MARKERS, medium_of
 
@@ -37,6 +37,10 @@ def mark_file(
     format: str | None = None,
 ) -> Marked:
     """Write the marked file, at the first strength at which it reads back well."""
+    if strength is not None and not STRENGTHS[0] <= strength <= STRENGTHS[1]:
+        raise UnusableInputError(
+            f"The strength must be from {STRENGTHS[0]:g} to {STRENGTHS[1]:g}, where 1 is the usual."
+        )
     medium = medium_of(master)
     marker = _marker(medium.name, scheme)
     scheme = scheme or next(iter(marker.schemes))

@@ -1,7 +1,11 @@
 """The media that dyetrace knows. A new medium or scheme is listed here, and nowhere else."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from dyetrace.audio import assembling
 from dyetrace.audio.copies import AudioCopies
 from dyetrace.audio.finder import AudioFinder
 from dyetrace.audio.marks import AudioMarker
@@ -13,10 +17,19 @@ from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
 from dyetrace.image.marks.marker import ImageMarker
 from dyetrace.marker import Marker
-from dyetrace.medium import Medium
+from dyetrace.medium import Carrier, Medium, Survey
 from dyetrace.text.bare import BareCodes
 from dyetrace.text.copies import TextCopies
 from dyetrace.text.finder import TextFinder
+
+
+@dataclass(frozen=True)
+class Assembler:
+    """What a medium adds if its copies can be put together from stored pieces. See `media.assembly`."""
+
+    survey: Callable[[Path], Survey]
+    prepare: Callable[[Path, Carrier, Path], None]
+
 
 _KNOWN: tuple[Medium, ...] = (ImageCopies(), AudioCopies(), TextCopies(), BareCodes())
 MEDIA = {medium.name: medium for medium in _KNOWN}
@@ -25,6 +38,7 @@ MARKERS: dict[str, Marker] = {
     "audio": AudioMarker({"spread": Spread(), "wavelet": Wavelet()}),
     "image": ImageMarker(),
 }
+ASSEMBLERS = {"audio": Assembler(partial(AudioCopies().survey, assembled=True), assembling.prepare)}
 
 
 def medium_of(file: Path) -> Medium:

@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("dyetrace-data")
     admin_key: SecretStr | None = None
     secret: SecretStr | None = Field(default=None, min_length=16)
+    new_secret: SecretStr | None = Field(default=None, min_length=16)
     public_url: str | None = Field(default=None, pattern=r"^https?://[!-~]+$")
 
     database_url: SecretStr | None = None

@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dyetrace.codes.tardos import CUTOFF, draw_biases, draw_codewords, suitable_length
-from dyetrace.store.ledger import pack_biases, unpack_biases
+from dyetrace.codes.tardos import (
+    CUTOFF,
+    draw_biases,
+    draw_codewords,
+    pack_biases,
+    suitable_length,
+    unpack_biases,
+)
 
 
 def test_biases_follow_the_arcsine_law_within_the_cutoff():

@@ -1,5 +1,6 @@
 """Keys, and the walls between workspaces."""
 
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -8,7 +9,13 @@ import pytest
 from dyetrace.store.tables import Scope
 from tests.servers import ADMIN_KEY, accused, created, dyetrace, free_port, refusal, serving
 
-BODIES = {"/v1/assets/{id}/copies": {"json": {"recipients": ["eve"]}}}
+BODIES = {
+    "/v1/assets/{id}/copies": {"json": {"recipients": ["eve"]}},
+    "/v1/campaigns/{id}/recipients": {"json": {"recipients": ["eve"]}},
+    "/v1/campaigns/{id}/recipients.csv": {"files": {"file": b"eve@example.com"}},
+    "/v1/campaigns/{id}/assets": {"json": {"asset_ids": []}},
+}
+NO_LISTS = ("/v1/me", "/v1/keys", "/v1/log/head", "/v1/signing-key", "/metrics")
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +29,9 @@ def ours(client, masters):
         "traces": client.trace(asset, client.fetch(copy)),
         "marks": client.mark(masters["image"]),
         "detections": created(client.upload("/v1/detections", masters["image"])),
+        "links": client.link(copy),
+        "campaigns": client.campaign([asset]),
+        "recipients": client.everything("/v1/recipients")[0],
         "keys": created(client.post("/v1/keys", json={"name": "spare", "scopes": ["mark"]})),
         "webhooks": created(client.post("/v1/webhooks", json={"url": f"http://127.0.0.1:{free_port()}/"})),
     }
@@ -83,9 +93,9 @@ def test_another_workspace_can_see_fetch_and_trace_nothing(service, client, rout
         for method, pattern, path, _ in routes:
             if "{" in pattern:
                 assert ours[pattern.split("/")[2]] in refusal(
-                    rival.request(method, path, **BODIES.get(pattern, {})), 404
+                    rival.request(method, path, **BODIES.get(pattern, {"json": {}})), 404
                 )
-            elif method == "get" and path.startswith("/v1") and path not in ("/v1/me", "/v1/keys"):
+            elif method == "get" and path not in NO_LISTS:
                 assert rival.everything(path) == []
                 assert client.everything(path) != []
         assert [key["name"] for key in rival.everything("/v1/keys")] == ["a test"]
@@ -127,3 +137,46 @@ def test_the_first_start_makes_a_key_and_a_configured_one_replaces_it(tmp_path, 
     with serving(tmp_path) as service, service.client(made) as old, service.client() as new:
         assert refusal(old.get("/v1/assets"), 401)
         assert new.everything("/v1/assets") == [asset]
+
+
+def test_a_key_grants_no_more_than_it_has_and_can_be_revoked(service):
+    with service.client(service.new_key("a label", [Scope.ADMIN, Scope.MARK])) as manager:
+        assert "masters" in refusal(manager.post("/v1/keys", json={"name": "x", "scopes": ["masters"]}), 403)
+        granted = created(manager.post("/v1/keys", json={"name": "the studio", "scopes": ["mark"]}))
+        with service.client(granted["key"]) as studio:
+            assert studio.everything("/v1/marks") == []
+            assert manager.delete(f"/v1/keys/{granted['id']}").status_code == 204
+            assert refusal(studio.get("/v1/marks"), 401)
+        assert [key["id"] for key in manager.everything("/v1/keys", revoked=True)] == [granted["id"]]
+
+
+def test_a_key_past_its_rate_is_told_when_to_come_back(service, client):
+    limited = created(client.post("/v1/keys", json={"name": "x", "scopes": ["mark"], "calls_per_minute": 2}))
+    with service.client(limited["key"]) as hasty:
+        answers = [hasty.get("/v1/me") for _ in range(5)]  # which holds three in one minute
+    refused = next(answer for answer in answers if answer.status_code != 200)
+    assert answers.index(refused) >= 2
+    assert "2 calls a minute" in refusal(refused, 429)
+    assert 1 <= int(refused.headers["retry-after"]) <= 60
+
+
+def test_only_the_route_for_masters_gives_unmarked_content_and_it_is_logged(client, routes, masters):
+    master = masters["image"]
+    asset = client.register(master)
+    copy = client.issue(asset, ["ana"])[0]
+    ids = {
+        "assets": asset["id"],
+        "copies": copy["id"],
+        "traces": client.trace(asset, master)["id"],
+        "marks": client.mark(master)["id"],
+        "detections": created(client.upload("/v1/detections", master))["id"],
+    }
+    giving = []
+    for method, pattern, _, _ in routes:
+        if method == "get" and "{" in pattern and (id := ids.get(pattern.split("/")[2])):
+            answer = client.get(pattern.format(id=id))
+            assert answer.status_code == 200, pattern
+            giving += [pattern] * (master[5000:5200] in answer.content or b"data:image" in answer.content)
+            assert not re.search(rb"/Subtype ?/Image", answer.content)
+    assert giving == ["/v1/assets/{id}/master"]
+    assert "asset.read" in client.everything("/v1/log", about=asset["id"])[-1]["body"]

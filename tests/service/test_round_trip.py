@@ -119,3 +119,20 @@ def test_the_forecast_warns_of_a_picture_whose_mark_a_threshold_removes(client, 
         hazy := BytesIO(), "PNG"
     )
     assert client.register(hazy.getvalue())["forecast"]["warning"] is None
+
+
+def test_an_assembled_copy_is_served_at_once_and_takes_no_storage(service, client, tmp_path, masters):
+    compose(tmp_path / "book", seconds=30)
+    asset = client.register((tmp_path / "book").read_bytes(), assembled=True)
+    stored, (ana, ben) = service.files(), client.issue(asset, ["ana", "ben"])
+    whole = client.get(ana["file_url"], headers={"Prefer": "respond-async"})
+    assert (whole.status_code, whole.headers["content-type"], service.files()) == (200, "audio/mpeg", stored)
+
+    bens = client.head(ben["file_url"]).headers
+    assert (int(bens["content-length"]), bens["etag"] != whole.headers["etag"]) == (len(whole.content), True)
+    part = client.get(
+        ana["file_url"], headers={"Range": "bytes=70001-200000", "If-Range": whole.headers["etag"]}
+    )
+    assert (part.status_code, part.content) == (206, whole.content[70001:200001])
+    assert accused(client.trace(asset, whole.content)) == ["ana"]
+    assert "recordings" in refusal(client.upload("/v1/assets", masters["image"], assembled=True), 422)

@@ -7,12 +7,42 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from dyetrace.api import assets, copies, health, keys, log, marks, problems, traces, webhooks
+from dyetrace.api import (
+    assets,
+    campaigns,
+    copies,
+    evidence,
+    health,
+    keys,
+    links,
+    log,
+    marks,
+    problems,
+    recipients,
+    traces,
+    visits,
+    webhooks,
+)
 from dyetrace.api.observing import Observed
 from dyetrace.services.jobs import Runner
 from dyetrace.services.upkeep import sweeping
 from dyetrace.store.opening import Store
 
+ROUTED = (
+    assets,
+    copies,
+    links,
+    campaigns,
+    visits,
+    recipients,
+    traces,
+    evidence,
+    marks,
+    log,
+    keys,
+    webhooks,
+    health,
+)
 DESCRIPTION = """
 Register a master, issue a copy to each recipient, and trace a leak to those whose copies it was made from.
 Or put a payload in a file, and read it back without the master.
@@ -47,7 +77,7 @@ def create_app(
     app.state.store, app.state.is_stopping = store, is_stopping
     problems.install(app)
     app.add_middleware(Observed)
-    for module in (assets, copies, traces, marks, log, keys, webhooks, health):
+    for module in ROUTED:
         for router in module.ROUTERS:
             app.include_router(router)
     return app

@@ -12,6 +12,7 @@ from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Work
 from dyetrace.codes.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
+from dyetrace.evidence.result import Result
 from dyetrace.services import access, findings, traces
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
@@ -20,7 +21,7 @@ router = guarded("traces", Scope.TRACE)
 ROUTERS = (router,)
 
 
-class Trace(findings.Result, Work):
+class Trace(Result, Work):
     id: str = Field(examples=["trc_0657d2a91c30f4d7be52086a1c9e47"])
 
 

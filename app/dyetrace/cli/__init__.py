@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dyetrace.cli import admin, demo, service
+from dyetrace.cli import copies, demo, keys, marks, service, upkeep, verify
 from dyetrace.errors import DyetraceError
 
 # Work is spread over processes, so more threads in each would only fight for the same cores.
@@ -17,9 +17,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (service.serve, service.worker, demo.demo, admin.check):
-    app.command()(command)
-app.add_typer(admin.key_commands, name="keys")
+for command in (copies.issue, copies.trace, verify.verify, marks.mark, marks.detect, demo.demo):
+    app.command(rich_help_panel="Files")(command)
+for command in (
+    service.serve,
+    service.worker,
+    upkeep.migrate,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.check,
+    upkeep.reindex,
+):
+    app.command(rich_help_panel="The service")(command)
+app.add_typer(keys.key_commands, name="keys", rich_help_panel="The service")
+app.add_typer(upkeep.rotate, name="rotate", rich_help_panel="The service")
 
 
 def main() -> None:
@@ -27,5 +38,5 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     try:
         app()
-    except DyetraceError as error:
+    except (DyetraceError, OSError) as error:
         sys.exit(f"dyetrace: {error}")

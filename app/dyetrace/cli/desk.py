@@ -1,15 +1,17 @@
 """The services as a command uses them: with no server, and each job done on the spot."""
 
 import time
-from functools import partial
+from pathlib import Path
 
+from dyetrace.cli.batch import printable
 from dyetrace.errors import DyetraceError
-from dyetrace.services import access, deliveries, findings, jobs, keys, leases
+from dyetrace.evidence.result import Result
+from dyetrace.services import access, assets, deliveries, exports, files, findings, jobs, keys, leases, marks
 from dyetrace.services.deliveries import Delivery
 from dyetrace.services.jobs import Resource
 from dyetrace.services.work.run import run_job
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import FINISHED, Trace
+from dyetrace.store.tables import FINISHED, Asset, Mark, Trace
 
 PAUSE_SECONDS = 0.5  # while a running service's worker has the job
 
@@ -30,17 +32,42 @@ class Desk:
                 leases.sweep(self.store, lambda job_id: None)
         if resource.job.error:
             jobs.forget(self.store, resource.job_id)
-            raise DyetraceError(resource.job.error)
+            error = DyetraceError(resource.job.error)
+            error.status = resource.job.error_status or error.status
+            raise error
         return resource
 
-    def copy(self, copy_id: str, format: str | None = None) -> Delivery:
-        """A copy's file. Its fetch is logged."""
-        request = partial(deliveries.request, self.store, self.caller, copy_id, format)
-        while not isinstance(found := request(), Delivery):
-            self.done(found)
-        deliveries.log(self.store, self.caller, "copy.fetched", found, range(found.size), copy_id=copy_id)
-        return found
+    def asset(self, master: Path) -> Asset:
+        """The asset that has this master, registered now if there is none."""
+        with master.open("rb") as content:
+            same = (
+                Asset.master_sha256 == files.digest(content),
+                Asset.deleted_at.is_(None),
+                Asset.registration.has(),
+            )
+            if known := access.page(self.store, self.caller, Asset, access.Paging(limit=1), *same):
+                return known[0]
+            content.seek(0)
+            return self.done(assets.submit(self.store, self.caller, content, title=printable(master.stem)))
 
-    def result(self, trace: Trace) -> findings.Result:
+    def copy(self, copy_id: str, format: str | None = None) -> Delivery:
+        while not isinstance(found := deliveries.request(self.store, self.caller, copy_id, format), Delivery):
+            self.done(found)
+        return self._logged("copy.fetched", found, copy_id=copy_id)
+
+    def marked(self, mark: Mark) -> Delivery:
+        return self._logged(
+            "mark.fetched", deliveries.of_file(self.store, marks.file_of(mark), mark.id), mark_id=mark.id
+        )
+
+    def result(self, trace: Trace) -> Result:
         with self.store.database.reading() as session:
             return findings.result(session, trace)
+
+    def export(self, trace: Trace, form: exports.Form) -> Delivery:
+        made = self.done(exports.request(self.store, self.caller, trace.id, form))
+        return self._logged("trace.exported", exports.file_of(self.store, made), trace_id=trace.id)
+
+    def _logged(self, event: str, file: Delivery, **subject: str) -> Delivery:
+        deliveries.log(self.store, self.caller, event, file, range(file.size), **subject)
+        return file

@@ -33,8 +33,7 @@ def tell(file: Path | None) -> bool:
 
 
 def _story(desk: Desk, master: Path, folder: Path) -> bool:
-    with master.open("rb") as content:
-        asset = desk.done(assets.submit(desk.store, desk.caller, content))
+    asset = desk.asset(master)
     length = assets.registered(asset).code_length
     echo(f"Registered {master.name!r} ({asset.medium}), with a code of {length:,} symbols.")
 

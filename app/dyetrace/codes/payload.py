@@ -71,6 +71,10 @@ class Detection:
         return self.guesses / 256.0**CHECK_BYTES
 
     @property
+    def clearest_first(self) -> list[Find]:
+        return sorted(self.finds.values(), key=lambda find: -find.clarity)
+
+    @property
     def is_over(self) -> bool:
         return self.guesses >= MOST_GUESSES or any(payload == self.wanted for _, payload in self.finds)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
-from dyetrace.arrays import Bytes, Floats
+from dyetrace.arrays import Bits, Bytes, Floats
 
 CUTOFF = 0.01  # keeps biases off 0 and 1; on short codes it beats the classic 1 / (300 c)
 BIAS_STEPS = 2**16  # biases are multiples of one step, so a 16-bit draw meets them exactly
@@ -49,3 +49,15 @@ def draw_codewords(biases: Floats, count: int, entropy: Entropy = system_entropy
     """``count`` codewords, one to a row, packed eight symbols to a byte."""
     draws = np.frombuffer(entropy(2 * count * len(biases)), "<u2").reshape(count, len(biases))
     return np.packbits(draws < (biases * BIAS_STEPS).astype(np.uint16), axis=1)
+
+
+def pack_biases(biases: Floats) -> bytes:
+    return (biases * BIAS_STEPS).astype("<u2").tobytes()
+
+
+def unpack_biases(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<u2").astype(np.float64) / BIAS_STEPS
+
+
+def unpack_codeword(packed: bytes, code_length: int) -> Bits:
+    return np.unpackbits(np.frombuffer(packed, np.uint8), count=code_length).astype(bool)

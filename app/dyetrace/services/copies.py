@@ -8,14 +8,14 @@ from datetime import datetime
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from dyetrace.codes.tardos import draw_codewords
+from dyetrace.codes.tardos import draw_codewords, unpack_biases, unpack_codeword
 from dyetrace.errors import TooLargeError
 from dyetrace.evidence.chain import commitment
 from dyetrace.services import recipients
 from dyetrace.services.access import Caller, Paging, add_once, owned, page
 from dyetrace.services.assets import registered
 from dyetrace.services.recipients import Person
-from dyetrace.store import ledger, log
+from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_id, now
 from dyetrace.text.bare import BareCodes, spell
@@ -95,7 +95,7 @@ def listed(
 def _issued(asset: Asset, name: str, id: str, created_at: datetime, codeword: bytes) -> IssuedCopy:
     shown = None
     if asset.medium == BareCodes.name:
-        shown = spell(ledger.unpack_codeword(codeword, registered(asset).code_length))
+        shown = spell(unpack_codeword(codeword, registered(asset).code_length))
     return IssuedCopy(id, asset.id, name, created_at, shown)
 
 
@@ -128,7 +128,7 @@ def _enter(
 
 
 def _fresh_codewords(registration: Registration, count: int) -> Iterator[bytes]:
-    biases = ledger.unpack_biases(registration.packed_biases)
+    biases = unpack_biases(registration.packed_biases)
     step = max(1, SYMBOLS_PER_DRAW // len(biases))
     for start in range(0, count, step):
         yield from (row.tobytes() for row in draw_codewords(biases, min(step, count - start)))

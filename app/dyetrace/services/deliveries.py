@@ -1,12 +1,17 @@
 """Files on their way out. A worker renders a copy into a cache: see `work.render`."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from sqlalchemy import delete, select
 
 from dyetrace import formats
+from dyetrace.arrays import Bits
+from dyetrace.codes.tardos import unpack_codeword
 from dyetrace.errors import FAULT, GoneError
+from dyetrace.media.assembly import Assembly
 from dyetrace.services import files, jobs
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
@@ -31,25 +36,30 @@ class Delivery:
 
     @property
     def filename(self) -> str:
-        """A name that any system takes, whatever a title holds."""
-        stem = "".join(
-            letter if letter.isprintable() and letter not in UNSAFE else "_" for letter in self.stem
-        )
-        return (
-            stem.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore").strip(". -") or "file"
-        ) + self.suffix
+        return safe_name(self.stem) + self.suffix
+
+    def account(self, part: range) -> dict[str, object]:
+        """What the log says of a part that goes out."""
+        return {
+            "content_type": self.content_type,
+            "etag": self.etag,
+            "size": self.size,
+            "bytes": [part.start, part.stop],
+        }
 
     def whole(self) -> Iterator[bytes]:
         return self.chunks(0, self.size)
 
 
+def safe_name(title: str) -> str:
+    """A name for a file that any system takes, whatever the title holds."""
+    name = "".join(letter if letter.isprintable() and letter not in UNSAFE else "_" for letter in title)
+    return name.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore").strip(". -") or "file"
+
+
 def of_file(store: Store, file: File, stem: str) -> Delivery:
     def chunks(start: int, stop: int) -> Iterator[bytes]:
-        try:
-            content = store.blobs.open(file.name)
-        except FileNotFoundError:
-            raise GoneError("The file is no longer in the store.") from None
-        with content:
+        with _opened(store, file) as content:
             content.seek(start)
             for position in range(start, stop, CHUNK_BYTES):
                 yield content.read(min(CHUNK_BYTES, stop - position))
@@ -66,6 +76,8 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
         format = formats.chosen(format, registration.format, registration.formats)
         own = select(Render).filter_by(copy_id=copy.id, format=format)
         known = session.scalar(own)
+    if (variants := asset.job.file(Role.VARIANTS)) and format == registration.format:
+        return _assembled(store, variants, copy, unpack_codeword(copy.codeword, registration.code_length))
     if not known:
         jobs.require_room(store, caller)
     lost = known.id if known and _is_lost(store, known) else None
@@ -85,9 +97,26 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
 
 def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: range, **subject: str) -> None:
     """Enter in the log that this part of a file is about to go out."""
-    sent = {"content_type": delivery.content_type, "etag": delivery.etag, "size": delivery.size}
     with store.database.writing() as session:
-        caller.log(session, event, **subject, **sent, bytes=[part.start, part.stop])
+        caller.log(session, event, **subject, **delivery.account(part))
+
+
+def _assembled(store: Store, variants: File, copy: Copy, codeword: Bits) -> Delivery:
+    def chunks(start: int, stop: int) -> Iterator[bytes]:
+        with _opened(store, variants) as content:
+            yield from Assembly(content).chunks(codeword, start, stop)
+
+    with _opened(store, variants) as content:
+        size = Assembly(content).size
+    etag = hashlib.sha256(f"{variants.sha256}/{copy.id}".encode()).hexdigest()
+    return Delivery(copy.id, variants.suffix, variants.content_type, size, etag, chunks)
+
+
+def _opened(store: Store, file: File) -> BinaryIO:
+    try:
+        return store.blobs.open(file.name)
+    except FileNotFoundError:
+        raise GoneError("The file is no longer in the store.") from None
 
 
 def _is_lost(store: Store, render: Render) -> bool:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import filetype
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
@@ -59,13 +60,19 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator
                     raise UnusableInputError(
                         "The file is empty. With curl, send its content as `-F file=@PATH`."
                     )
-                stored.append(put(store, role, scratch / "upload"))
+                stored.append(put(store, role, scratch / "upload", _format_of(scratch / "upload")))
         yield stored
     finally:
         if spare := [file.name for file in stored if not file.job_id]:
             with store.database.writing() as session:
                 release(session, File.name.in_(spare) & File.job_id.is_(None))
             purge(store)
+
+
+def _format_of(upload: Path) -> Format:
+    """Only so that whoever is handed the file again can open it."""
+    kind = filetype.guess(upload)
+    return Format(kind.mime, f".{kind.extension}") if kind else UNKNOWN_FORMAT
 
 
 def give(session: Session, job_id: str, file: File, seconds: float | None = None) -> None:

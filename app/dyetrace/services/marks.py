@@ -31,8 +31,7 @@ def submit(
         format=format,
     )
     with files.received(store, Role.UPLOAD, [content]) as uploads, store.database.writing() as session:
-        if not marking_keys(store, session, caller.workspace_id):
-            add_key(store, session, caller.workspace_id)
+        _ensure_key(store, session, caller)
         return jobs.add(store, session, caller, mark, uploads)
 
 
@@ -40,8 +39,7 @@ def submit_detection(
     store: Store, caller: Caller, content: BinaryIO, *, scheme: str | None = None
 ) -> Detection:
     with files.received(store, Role.UPLOAD, [content]) as uploads, store.database.writing() as session:
-        if not marking_keys(store, session, caller.workspace_id):
-            add_key(store, session, caller.workspace_id)
+        _ensure_key(store, session, caller)
         detection = Detection(id=new_id("det"), scheme=scheme, file_sha256=uploads[0].sha256)
         return jobs.add(store, session, caller, detection, uploads)
 
@@ -64,3 +62,8 @@ def add_key(store: Store, session: Session, workspace_id: str) -> None:
     """New marks will use a new key. Those made with earlier ones are still read."""
     session.add(row := MarkingKey(id=new_id("mky"), workspace_id=workspace_id))
     store.vault.add(session, row.id)
+
+
+def _ensure_key(store: Store, session: Session, caller: Caller) -> None:
+    if not marking_keys(store, session, caller.workspace_id):
+        add_key(store, session, caller.workspace_id)

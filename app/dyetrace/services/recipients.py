@@ -60,3 +60,4 @@ def erase(store: Store, caller: Caller, recipient_id: str) -> None:
         )
         caller.log(session, "recipient.erased", recipient_id=recipient.id)
     files.purge(store)
+    store.database.shed_history()

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder
-from dyetrace.errors import TooLargeError
+from dyetrace.codes.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder
+from dyetrace.errors import TooLargeError, UnusableInputError
 from dyetrace.services import files, jobs
 from dyetrace.services.access import Caller, find
 from dyetrace.services.assets import registered
@@ -24,6 +24,8 @@ def submit(
     bound: float = DEFAULT_BOUND,
 ) -> Trace:
     """Keep the files of a leak, and queue their trace: against one asset, or else the whole catalogue."""
+    if not 0 < bound <= LOOSEST_BOUND:
+        raise UnusableInputError(f"The bound must lie above 0, and be at most {LOOSEST_BOUND:g}.")
     if len(leaks) > MOST_FILES:
         raise TooLargeError(f"A trace takes at most {MOST_FILES} files. Send the best of them.")
     if asset_id:

@@ -1,6 +1,6 @@
 """Connections, transactions and migrations, on SQLite or PostgreSQL."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from importlib.resources import files
 from sqlite3 import Connection as SqliteConnection
 
@@ -51,6 +51,15 @@ class Database:
         """The last process to close SQLite folds the write-ahead log into the database's own file."""
         self.engine.dispose()
 
+    def shed_history(self) -> None:
+        """Drop earlier versions of rows from SQLite's write-ahead log. PostgreSQL vacuums by itself."""
+        if self.engine.dialect.name == "sqlite":
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().executescript(  # type: ignore[attr-defined]
+                    "PRAGMA busy_timeout=2000; PRAGMA wal_checkpoint(TRUNCATE);"
+                    f" PRAGMA busy_timeout={1000 * LOCK_WAIT_SECONDS}"
+                )
+
     def answers(self) -> bool:
         try:
             with self.reading() as session:
@@ -73,6 +82,7 @@ def _configure_sqlite(connection: SqliteConnection, _record: object) -> None:
     connection.isolation_level = None  # transactions are opened by _begin, not by the driver
     # A codeword that was handed out must outlive a power cut, hence FULL.
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")  # or an erased name would linger in the file
 
 
 def _begin(connection: Connection) -> None:

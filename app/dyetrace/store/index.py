@@ -1,7 +1,7 @@
 """The index of landmarks, which all workers share. It can always be made again from the masters."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +57,7 @@ class Shelf:
 
     def look_up(self, numbers: Iterable[int], keys: Integers) -> Hits:
         """The landmarks with these keys, of the assets with these numbers."""
-        wanted, found = np.unique(self._salted(keys)).tolist(), []
+        wanted, found = np.unique(self._salted(keys)).tolist(), list[Sequence[int]]()
         query = select(Landmark.key, Landmark.value, Landmark.entry).where(
             Landmark.key.in_(bindparam("keys"))
         )

@@ -82,5 +82,10 @@ def open_vault(session: Session, secret: str | None, secret_file: Path | None) -
         session.add_all(
             WrappedKey(owner=own, wrapped=vault.wrapped(own, new_key())) for own in (SIGNING, LINKS)
         )
-    vault.key(session, SIGNING)
+    try:
+        vault.key(session, SIGNING)
+    except SetupError as error:
+        if secret_file and (pending := secret_file.with_suffix(".new")).exists():
+            raise SetupError(f"{error} A rotation was broken off: the secret may be in {pending}.") from None
+        raise
     return vault

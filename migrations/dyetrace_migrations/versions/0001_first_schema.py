@@ -210,9 +210,8 @@ def optional(**types: Any) -> list[sa.Column[Any]]:
 
 
 def reference(name: str, table: str, *, ondelete: str | None = None, **options: Any) -> sa.Column[str]:
-    return sa.Column(
-        name, TEXT, sa.ForeignKey(f"{table}.id", ondelete=ondelete), **{"nullable": False} | options
-    )
+    options.setdefault("nullable", False)
+    return sa.Column(name, TEXT, sa.ForeignKey(f"{table}.id", ondelete=ondelete), **options)
 
 
 def owned() -> list[sa.Column[Any]]:

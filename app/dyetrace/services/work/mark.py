@@ -56,7 +56,7 @@ def detect(bench: Bench) -> Record:
     with progress.stage(0, 0.8):
         detection = detect_file(file, keys, scheme=asked.scheme)
     marks = []
-    if finds := sorted(detection.finds.values(), key=lambda find: -find.clarity):
+    if finds := detection.clearest_first:
         with progress.stage(0.8, 1), FINDERS[medium_of(file).name].examine(file) as leak:
             marks = [
                 _described(bench, find, leak) | {"false_positive_bound": detection.false_positive_bound}

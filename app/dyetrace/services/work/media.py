@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from dyetrace.codes.tardos import unpack_biases
 from dyetrace.errors import ConflictError
 from dyetrace.medium import Carrier, Medium
 from dyetrace.registry import MEDIA
 from dyetrace.services.assets import master_of, registered
 from dyetrace.services.work.bench import Bench
-from dyetrace.store.ledger import unpack_biases
 from dyetrace.store.tables import Asset
 
 

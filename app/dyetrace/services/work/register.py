@@ -5,16 +5,18 @@ import os
 from sqlalchemy.orm import Session
 
 from dyetrace import progress
-from dyetrace.codes.tardos import draw_biases
+from dyetrace.codes.tardos import draw_biases, pack_biases
+from dyetrace.errors import UnusableInputError
 from dyetrace.evidence.chain import commitment
 from dyetrace.medium import Carrier
-from dyetrace.registry import FINDERS, MEDIA, medium_of
+from dyetrace.registry import ASSEMBLERS, FINDERS, MEDIA, medium_of
+from dyetrace.services import files
 from dyetrace.services.leases import Record
 from dyetrace.services.work import catalogue
 from dyetrace.services.work.bench import Bench
 from dyetrace.services.work.media import Source
 from dyetrace.services.work.trial import settle
-from dyetrace.store import ledger, log
+from dyetrace.store import log
 from dyetrace.store.tables import Asset, Registration, Role
 from dyetrace.store.vault import new_key
 
@@ -24,18 +26,26 @@ def register(bench: Bench) -> Record:
     with store.database.reading() as session:
         asset = bench.resource(session, Asset)
     medium = MEDIA[asset.medium] if asset.medium else medium_of(master)
-    with progress.stage(0, 0.25):
-        survey = medium.survey(master)
-    with progress.stage(0.25, 0.5):
+    assembler = ASSEMBLERS.get(medium.name) if asset.assembled else None
+    if asset.assembled and not assembler:
+        raise UnusableInputError("Only recordings can have assembled copies. Leave `assembled` out.")
+    with progress.stage(0, 0.1):
+        survey = (assembler or medium).survey(master)
+    with progress.stage(0.1, 0.2):
         drawn = Carrier(new_key(), draw_biases(survey.code_length), assembled=asset.assembled)
         carrier, trial = settle(Source(medium, master, drawn), survey, bench.scratch)
+    made = []
+    if assembler:
+        with progress.stage(0.2, 0.8):
+            assembler.prepare(master, carrier, variants := bench.scratch / "variants")
+        made.append(files.put(store, Role.VARIANTS, variants, medium.formats[survey.format]))
     if finder := FINDERS.get(medium.name):
-        with progress.stage(0.5, 1):
+        with progress.stage(0.8 if assembler else 0.2, 1):
             catalogue.shelf(store, asset.workspace_id, medium.name).add(asset.id, finder.landmarks(master))
     registration = Registration(
         asset_id=asset.id,
         format_version=medium.version,
-        packed_biases=ledger.pack_biases(carrier.biases),
+        packed_biases=pack_biases(carrier.biases),
         salt=os.urandom(log.SALT_BYTES),
         code_length=survey.code_length,
         strength=carrier.strength,
@@ -50,6 +60,8 @@ def register(bench: Bench) -> Record:
     def record(session: Session) -> None:
         bench.resource(session, Asset).medium = medium.name
         session.add(registration)
+        for file in made:
+            files.give(session, bench.job.id, file)
         store.vault.add(session, asset.id, carrier.key)
         bench.caller.log(
             session,

@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
+from dyetrace.codes.tardos import unpack_codeword
 from dyetrace.services import files
 from dyetrace.services.assets import registered
 from dyetrace.services.leases import Record
 from dyetrace.services.work.bench import Bench
 from dyetrace.services.work.media import source_of
 from dyetrace.services.work.trial import try_format
-from dyetrace.store.ledger import unpack_codeword
 from dyetrace.store.tables import Asset, Copy, Render, Role
 
 

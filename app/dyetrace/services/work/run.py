@@ -12,6 +12,7 @@ from dyetrace.errors import DyetraceError, UnavailableError
 from dyetrace.services import files, leases
 from dyetrace.services.upkeep import repeating
 from dyetrace.services.work.bench import Bench, NoPlaceError
+from dyetrace.services.work.export import export
 from dyetrace.services.work.mark import detect, mark
 from dyetrace.services.work.register import register
 from dyetrace.services.work.render import render
@@ -29,6 +30,7 @@ WORK: dict[str, Callable[[Bench], leases.Record]] = {
     Kind.TRACE: trace,
     Kind.MARK: mark,
     Kind.DETECTION: detect,
+    Kind.EXPORT: export,
 }
 
 logger = logging.getLogger(__name__)

@@ -16,6 +16,7 @@ from dyetrace.codes.pooling import Part, pool
 from dyetrace.codes.presence import is_unmarked
 from dyetrace.codes.scores import symmetric_weights
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.codes.tardos import unpack_codeword
 from dyetrace.evidence.workings import Workings
 from dyetrace.services.leases import Record
 from dyetrace.services.work.bench import Bench
@@ -120,7 +121,7 @@ def _pooled(
 ) -> Accusations:
     def codeword_of(asset_id: str, holder: str) -> Bits | None:
         packed = session.scalar(select(Copy.codeword).filter_by(asset_id=asset_id, recipient_id=holder))
-        return ledger.unpack_codeword(packed, len(reads[asset_id].biases)) if packed else None
+        return unpack_codeword(packed, len(reads[asset_id].biases)) if packed else None
 
     def copies_of(holder: str) -> list[str]:
         held = select(Copy.id).filter_by(recipient_id=holder).where(Copy.asset_id.in_(reads))

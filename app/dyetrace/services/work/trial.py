@@ -6,12 +6,11 @@ from typing import Any
 
 from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.codes.tardos import draw_codewords
+from dyetrace.codes.tardos import draw_codewords, unpack_codeword
 from dyetrace.errors import UnusableInputError
 from dyetrace.medium import Carrier, Medium, Survey
 from dyetrace.services.forecasts import trial_record
 from dyetrace.services.work.media import Source
-from dyetrace.store.ledger import unpack_codeword
 
 
 def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Commands for a deployment's operator."""
+"""`dyetrace keys`."""
 
 from typing import Annotated
 
@@ -50,10 +50,11 @@ def revoke_key(key_id: str, data_dir: DataDir = None) -> None:
     keys.revoke(deployment(data_dir), key_id)
 
 
-def check(data_dir: DataDir = None) -> None:
-    """Check the logs, the ledger against them, and the blobs. Exits with 1 if anything is amiss."""
-    from dyetrace.services import audit
+@key_commands.command("public")
+def show_public_key(data_dir: DataDir = None) -> None:
+    """Print the public key that evidence is signed with."""
+    from dyetrace.evidence.signing import as_pem
+    from dyetrace.services.exports import signer
 
-    faults = list(audit.faults(deployment(data_dir)))
-    typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")
-    raise typer.Exit(bool(faults))
+    with (store := deployment(data_dir)).database.reading() as session:
+        typer.echo(as_pem(signer(store, session).public_key), nl=False)

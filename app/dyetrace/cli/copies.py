@@ -1,0 +1,117 @@
+"""`dyetrace issue` and `dyetrace trace`."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dyetrace.cli.batch import AsJson, Batch, Input, Paths, Workspace, inputs, save
+from dyetrace.cli.options import DataDir, deployment
+
+
+def issue(
+    paths: Paths,
+    out: Annotated[Path, typer.Option(file_okay=False, help="Gets a folder for each recipient")],
+    to: Annotated[list[str] | None, typer.Option(help="A recipient. May be given several times")] = None,
+    recipients: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV file of them")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The heading of the CSV's column to use")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of a CSV that is not Unicode")] = None,
+    format: Annotated[str | None, typer.Option(help="Default: each master's own")] = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Register each master, unless it is already, and write each recipient's own copy of it."""
+    from dyetrace.cli.desk import Desk
+    from dyetrace.services import copies, rosters
+
+    listed = rosters.read(recipients.read_bytes(), column=column, encoding=encoding) if recipients else []
+    names = [member.name for member in rosters.distinct([*map(rosters.Member, to or ()), *listed])]
+    if not names or not all(map(str.strip, names)):
+        raise typer.BadParameter("name a recipient, or give --recipients", param_hint="--to")
+    desk, batch, folders = Desk(deployment(data_dir, create=True), workspace), Batch(as_json), _folders(names)
+    orders: list[tuple[Input, copies.IssuedCopy]] = []
+
+    def register(given: Input) -> None:
+        orders.extend(
+            (given, copy) for copy in copies.issue(desk.store, desk.caller, desk.asset(given.path).id, names)
+        )
+
+    def write(given: Input, copy: copies.IssuedCopy) -> None:
+        file = desk.copy(copy.id, format)
+        target = save(file.whole(), out / folders[copy.recipient] / given.relative.with_suffix(file.suffix))
+        facts = {"asset_id": copy.asset_id, "copy_id": copy.id, "recipient": copy.recipient, "output": target}
+        batch.tell(given.path, facts, f"{copy.recipient} -> {target}")
+
+    for given in batch.each(inputs(paths, out), "Registering"):
+        batch.attempt(given, partial(register, given))
+    for given, copy in batch.each(orders, "Writing copies"):
+        batch.attempt(given, partial(write, given, copy))
+    batch.finish()
+
+
+def _folders(names: Sequence[str]) -> dict[str, str]:
+    """A folder for each name that is no other's, even where a file system ignores case."""
+    from dyetrace.services.deliveries import safe_name
+
+    alike = Counter(name.casefold() for name in names)
+    return {
+        name: name
+        if safe_name(name) == name and alike[name.casefold()] == 1
+        else f"{safe_name(name)}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+        for name in names
+    }
+
+
+def trace(
+    paths: Paths,
+    together: Annotated[bool, typer.Option(help="The files are one leak: add their evidence up")] = False,
+    asset: Annotated[str | None, typer.Option(help="Look for the asset with this id only")] = None,
+    bound: Annotated[float | None, typer.Option(help="On accusing an innocent. Default: 1e-6")] = None,
+    evidence: Annotated[
+        Path | None, typer.Option(file_okay=False, help="A folder for reports and evidence")
+    ] = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Say whose copies each file was made from. Exits with 3 if a trace names nobody, with 1 if one fails."""
+    from dyetrace.cli.desk import Desk
+    from dyetrace.codes.decoding import DEFAULT_BOUND
+    from dyetrace.services import traces
+    from dyetrace.services.exports import Form
+
+    desk, batch, found = Desk(deployment(data_dir), workspace), Batch(as_json), inputs(paths, evidence)
+
+    def one(leak: Sequence[Input]) -> None:
+        with ExitStack() as stack:
+            contents = [stack.enter_context(given.path.open("rb")) for given in leak]
+            row = desk.done(
+                traces.submit(
+                    desk.store, desk.caller, contents, asset, bound=DEFAULT_BOUND if bound is None else bound
+                )
+            )
+        result = desk.result(row)
+        if evidence and result.accused:
+            for file in (desk.export(row, form) for form in (Form.REPORT, Form.EVIDENCE)):
+                save(file.whole(), evidence / file.filename)
+        named = (f"{each.recipient} (bound {each.false_accusation_bound:.1e})" for each in result.accused)
+        words = (
+            f"made from the copy issued to {', '.join(named)}"
+            if result.accused
+            else f"{result.verdict}. {result.explanation}"
+        )
+        batch.tell(
+            leak[0].path, {"id": row.id, **result.model_dump(mode="json")}, words, found=bool(result.accused)
+        )
+
+    for leak in batch.each([found] if together else [[given] for given in found], "Tracing"):
+        batch.attempt(leak[0], partial(one, leak))
+    batch.finish()

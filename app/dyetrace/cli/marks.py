@@ -1,0 +1,94 @@
+"""`dyetrace mark` and `dyetrace detect`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dyetrace.cli.batch import AsJson, Batch, Input, Paths, Workspace, inputs, save
+from dyetrace.cli.options import DataDir, deployment
+
+Scheme = Annotated[
+    str | None, typer.Option(help="spread or wavelet for audio, tiles or moments for pictures")
+]
+CONTENT = {
+    "matches": "",
+    "differs": ", but on other content than was marked",
+    "unknown": ", content not judged",
+}
+
+
+def mark(
+    paths: Paths,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the marked files")],
+    payload: Annotated[str | None, typer.Option(help="16 or 32 hex digits. Default: random for each")] = None,
+    scheme: Scheme = None,
+    strength: Annotated[float | None, typer.Option(help="1 is the usual")] = None,
+    format: Annotated[str | None, typer.Option(help="Default: each file's own")] = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Put a payload in each file. The key is kept in the data folder, which is made if it is new."""
+    from dyetrace.cli.desk import Desk
+    from dyetrace.services import marks
+
+    desk, batch = Desk(deployment(data_dir, create=True), workspace), Batch(as_json)
+
+    def one(given: Input) -> None:
+        with given.path.open("rb") as content:
+            row = desk.done(
+                marks.submit(
+                    desk.store,
+                    desk.caller,
+                    content,
+                    payload=payload,
+                    scheme=scheme,
+                    strength=strength,
+                    format=format,
+                )
+            )
+        file = desk.marked(row)
+        target = save(file.whole(), out / given.relative.with_suffix(file.suffix))
+        facts = {
+            "id": row.id,
+            "payload": row.payload,
+            "scheme": row.scheme,
+            "output": target,
+            **(row.outcome or {}),
+        }
+        batch.tell(
+            given.path,
+            facts,
+            " ".join([f"{row.payload} ({row.scheme}) -> {target}", *(row.outcome or {})["notes"]]),
+        )
+
+    for given in batch.each(inputs(paths, out), "Marking"):
+        batch.attempt(given, partial(one, given))
+    batch.finish()
+
+
+def detect(
+    paths: Paths,
+    scheme: Scheme = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Read each file's marks. Exits with 3 if a file has none, and with 1 if one cannot be read."""
+    from dyetrace.cli.desk import Desk
+    from dyetrace.services import marks
+
+    desk, batch = Desk(deployment(data_dir), workspace), Batch(as_json)
+
+    def one(given: Input) -> None:
+        with given.path.open("rb") as content:
+            row = desk.done(marks.submit_detection(desk.store, desk.caller, content, scheme=scheme))
+        found = (row.outcome or {})["marks"]
+        words = "; ".join(f"{each['payload']} ({each['scheme']}){CONTENT[each['content']]}" for each in found)
+        batch.tell(given.path, {"id": row.id, "marks": found}, words or "no mark", found=bool(found))
+
+    for given in batch.each(inputs(paths), "Detecting"):
+        batch.attempt(given, partial(one, given))
+    batch.finish()

@@ -1,0 +1,166 @@
+"""Checking an evidence ZIP with nothing but the ZIP."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from dyetrace.codes.scores import symmetric_weights
+from dyetrace.codes.significance import bound_for
+from dyetrace.codes.soft import SoftSymbols
+from dyetrace.codes.tardos import unpack_biases, unpack_codeword
+from dyetrace.errors import UnusableInputError
+from dyetrace.evidence import bundle
+from dyetrace.evidence.chain import Head, commitment, digest
+from dyetrace.evidence.signing import sealed_by
+
+DIGEST_BYTES = 32
+TOLERANCE = 1e-6  # for another machine's rounding
+
+Entries = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    """``plain_bound`` is by the symmetric score, which takes no weights on trust."""
+
+    recipient: str
+    bound: float
+    plain_bound: float
+    issue_sequence: int
+
+
+@dataclass(frozen=True)
+class Verified:
+    signer: Ed25519PublicKey
+    summary: bundle.Summary
+    accused: list[Recomputed]
+    head: Head
+
+
+def verify(file: Path, *, signer: Ed25519PublicKey | None = None, lodged: Head | None = None) -> Verified:
+    """Raises at the first thing that does not hold. ``lodged`` is a head that the log must pass through."""
+    key = sealed_by(file)
+    _require(signer in (None, key), "It was signed by another key than the one given.")
+    try:
+        with ZipFile(file) as archive:
+            summary = bundle.Summary.model_validate_json(archive.read(bundle.SUMMARY))
+            excerpt = bundle.Excerpt.model_validate_json(archive.read(bundle.LOG))
+            entries = _chained(excerpt, archive.read(bundle.LOG_DIGESTS), lodged)
+            traced = _entry(entries, "trace.made", trace_id=summary.trace_id)
+            _check_leaks(archive, summary, traced)
+            calculations = bundle.Calculations.model_validate_json(archive.read(bundle.WORKINGS))
+            accused = list(_recomputed(summary, calculations, entries, traced))
+    except (BadZipFile, KeyError, IndexError, TypeError, ValueError) as error:
+        raise UnusableInputError(
+            f"It is signed, but its contents are malformed ({type(error).__name__})."
+        ) from error
+    return Verified(key, summary, accused, excerpt.head)
+
+
+def _chained(excerpt: bundle.Excerpt, digests: bytes, lodged: Head | None) -> Entries:
+    head, entries, passes = excerpt.start, [], lodged is None
+    for position in range(0, len(digests), DIGEST_BYTES):
+        head = head.after_digest(link := digests[position : position + DIGEST_BYTES])
+        passes = passes or head == lodged
+        if body := excerpt.bodies.get(head.sequence):
+            _require(digest(body) == link, f"Entry {head.sequence} of the log is not what the chain holds.")
+            entries.append(json.loads(body))
+    _require(head == excerpt.head, "The log's chain is broken.")
+    _require(
+        passes,
+        f"Its log, entries {excerpt.start.sequence + 1} to {head.sequence}, does not pass through that head.",
+    )
+    return entries
+
+
+def _check_leaks(archive: ZipFile, summary: bundle.Summary, traced: Mapping[str, Any]) -> None:
+    result = summary.result
+    _require(
+        (traced["verdict"], traced["leak_sha256s"]) == (result.verdict, result.leak_sha256s),
+        "The result is not the one in the log.",
+    )
+    for name, sha256 in summary.leak_files.items():
+        with archive.open(name) as leak:
+            found = hashlib.file_digest(leak, "sha256").hexdigest()  # type: ignore[call-overload]
+        _require(
+            found == sha256 and found in result.leak_sha256s, f"{name!r} is not the file that was traced."
+        )
+
+
+def _recomputed(
+    summary: bundle.Summary, calculations: bundle.Calculations, entries: Entries, traced: Mapping[str, Any]
+) -> Iterator[Recomputed]:
+    tested = {found.asset_id: found.recipients_tested for found in summary.result.assets}
+    for stated, grounds in zip(summary.result.accused, calculations.accusations, strict=True):
+        _require(stated.recipient == grounds.recipient, "The result and the workings name different people.")
+        columns, issues = [], []
+        for part in grounds.parts:
+            code = calculations.codes[part.asset_id]
+            issues.append(_committed(grounds, part, code, entries))
+            _require(
+                issues[-1] < traced["sequence"] and part.copy_id in traced["accused"],
+                "The log does not hold this accusation.",
+            )
+            _require(grounds.chances >= tested[part.asset_id], "The bound does not count every recipient.")
+            biases = unpack_biases(bytes.fromhex(code.packed_biases))
+            variances = [math.inf if variance is None else variance for variance in code.variances]
+            plain = symmetric_weights(SoftSymbols(np.array(code.values), np.array(variances)), biases)
+            columns.append(
+                (
+                    np.array(part.weights),
+                    plain,
+                    biases,
+                    unpack_codeword(bytes.fromhex(part.codeword), len(biases)),
+                )
+            )
+        weights, plain, biases, codeword = map(np.concatenate, zip(*columns, strict=True))
+        bound, plain_bound = (bound_for(each, biases, codeword, grounds.chances) for each in (weights, plain))
+        _require(
+            math.isclose(bound, stated.false_accusation_bound, rel_tol=TOLERANCE)
+            and stated.false_accusation_bound <= summary.result.false_accusation_bound,
+            f"The bound comes to {bound:.3g}, and {stated.false_accusation_bound:.3g} is stated.",
+        )
+        yield Recomputed(grounds.recipient, bound, min(1.0, plain_bound), max(issues))
+
+
+def _committed(grounds: bundle.Grounds, part: bundle.Part, code: bundle.Code, entries: Entries) -> int:
+    """The place in the log at which this codeword was committed to, for this recipient."""
+
+    def opens(entry: Mapping[str, Any], name: str, salt: str, value: bytes) -> bool:
+        return bool(entry[f"{name}_commitment"] == commitment(bytes.fromhex(salt), value))
+
+    registered = _entry(entries, "asset.registered", asset_id=part.asset_id)
+    issued = _entry(entries, "copy.issued", asset_id=part.asset_id, copy_id=part.copy_id)
+    _require(
+        opens(registered, "biases", code.salt, bytes.fromhex(code.packed_biases)),
+        "The biases are not those in the log.",
+    )
+    _require(
+        opens(issued, "codeword", part.salt, bytes.fromhex(part.codeword)),
+        "The codeword is not the one in the log.",
+    )
+    is_erased = grounds.recipient == issued["recipient_id"]
+    _require(
+        is_erased or opens(issued, "recipient", grounds.recipient_salt, grounds.recipient.encode()),
+        "The log has the copy issued to someone else.",
+    )
+    return int(issued["sequence"])
+
+
+def _entry(entries: Entries, event: str, **facts: str) -> dict[str, Any]:
+    found = [entry for entry in entries if entry["event"] == event and facts.items() <= entry.items()]
+    _require(len(found) == 1, f"The log does not hold one entry {event} for {', '.join(facts.values())!r}.")
+    return found[0]
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise UnusableInputError(complaint)

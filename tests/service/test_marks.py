@@ -1,0 +1,120 @@
+"""Blind marks over HTTP. The schemes have tests of their own."""
+
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dyetrace import marking
+from dyetrace.codes.payload import symbols
+from dyetrace.errors import UnusableInputError
+from dyetrace.image.synthetic import paint
+from dyetrace.medium import Trial
+from tests.servers import accused, created, refusal
+from tests.service.test_round_trip import DAMAGE
+
+SCHEMES = {"spread": "audio", "wavelet": "audio", "tiles": "image", "moments": "image"}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_payload_is_read_with_no_master_length_or_scheme(client, masters, scheme):
+    payload = "00FFab0123456789" * (2 if scheme in ("spread", "tiles") else 1)
+    mark = client.mark(masters[SCHEMES[scheme]], payload=payload, scheme=scheme)
+    assert (mark["payload"], mark["scheme"], mark["clarity"] > 14) == (payload.lower(), scheme, True)
+    assert min(mark["quality"].values()) > 20
+
+    [found] = client.detect(DAMAGE[SCHEMES[scheme]](client.fetch(mark)))
+    assert (found["payload"], found["scheme"]) == (payload.lower(), scheme)
+    assert (found["content"], found["mark_id"]) == ("matches", mark["id"])
+    assert 0 < found["false_positive_bound"] < 1e-6
+
+
+@pytest.mark.parametrize("medium", ["audio", "image"])
+def test_a_marked_master_is_copied_and_both_read(client, masters, medium):
+    mark = client.mark(masters[medium])
+    asset = client.register(client.fetch(mark))
+    copy = client.fetch(client.issue(asset, ["ana"])[0])
+    assert [found["payload"] for found in client.detect(copy)] == [mark["payload"]]
+    assert accused(client.trace(asset, copy)) == ["ana"]
+
+
+def test_only_the_marked_file_is_kept(service, client, masters):
+    before = service.files()
+    mark = client.mark(masters["image"], format="JPG")
+    assert client.detect(masters["image"]) == []
+    assert [file.parent.name for file in service.files() - before] == ["marked"]
+    assert (len(mark["payload"]), mark["format"], client.fetch(mark)[:2]) == (16, "jpeg", b"\xff\xd8")
+    assert client.everything("/v1/marks", payload=mark["payload"].upper()) == [mark]
+
+
+def test_a_mark_that_is_pasted_on_other_content_is_shown_up(client, masters, tmp_path):
+    mark = client.mark(masters["image"], strength=2)
+    paint(tmp_path / "other", size=(512, 384), seed=41)
+    marked, master, other = (
+        np.asarray(Image.open(BytesIO(content)), int)
+        for content in (client.fetch(mark), masters["image"], (tmp_path / "other").read_bytes())
+    )
+    Image.fromarray((other + marked - master).clip(0, 255).astype(np.uint8)).save(pasted := BytesIO(), "PNG")
+    assert [(found["payload"], found["content"]) for found in client.detect(pasted.getvalue())] == [
+        (mark["payload"], "differs")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"payload": "abc"}, "16 or 32 hex"),
+        ({"payload": "g" * 16}, "16 or 32 hex"),
+        ({"scheme": "spread"}, "tiles"),
+        ({"scheme": "guess"}, "scheme"),
+        ({"strength": 0}, "strength"),
+        ({"strength": "nan"}, "strength"),
+        ({"format": "mp3"}, "png"),
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_named_and_nothing_is_kept(service, client, masters, fields, cause):
+    before = service.files(), client.everything("/v1/marks")
+    assert cause in refusal(client.upload("/v1/marks", masters["image"], **fields), 422)
+    assert (service.files(), client.everything("/v1/marks")) == before
+
+
+def test_text_takes_no_blind_mark_and_a_tiny_picture_has_none(client):
+    for route in ("/v1/marks", "/v1/detections"):
+        assert "audio and pictures" in refusal(client.upload(route, b"Some {words|text}."), 415)
+    Image.new("L", (1, 1)).save(dot := BytesIO(), "PNG")
+    assert "small" in refusal(client.upload("/v1/marks", dot.getvalue()), 422)
+    assert created(client.upload("/v1/detections", dot.getvalue()))["marks"] == []
+
+
+class Faint:
+    """A marker whose marks read back only from a strength of ``least``."""
+
+    def __init__(self, least):
+        self.least, self.schemes = least, {"faint": (Trial(1, 30), Trial(1.5, 30), Trial(2, 14))}
+
+    def embed(self, master, mark, target, format):
+        self.strength = mark.strength
+        return {}
+
+    def search(self, file, schemes, detection):
+        if self.strength >= self.least:
+            detection.attempt("faint", symbols(detection.key, "faint", detection.wanted), {})
+
+
+def test_a_mark_that_does_not_read_back_is_strengthened_up_to_the_limit_and_then_refused(
+    masters, tmp_path, monkeypatch
+):
+    (tmp_path / "master").write_bytes(masters["image"])
+
+    def strength_for(least, **options):
+        monkeypatch.setitem(marking.MARKERS, "image", Faint(least))
+        return marking.mark_file(
+            tmp_path / "master", tmp_path / "marked", b"key", bytes(8), **options
+        ).strength
+
+    assert [strength_for(least) for least in (0, 1.2, 2)] == [1, 1.5, 2]
+    assert [strength_for(least, strength=0.5) for least in (0, 0.7)] == [0.5, 1]
+    with pytest.raises(UnusableInputError, match="could not be read back"):
+        strength_for(2.1)

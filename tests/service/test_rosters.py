@@ -1,0 +1,84 @@
+"""Lists of recipients, as spreadsheets save them."""
+
+import pytest
+
+from dyetrace.errors import FaultyRowsError, UnusableInputError
+from dyetrace.services import rosters
+
+CLEAN = 'name,email\n"Brontë, Zoë",zoe@example.com\nBen,ben@example.com\n'
+SEMICOLONS = "name;email\r\nBrontë, Zoë;zoe@example.com\r\nBen;ben@example.com\r\n"
+SAVED = {
+    "clean": CLEAN.encode(),
+    "with a mark": CLEAN.encode("utf-8-sig"),
+    "old Mac": CLEAN.replace("\n", "\r").encode(),
+    "semicolons": SEMICOLONS.encode(),
+    "with a hint": f"sep=;\r\n{SEMICOLONS}".encode(),
+    "Unicode text": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "title and gaps": f"Press list, spring;\n;\n{SEMICOLONS};\n\n".encode(),
+    "spare columns": SEMICOLONS.replace("\r\n", ";;\r\n").encode(),
+    "header again": SEMICOLONS.replace("Ben;", "name;email\r\nBen;").encode(),
+    "padded": CLEAN.replace(",email", " , E-Mail ")
+    .replace("të", "te\u0308")
+    .replace(",ben", "\xa0, \u200bben")
+    .encode(),
+    "from a mail program": CLEAN.replace("zoe@example.com", "Zoë <zoe@example.com>")
+    .replace(",ben@", ",mailto:ben@")
+    .encode(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_list_reads_the_same_however_it_was_saved(way):
+    assert [(member.name, member.details) for member in rosters.read(SAVED[way])] == [
+        ("zoe@example.com", {"name": "Brontë, Zoë"}),
+        ("ben@example.com", {"name": "Ben"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        (b"a@x.org\nb@x.org", {}, ["a@x.org", "b@x.org"]),
+        (b"Ana,a@x.org\nBen,b@x.org", {}, ["a@x.org", "b@x.org"]),
+        (b'Name\nDoe, Jane\n"Roe, Ric"', {}, ["Doe, Jane", "Roe, Ric"]),
+        (b"recipient,email\n007,a@x.org", {}, ["007"]),
+        (b"Kunde;email\nK-1;a@x.org", {"column": "kunde"}, ["K-1"]),
+        ("name\nZoë".encode("cp1252"), {"encoding": "windows-1252"}, ["Zoë"]),
+    ],
+)
+def test_the_column_of_recipients_is_found(content, options, expected):
+    assert [member.name for member in rosters.read(content, **options)] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (SEMICOLONS.encode("cp1252"), "Line 2 is not in UTF-8"),
+        (b"PK\3\4", "workbook"),
+        (b"Ana\nBen", "which column"),
+        (b"name,contact\nAna,a@x.org", "which column"),
+        (b"email,E-Mail\na@x.org,b@x.org", "two columns"),
+        (b"email\n", "no recipients"),
+        (b"", "which column"),
+    ],
+)
+def test_a_list_that_could_be_misread_is_refused_with_the_cause(content, cause):
+    with pytest.raises(UnusableInputError, match=cause):
+        rosters.read(content)
+
+
+def test_every_faulty_row_is_named_as_a_spreadsheet_numbers_it():
+    content = b'email,name\na@x.org,"Ana\nB"\n,Ben\n\nc@x.org,Doe,Cy\nd@x.org d2@x.org,Di\n'
+    content += b'e@x.org,"Eve\nf@x.org,Fay\n'
+    with pytest.raises(FaultyRowsError) as raised:
+        rosters.read(content)
+    assert [row for row, _ in raised.value.faults] == [3, 5, 6, 7]
+
+
+def test_addresses_merge_whatever_their_case_and_other_names_do_not():
+    members = [rosters.Member(name) for name in ("Ana@x.org", "ana@X.org ", "ben@x.org", "id-a", "id-A")]
+    assert [member.name for member in rosters.distinct(members, ["BEN@x.org"])] == [
+        "Ana@x.org",
+        "id-a",
+        "id-A",
+    ]
