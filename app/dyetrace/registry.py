@@ -7,19 +7,23 @@ from pathlib import Path
 
 from dyetrace.audio import assembling
 from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.exhibit import exhibit as exhibit_audio
 from dyetrace.audio.finder import AudioFinder
 from dyetrace.audio.marks import AudioMarker
 from dyetrace.audio.spread import Spread
 from dyetrace.audio.wavelet import Wavelet
 from dyetrace.errors import UnsupportedMediaError
+from dyetrace.exhibitor import Exhibitor
 from dyetrace.finder import Finder
 from dyetrace.image.copies import ImageCopies
+from dyetrace.image.exhibit import exhibit as exhibit_image
 from dyetrace.image.finder import ImageFinder
 from dyetrace.image.marks.marker import ImageMarker
 from dyetrace.marker import Marker
 from dyetrace.medium import Carrier, Medium, Survey
 from dyetrace.text.bare import BareCodes
 from dyetrace.text.copies import TextCopies
+from dyetrace.text.exhibit import exhibit as exhibit_text
 from dyetrace.text.finder import TextFinder
 
 
@@ -38,6 +42,7 @@ MARKERS: dict[str, Marker] = {
     "audio": AudioMarker({"spread": Spread(), "wavelet": Wavelet()}),
     "image": ImageMarker(),
 }
+EXHIBITORS: dict[str, Exhibitor] = {"audio": exhibit_audio, "image": exhibit_image, "text": exhibit_text}
 ASSEMBLERS = {"audio": Assembler(partial(AudioCopies().survey, assembled=True), assembling.prepare)}
 
 

@@ -3,24 +3,37 @@
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import ConflictError
+from dyetrace.evidence.exhibits import Exhibits
 from dyetrace.medium import Format
-from dyetrace.services import files
+from dyetrace.services import files, findings
 from dyetrace.services.exports import Form
 from dyetrace.services.leases import Record
 from dyetrace.services.work.bench import Bench
+from dyetrace.services.work.exhibiting import exhibits
 from dyetrace.services.work.packing import pack
-from dyetrace.store.tables import Export, Role
+from dyetrace.store.tables import Export, Role, Trace
 
 KEPT_SECONDS = 3600  # long enough for the request that asked for it to download it
+FORMATS: dict[str, Format] = {
+    Form.REPORT: Format("application/pdf", ".pdf"),
+    Form.EVIDENCE: Format("application/zip", ".zip"),
+    Form.EXHIBITS: Format("application/json", ".json"),
+}
 
 
 def export(bench: Bench) -> Record:
     with bench.store.database.reading() as session:
         asked = bench.resource(session, Export)
-    if asked.form != Form.EVIDENCE:
-        raise ConflictError("Only the evidence ZIP can be exported.")
-    pack(bench, asked.trace_id, None, path := bench.scratch / "export")
-    file = files.put(bench.store, Role.CACHE, path, Format("application/zip", ".zip"))
+        result = findings.result(session, session.get_one(Trace, asked.trace_id)).without_leads()
+    path = bench.scratch / "export"
+    if asked.form == Form.EXHIBITS:
+        shown = Exhibits(items=exhibits(bench, asked.trace_id, result))
+        path.write_bytes(shown.model_dump_json(by_alias=True).encode())
+    elif asked.form == Form.EVIDENCE:
+        pack(bench, asked.trace_id, None, path)
+    else:
+        raise ConflictError("Only the evidence ZIP and the exhibits can be exported.")
+    file = files.put(bench.store, Role.CACHE, path, FORMATS[asked.form])
 
     def record(session: Session) -> None:
         files.give(session, bench.job.id, file, KEPT_SECONDS)

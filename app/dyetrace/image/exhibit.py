@@ -1,0 +1,51 @@
+"""A leaked picture beside an accused's copy, each with the part that they share outlined."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageFilter
+
+from dyetrace.exhibitor import MATCHED, WIDTH_PIXELS, Issued, Pair
+from dyetrace.image.planes import reduced, scaled
+from dyetrace.media.image.picture import on_white
+from dyetrace.media.image.reading import read_leak
+
+BLUR_PIXELS = 5  # the rest of a leak may be something unmarked, and the rest of a copy has not leaked
+PALENESS = 0.4
+LINE_PIXELS = 4
+LEAST_TURN_DEGREES = 0.5
+LEAST_RESIZING = 0.02
+
+
+def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
+    return Pair(
+        _outlined(leak, alignment["leak_outline"]),
+        _outlined(copy.file(), alignment["master_outline"]) if copy else None,
+        _caption(alignment),
+    )
+
+
+def _outlined(file: Path, outline: Sequence[Sequence[float]]) -> Image.Image:
+    """The picture in small, and veiled beyond the outline, which is in shares of its width and height."""
+    image = on_white(read_leak(file).image(), "RGB")
+    image = reduced(image, scaled(image.size, WIDTH_PIXELS / max(image.size)))
+    white = Image.new("RGB", image.size, "white")
+    shown = Image.blend(image.filter(ImageFilter.GaussianBlur(BLUR_PIXELS)), white, PALENESS)
+    if len(corners := [(x * (image.width - 1), y * (image.height - 1)) for x, y in outline]) > 2:
+        ImageDraw.Draw(inside := Image.new("1", image.size)).polygon(corners, 1)
+        shown.paste(image, mask=inside)
+        ImageDraw.Draw(shown).polygon(corners, outline=MATCHED, width=LINE_PIXELS)
+    return shown
+
+
+def _caption(alignment: Mapping[str, Any]) -> str:
+    (across, down), turn = alignment["scale"], alignment["rotation_degrees"]
+    facts = [f"{alignment['share_of_master']:.0%} of the picture", *["mirrored"] * alignment["mirrored"]]
+    if abs(across / down - 1) > LEAST_RESIZING:
+        facts.append(f"resized to {across:.0%} in width and {down:.0%} in height")
+    elif abs(across - 1) > LEAST_RESIZING:
+        facts.append(f"resized to {across:.0%}")
+    if abs(turn) >= LEAST_TURN_DEGREES:
+        facts.append(f"turned {abs(turn):g}° {'clockwise' if turn > 0 else 'anticlockwise'}")
+    return f"The leak shows {', '.join(facts)}. What matched is outlined, and anything else is blurred."
