@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from dyetrace.media.image.reading import read_leak, read_master
 from tests.image.files import PROFILE, decoded, encoded, png, ten_bits, tiff
@@ -136,6 +136,15 @@ def test_every_page_of_a_tiff_is_changed_and_its_previews_are_dropped(lightened,
         file.seek(number)
         assert np.array_equal(file, np.asarray(page) + (3 * 257 if page is deep else 3))
     assert "previews" in said
+
+
+def test_each_page_keeps_its_own_orientation(lightened, small):
+    turned, plain = small.copy(), small.copy()
+    turned.encoderinfo = {"tiffinfo": {ExifTags.Base.Orientation: 6}}
+    master = encoded(small, "tiff", save_all=True, append_images=[turned, plain])
+    pages = (ImageSequence.all_frames(decoded(data)) for data in (master, lightened(master)[0]))
+    for before, after in zip(*pages, strict=True):
+        assert np.array_equal(after, np.asarray(before) + 3)
 
 
 def test_every_picture_of_a_heic_is_changed(lightened, small):

@@ -99,7 +99,8 @@ def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
         # Pillow writes only plain inks, inverted. So they are converted here, and the header told afterwards.
         samples = samples.copy()
         for rows in strips(len(samples)):
-            samples[rows, :, :3] = ~cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]
+            converted = cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)
+            samples[rows, :, :3] = 255 - converted[..., [0, 2, 1]]
     layout = {name: options.get(name, 0) for name in ("subsampling", "progressive", "keep_rgb")}
     image_of(samples, picture.mode).save(stream, "jpeg", **layout, **settings)
     if options.get("ycck"):

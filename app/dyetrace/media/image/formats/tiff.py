@@ -1,6 +1,6 @@
 """TIFF. It is written here, since no library writes 16-bit colour together with its tags."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,7 +48,8 @@ def read(data: bytes) -> Picture:
     decoding.require_within_limit(sum(_decoded_pixels(tags) for tags in pages.values()))
     said = [notes.PREVIEWS] * (len(pages) < len(chain))
     said += ["BigTIFF is written as ordinary TIFF."] * (b"+" in data[2:4])
-    first, *further = (_page(data, number, tags, said) for number, tags in pages.items())
+    shallow = _shallow_pages(data, [number for number, tags in pages.items() if not _is_deep(tags)])
+    first, *further = (_page(data, tags, shallow, said) for tags in pages.values())
     return replace(first, further_pages=further)
 
 
@@ -56,8 +57,8 @@ def glance(data: bytes) -> Picture:
     """The first page at 8 bits, with no metadata."""
     tags = directories.parse(data)[0]
     decoding.require_within_limit(_decoded_pixels(tags))
-    if tags.number(Base.BitsPerSample) == 16:
-        return _page(data, 0, tags, []).plain()
+    if _is_deep(tags):
+        return _page(data, tags, iter(()), []).plain()
     return Picture(*decoding.salvaged(decoding.opened(data, "tiff")), Encoding("tiff"))
 
 
@@ -76,7 +77,19 @@ def _decoded_pixels(tags: Directory) -> int:
     return max(height, tags.number(Base.TileLength)) * max(width, tags.number(Base.TileWidth))
 
 
-def _page(data: bytes, number: int, tags: Directory, said: list[str]) -> Picture:
+def _is_deep(tags: Directory) -> bool:
+    return tags.number(Base.BitsPerSample) == 16
+
+
+def _shallow_pages(data: bytes, numbers: list[int]) -> Iterator[tuple[Integers, str]]:
+    """Those pages' pixels and modes, each decoded when it is asked for. Pillow turns them upright."""
+    image = decoding.opened(data, "tiff")
+    for number in numbers:
+        image.seek(number)
+        yield decoding.shallow(image)
+
+
+def _page(data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]], said: list[str]) -> Picture:
     bits, colours = tags.number(Base.BitsPerSample, 1), tags.number(Base.PhotometricInterpretation)
     channels, compression = tags.number(Base.SamplesPerPixel, 1), tags.number(Base.Compression, RAW)
     if tags.number(Base.SampleFormat, 1) != 1 or not (bits <= 8 or (bits == 16 and colours in DEEP_MODES)):
@@ -84,13 +97,11 @@ def _page(data: bytes, number: int, tags: Directory, said: list[str]) -> Picture
     if colours not in (*DEEP_MODES, INDEXED, YCBCR) or channels > (4 if colours == INKS else MOST_CHANNELS):
         raise decoding.unsupported("TIFF in Lab, in spot colours or in CMYK with alpha")
     metadata = _metadata(tags, said)
-    if bits == 16:
+    if _is_deep(tags):
         pixels, mode = _deep(data, tags)
         pixels = upright(pixels, metadata.orientation)
     else:
-        image = decoding.opened(data, "tiff")
-        image.seek(number)
-        pixels, mode = decoding.shallow(image)  # which Pillow turns upright
+        pixels, mode = next(shallow)
     if compression == JPEG and mode in ("L", "RGB"):
         said.append(notes.encoded_again("JPEG", tiff_strips.JPEG_QUALITY))
     elif compression not in LOSSLESS:
