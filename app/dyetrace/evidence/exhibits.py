@@ -17,6 +17,7 @@ class Exhibit(BaseModel):
 
 class Exhibits(BaseModel):
     items: list[Exhibit]
+    left_out: int = Field(description="How many more there would be without a limit")
 
 
 def copies_of(result: Result, accused: Accused) -> list[str]:

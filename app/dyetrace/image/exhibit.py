@@ -41,11 +41,15 @@ def _outlined(file: Path, outline: Sequence[Sequence[float]]) -> Image.Image:
 
 def _caption(alignment: Mapping[str, Any]) -> str:
     (across, down), turn = alignment["scale"], alignment["rotation_degrees"]
-    facts = [f"{alignment['share_of_master']:.0%} of the picture", *["mirrored"] * alignment["mirrored"]]
+    changes = ["mirrored"] * alignment["mirrored"]
     if abs(across / down - 1) > LEAST_RESIZING:
-        facts.append(f"resized to {across:.0%} in width and {down:.0%} in height")
+        changes.append(f"resized to {across:.0%} in width and {down:.0%} in height")
     elif abs(across - 1) > LEAST_RESIZING:
-        facts.append(f"resized to {across:.0%}")
+        changes.append(f"resized to {across:.0%}")
     if abs(turn) >= LEAST_TURN_DEGREES:
-        facts.append(f"turned {abs(turn):g}° {'clockwise' if turn > 0 else 'anticlockwise'}")
-    return f"The leak shows {', '.join(facts)}. What matched is outlined, and anything else is blurred."
+        changes.append(f"turned {abs(turn):g}° {'clockwise' if turn > 0 else 'anticlockwise'}")
+    # The outline is where the two frames overlap, which takes in any border around a crop.
+    return (
+        f"Laid over the copy, the leak covers {alignment['share_of_master']:.0%} of it. That part is"
+        f" outlined, and {alignment['share_matched']:.0%} of the detail in it matches. The rest is blurred."
+    ) + f" The picture in the leak was {' and '.join(changes)}." * bool(changes)

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from PIL import Image
@@ -13,7 +13,7 @@ from sqlalchemy import select
 from dyetrace import progress
 from dyetrace.codes.tardos import unpack_codeword
 from dyetrace.errors import ConflictError
-from dyetrace.evidence.exhibits import Exhibit, copies_of
+from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
 from dyetrace.evidence.result import Accused, Found, Reading, Result
 from dyetrace.exhibitor import Issued, Pair
 from dyetrace.registry import EXHIBITORS
@@ -35,17 +35,18 @@ class _Subject:
     reading: Reading
 
 
-def exhibits(bench: Bench, trace_id: str, result: Result) -> list[Exhibit]:
+def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
     """Each accused has one before anyone has two."""
     with bench.store.database.reading() as session:
         leaks = dict(marked_leaks(session.get_one(Trace, trace_id), result))
         copies = {id: session.get_one(Copy, id) for each in result.accused for id in copies_of(result, each)}
     turns = zip_longest(*(_subjects(result, accused, copies, leaks) for accused in result.accused))
-    chosen, drawn = list(islice(filter(None, chain.from_iterable(turns)), MOST_EXHIBITS)), []
+    subjects = list(filter(None, chain.from_iterable(turns)))
+    chosen, drawn = subjects[:MOST_EXHIBITS], []
     for done, subject in enumerate(chosen):
         with progress.stage(done / len(chosen), (done + 1) / len(chosen)):
             drawn.append(_drawn(bench, subject, leaks[subject.reading.file]))
-    return drawn
+    return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
 
 
 def _subjects(

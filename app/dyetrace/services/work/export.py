@@ -2,8 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import ConflictError
-from dyetrace.evidence.exhibits import Exhibits
+from dyetrace.evidence.report import document
 from dyetrace.medium import Format
 from dyetrace.services import files, findings
 from dyetrace.services.exports import Form
@@ -11,6 +10,7 @@ from dyetrace.services.leases import Record
 from dyetrace.services.work.bench import Bench
 from dyetrace.services.work.exhibiting import exhibits
 from dyetrace.services.work.packing import pack
+from dyetrace.services.work.reporting import case_of
 from dyetrace.store.tables import Export, Role, Trace
 
 KEPT_SECONDS = 3600  # long enough for the request that asked for it to download it
@@ -25,14 +25,15 @@ def export(bench: Bench) -> Record:
     with bench.store.database.reading() as session:
         asked = bench.resource(session, Export)
         result = findings.result(session, session.get_one(Trace, asked.trace_id)).without_leads()
-    path = bench.scratch / "export"
+    shown, path = exhibits(bench, asked.trace_id, result), bench.scratch / asked.form
     if asked.form == Form.EXHIBITS:
-        shown = Exhibits(items=exhibits(bench, asked.trace_id, result))
         path.write_bytes(shown.model_dump_json(by_alias=True).encode())
-    elif asked.form == Form.EVIDENCE:
-        pack(bench, asked.trace_id, None, path)
     else:
-        raise ConflictError("Only the evidence ZIP and the exhibits can be exported.")
+        document.write(
+            case_of(bench.store, asked.trace_id, result, shown), report := bench.scratch / Form.REPORT
+        )
+        if asked.form == Form.EVIDENCE:
+            pack(bench, asked.trace_id, report, path)
     file = files.put(bench.store, Role.CACHE, path, FORMATS[asked.form])
 
     def record(session: Session) -> None:

@@ -1,0 +1,134 @@
+// The sections that only a report with an accused has.
+
+#import "parts.typ": *
+
+= How sure this is
+
+#let first = result.accused.first()
+Before the trace began, a limit was set: the chance of naming anyone whose copy had no part in the leak must be at
+most #odds(result.odds). That chance is for all the recipients together. It is calculated exactly, and it holds however
+the leak was cut, mixed or damaged.
+#if result.accused.len() == 1 [
+  The match that was found has a _bound_ of *#odds(first.odds)* (#first.odds.stated): the chance that any such
+  recipient would match this well by coincidence is no more than that.
+] else [
+  Each person's _bound_, given above, is the most that the chance can be of any such recipient matching as well as they
+  do by coincidence.
+]
+#if result.accused.any(each => each.odds.power != none) [
+  #let power = result.accused.find(each => each.odds.power != none).odds.power
+  (10#super(str(power)) is a 1 with #power zeros.)
+]
+
+*The bound is not the chance that the person is innocent.* It measures only how well coincidence could explain the match.
+It says nothing of the other ways in which their copy could have got out: see @limits.
+
+= The leak beside the copy
+
+#block(sticky: true)[
+  This shows which part of the asset is in the leak. It cannot show whose copy it was, since that lies in differences
+  which are read by calculation.
+]
+
+#for exhibit in case.exhibits {
+  block(breakable: exhibit.recipient.len() + exhibit.caption.len() > 1500, above: 1.6em)[
+    == File #(exhibit.file + 1), and the copy of #title-of(exhibit.asset_id) issued to #given(exhibit.recipient)
+    #let sides = (picture("The leak", exhibit.leak_picture), picture("The copy", exhibit.copy_picture))
+    #grid(columns: (1fr, 1fr), gutter: 6mm, ..sides.filter(side => side != none))
+    #note(given(exhibit.caption))
+  ]
+}
+#if case.exhibits_left_out > 0 {
+  note[#count(case.exhibits_left_out, [further comparison is], [further comparisons are]) not shown.]
+}
+
+= The scores of all recipients
+
+#block(sticky: true)[
+  A score says how closely the leak follows a recipient's own pattern. Those whose copies had no part in it score around
+  0, and seldom above 4. The grey bars count the recipients at each score. The scores are an illustration: the finding
+  rests on the bound.
+]
+
+#for each in case.charts {
+  let is-pooled = each.marks.any(mark => mark.is_pooled)
+  block(breakable: false, sticky: true, above: 1.6em)[
+    == #title-of(each.asset_id): #count(each.others.sum(), [recipient], [recipients]) in grey
+    #chart(each.others, each.marks)
+  ]
+  grid(columns: (auto, 1fr), column-gutter: 6pt, row-gutter: 5pt, align: horizon, ..each.marks.map(mark => (
+    badge(mark.place),
+    text(size: 8.5pt)[
+      #given(result.accused.at(mark.place).recipient) scores #tenths(mark.score)#if mark.is_pooled [
+        on all their copies together. Their score on this asset alone is among the grey ones].
+    ],
+  )).flatten())
+  if each.others.last() > 0 {
+    note[
+      The last grey bar stands for #count(each.others.last(), [recipient], [recipients]) with a score of
+      #case.score_edges.at(-2) or more, however much more.
+    ]
+  }
+}
+#if case.charts_left_out > 0 {
+  note[The scores for #count(case.charts_left_out, [further asset], [further assets]) are not drawn.]
+}
+
+= How the #if case.histories.len() == 1 [copy was] else [copies were] delivered <delivery>
+
+#block(sticky: true)[
+  This is from the service's log. A _link_ is a personal address for downloading, which works for anyone who has it. An
+  _API key_ belongs to the distributor's own staff or systems. The log records what the service began to send, and not
+  who received it.
+]
+
+#for history in case.histories { block(breakable: history.fetches > 4 or history.recipient.len() > 500, above: 1.6em, {
+  let by(id) = if id in history.key_names [API key “#given(history.key_names.at(id))” \ #code(id)] else [Link #code(id)]
+  let row(event) = (
+    event.at,
+    {
+      if event.sent == none [Issued] else if event.sent == event.size [Fetched whole] else [
+        *Fetched in part:* #number(event.sent) of #number(event.size) bytes
+      ]
+      if event.is_after_trace { note[ (after the trace)] }
+    },
+    by(event.by),
+    number(event.sequence),
+  )
+  let skipped = history.fetches - history.first.len() - history.last.len()
+  let is-bare = result.assets.any(found => found.asset_id == history.asset_id and found.medium == "code")
+  [== The copy of #title-of(history.asset_id) issued to #given(history.recipient)]
+  block(sticky: true)[
+    Copy #code(history.copy_id) was
+    #if history.fetches == 0 [never fetched.] else [
+      fetched #if history.fetches == 1 [once] else [#number(history.fetches) times]#if history.partial_fetches > 0 [
+        (#number(history.partial_fetches) in part, as when a download is resumed or a file is played)].
+    ]
+    #if is-bare [
+      A bare code is handed to the distributor when it is issued, and the log does not show where it went from there.
+    ] else if history.fetches_before_trace == 0 [
+      *The log shows no fetch before the trace, so it does not explain how this copy got out.*
+    ]
+  ]
+  listing((auto, 1fr, 68mm, auto), ([Time (UTC)], [Event], [By], [Entry]), (
+    row(history.issue),
+    history.first.map(row),
+    if skipped > 0 { table.cell(colspan: 4, note[#count(skipped, [fetch is], [fetches are]) not listed here.]) } else { () },
+    history.last.map(row),
+  ))
+  if skipped > 0 {
+    let rest = history.fetcher_count - history.fetchers.len()
+    listing((1fr, auto), ([All fetches, by link or key], [Fetches]), (
+      history.fetchers.map(((id, fetches)) => (by(id), number(fetches))),
+      if rest > 0 {
+        (count(rest, [other], [others]), number(history.fetches - history.fetchers.map(array.last).sum()))
+      } else { () },
+    ))
+  }
+}) }
+#if case.copies_without_history > 0 {
+  note[
+    The history of #count(case.copies_without_history, [further copy], [further copies]) is not listed. The evidence ZIP
+    holds the log's entries on every copy that a bound rests on.
+  ]
+}

@@ -1,0 +1,70 @@
+"""All that a report says, as data."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from dyetrace.evidence.chain import Head
+from dyetrace.evidence.exhibits import Exhibit
+from dyetrace.evidence.result import Result
+
+
+class LeakFile(BaseModel):
+    sha256: str
+    size: int
+    is_enclosed: bool = Field(description="In the evidence ZIP")
+
+
+class AssetRecord(BaseModel):
+    title: str | None
+    master_sha256: str
+    format_version: int
+    registered_at: datetime
+    deleted_at: datetime | None
+    traces: int = Field(description="By now")
+
+
+class Event(BaseModel):
+    """An entry of the log about a copy."""
+
+    sequence: int
+    at: datetime
+    by: str = Field(description="The id of the link that was used, or else of the API key")
+    sent: int | None = Field(description="Bytes, if it is a fetch")
+    size: int | None
+    is_after_trace: bool
+
+
+class History(BaseModel):
+    """A copy's way out. ``first`` and ``last`` are fetches, and any between them are only counted."""
+
+    recipient: str
+    is_erased: bool
+    copy_id: str
+    asset_id: str
+    issue: Event
+    first: list[Event]
+    last: list[Event]
+    fetches: int
+    partial_fetches: int
+    fetches_before_trace: int
+    fetchers: list[tuple[str, int]] = Field(description="The busiest keys and links, with their fetches")
+    fetcher_count: int
+    key_names: dict[str, str]
+
+
+class Case(BaseModel):
+    trace_id: str
+    traced_at: datetime
+    exported_at: datetime
+    dyetrace_version: str
+    result: Result = Field(description="Without leads")
+    named_asset_id: str | None
+    files: list[LeakFile]
+    assets: dict[str, AssetRecord]
+    exhibits: list[Exhibit]
+    exhibits_left_out: int
+    histories: list[History]
+    copies_without_history: int
+    head: Head
+    signer_fingerprint: str
