@@ -16,6 +16,7 @@ from dyetrace.media.assembly import Assembly
 from dyetrace.media.audio import aac, decode, encode
 from dyetrace.media.audio.metadata import labels
 from dyetrace.media.audio.metadata.sieve import Sieve
+from tests.audio.files import converted, decoded
 
 
 @pytest.fixture
@@ -31,16 +32,6 @@ def prepared(studio, master):
 def download(studio, pieces, codeword):
     (studio.folder / "download").write_bytes(b"".join(pieces.chunks(codeword)))
     return studio.folder / "download"
-
-
-def decoded(file):
-    return np.concatenate(list(decode.blocks(decode.probe(file))), axis=1)
-
-
-def converted(file, format):
-    recording, target = decode.probe(file), file.with_name(f"as-{format}")
-    encode.write(decode.blocks(recording), recording, target, format)
-    return target
 
 
 @pytest.mark.parametrize(("own", "format"), [("flac", "mp3"), ("m4b", "m4b")])

@@ -8,21 +8,12 @@ from PIL import Image
 from dyetrace.audio.copies import AudioCopies
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import census, decode, encode, plain
+from dyetrace.media.audio import census, decode, plain
 from dyetrace.media.audio.compress import Setting
 from dyetrace.media.audio.formats import ENCODINGS
+from tests.audio.files import converted, decoded
 
 AUDIO = AudioCopies()
-
-
-def decoded(file):
-    return np.concatenate(list(decode.blocks(decode.probe(file))), axis=1)
-
-
-def converted(source, format, **options):
-    recording, target = decode.probe(source), source.with_name(f"as-{format}")
-    encode.write(decode.blocks(recording), recording, target, format, **options)
-    return target
 
 
 @pytest.mark.parametrize("format", AUDIO.formats)
@@ -126,6 +117,23 @@ def test_a_variable_bit_rate_stays_variable_at_the_same_average(studio, samples,
     assert decoded(studio.folder / f"copy-{format}").shape == decoded(master).shape
     assert not after.is_constant
     assert after.bit_rate == pytest.approx(before.bit_rate, rel=0.07)
+
+
+@pytest.mark.parametrize("sounding_seconds", [10, 300])
+def test_a_long_masters_sample_is_bounded_and_passes_over_silence(studio, sounding_seconds):
+    noise = 0.1 * np.random.default_rng(0).standard_normal(sounding_seconds * 8000)
+    master = studio.save("master", np.pad(noise, (200 * 8000, 100 * 8000)), 8000)
+    sample = AUDIO.survey(master).sample
+    sample.write(studio.folder / "sample")
+    heard = np.count_nonzero(decoded(studio.folder / "sample")) / 8000
+    assert heard == pytest.approx(min(90, sounding_seconds), rel=0.05)
+    assert sample.share == pytest.approx(heard / sounding_seconds, rel=0.05)
+
+
+def test_a_master_of_nothing_but_bass_is_said_to_be_so(studio, jingle):
+    hum = studio.save("hum", 0.9 * np.sin(2 * np.pi * 50 * np.arange(4 * RATE) / RATE))
+    assert "below 117 Hz" in AUDIO.survey(hum).caveat
+    assert AUDIO.survey(jingle).caveat is None
 
 
 def test_a_corrupt_flac_is_refused(jingle):

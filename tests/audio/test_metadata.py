@@ -16,7 +16,7 @@ from PIL import Image
 
 from dyetrace.audio.copies import AudioCopies
 from dyetrace.errors import DyetraceError
-from dyetrace.media.audio import census, containers, decode, encode, notes
+from dyetrace.media.audio import census, containers, decode, encode, notes, uncompressed
 from dyetrace.media.audio.formats import native_format
 from dyetrace.media.audio.metadata import chunks, labels
 from dyetrace.media.audio.metadata.sieve import Sieve
@@ -183,6 +183,15 @@ def test_an_audiobook_stays_one_and_plays_while_it_arrives(album):
     content = rewritten(rewritten(album, "m4b")).read_bytes()
     assert content[8:12] == b"M4B "
     assert content.index(b"moov") < content.index(b"mdat")
+
+
+@pytest.mark.parametrize(("format", "word"), [("wav", b"RF64"), ("alac", b"co64")])
+def test_a_file_beyond_4_gb_takes_wider_offsets(album, monkeypatch, format, word):
+    monkeypatch.setattr(uncompressed, "LARGEST_BYTES", 1000)
+    monkeypatch.setattr("dyetrace.media.audio.metadata.mp4.LARGEST_NARROW_BYTES", 1000)
+    copy = rewritten(album, format)
+    assert word in copy.read_bytes()[:2000]
+    np.testing.assert_allclose(next(decode.blocks(decode.probe(copy)))[0], NOISE / 2, atol=1e-4)
 
 
 def test_amr_comes_back_as_flac_and_says_so(tmp_path):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.medium import Format, Reading, Trial
+from dyetrace.medium import Extent, Format, Reading, Sample, Survey, Trial
 from dyetrace.registry import MEDIA
 from dyetrace.services import access, assets, copies, deliveries
+from dyetrace.services.forecasts import forecast, trial_record
 from dyetrace.services.work.run import run_job
 from dyetrace.store.tables import Asset, Render
 from dyetrace.text.bare import BareCodes
@@ -68,3 +69,34 @@ def test_a_format_that_loses_the_mark_is_never_delivered(store, caller, register
         render = access.find(store, caller, Render, render.id)
         assert (render.job.files, render.job.error_status) == ([], 422)
         assert "as coarse could not be traced" in render.job.error
+
+
+def test_a_large_master_is_tried_by_its_sample_alone(store, caller, monkeypatch):
+    rendered = []
+
+    class Large(Faint):
+        def survey(self, master):
+            sample = Sample(0.01, lambda target: target.write_bytes(master.read_bytes()))
+            return replace(super().survey(master), sample=sample)
+
+        def render(self, master, *arguments):
+            rendered.append(master.name)
+            super().render(master, *arguments)
+
+    monkeypatch.setitem(MEDIA, BareCodes.name, Large(20))
+    asset = assets.submit_bare_code(store, caller, LENGTH)
+    run_job(store, asset.job_id)
+    registration = access.find(store, caller, Asset, asset.id).registration
+    assert (rendered, registration.strength, registration.trial["share"]) == (["sample"] * 2, 2, 0.01)
+
+
+@pytest.mark.parametrize("scattered", [True, False])
+def test_a_sample_forecasts_the_same_excerpt_for_any_length_and_no_more_than_the_code_can_do(scattered):
+    def foreseen(seconds):
+        extent, sample = Extent(seconds, 1, "seconds", scattered), Sample(90 / seconds, print)
+        return forecast(trial_record(40, 900, Survey("", [], 1024, extent, {}, sample=sample)), 1000)
+
+    short, long = foreseen(90), foreseen(36_000)
+    perfect = forecast(trial_record(1e3, 1024, Survey("", [], 1024, Extent(1, 1, "", scattered), {})), 1000)
+    assert long.smallest_excerpt == pytest.approx(short.smallest_excerpt, rel=0.06)
+    assert short.largest_coalition < long.largest_coalition <= perfect.largest_coalition

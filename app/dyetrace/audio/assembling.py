@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -108,7 +109,7 @@ def _write_mp4(marked: Marked, recording: Recording, variants: Sequence[Path]) -
 
 
 def _evened(packet: Packet, other: Packet) -> Packet:
-    padded: Packet = av.Packet(aac.evened(bytes(packet), bytes(other)))
+    padded = cast(Packet, av.Packet(aac.evened(bytes(packet), bytes(other))))
     padded.pts, padded.dts, padded.duration = packet.pts, packet.dts, packet.duration
     padded.time_base = packet.time_base
     return padded

@@ -72,9 +72,9 @@ def rehearsed(source: Recording, codec: str) -> Setting:
 
 def _stirred(block: Floats, rate: int) -> Floats:
     """Changed about as much as by a mark. Decoded sound that is left as it is encodes unusually cheaply."""
-    return block * (
-        1 + STIR_DEPTH * np.sin(2 * np.pi * STIR_HZ / rate * np.arange(block.shape[1], dtype=np.float32))
-    )
+    phases = 2 * np.pi * STIR_HZ / rate * np.arange(block.shape[1], dtype=np.float32)
+    stirred: Floats = block * (1 + STIR_DEPTH * np.sin(phases))
+    return stirred
 
 
 def _pieces(counted: census.Census) -> tuple[list[tuple[int, int]], float]:

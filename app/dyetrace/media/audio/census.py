@@ -100,7 +100,7 @@ def decoded_samples(stream: av.AudioStream, packet: Packet) -> int:
 
 
 def _packets(source: InputContainer) -> Iterator[Packet]:
-    with suppress(av.FFmpegError):  # it is for decoding to report damage
+    with suppress(av.FFmpegError, OSError, ValueError):  # it is for decoding to report damage
         yield from packets(source)
 
 

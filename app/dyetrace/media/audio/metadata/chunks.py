@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dyetrace.media.audio import containers
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.metadata import id3, labels, streams
-from dyetrace.media.audio.metadata.sieve import LARGEST_PIECE_BYTES, Sieve
+from dyetrace.media.audio.metadata.sieve import LARGEST_PIECE_BYTES, Sieve, blanked
 
 # For each container: the chunks that describe the samples, that hold them, and that hold ID3 tags.
 ESSENTIALS = {"wav": (b"fmt ", b"data", b"id3 "), "aiff": (b"COMM", b"SSND", b"ID3 ")}
-FILLERS = (b"JUNK", b"junk", b"PAD ", b"FLLR")  # may hold whatever was in the file before
+FILLERS = (b"JUNK", b"junk", b"PAD ", b"FLLR")
 TABLES = (b"cue ", b"plst", b"smpl", b"MARK", b"chna", b"r64m")
 LEAST_DESCRIPTION_BYTES = 16
 
@@ -68,7 +68,7 @@ def _sifted(source: Recording, sieve: Sieve) -> list[Chunk]:
             elif name == b"levl":
                 sieve.drop("The peak envelope", "it describes the unmarked sound")
             elif name in FILLERS:
-                kept.append((name, bytes(len(content))))
+                kept.append((name, blanked(content)))
             elif name.lower() == b"id3 ":
                 kept.append((name, id3.sifted(content, sieve)))
             elif name != b"ds64" and sieve.passes(name.decode(), content, is_table=_is_table(name, content)):

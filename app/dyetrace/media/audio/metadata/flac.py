@@ -10,7 +10,7 @@ from dyetrace.media.audio import containers, demuxing
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.formats import speaker_mask
 from dyetrace.media.audio.metadata import comments, labels, streams
-from dyetrace.media.audio.metadata.sieve import Sieve
+from dyetrace.media.audio.metadata.sieve import Sieve, blanked
 
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
 LAST = 0x80
@@ -36,7 +36,7 @@ def carried(source: Recording, sieve: Sieve) -> tuple[bytes, list[Block]]:
             if kind == COMMENTS:
                 kept.append((kind, comments.sifted(content, sieve)[:LARGEST_BLOCK_BYTES]))
             elif kind == PADDING:
-                kept.append((kind, bytes(len(content))))
+                kept.append((kind, blanked(content)))
             elif kind != STREAMINFO and sieve.passes(name, content, is_table=kind in (SEEKTABLE, CUESHEET)):
                 kept.append((kind, content))
     return streams.leading_tags(source, sieve), kept

@@ -15,6 +15,7 @@ from dyetrace.media.audio.metadata import gapless, labels
 from dyetrace.media.audio.metadata.sieve import LARGEST_PIECE_BYTES, Sieve
 
 METADATA = (b"udta", b"meta", b"uuid")
+NESTED = (b"udta", b"meta", b"ilst")
 TO_OFFSETS = (b"trak", b"mdia", b"minf", b"stbl")
 FILLERS = (b"free", b"skip")
 C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
@@ -22,6 +23,7 @@ BINARY, TEXT, INTEGER = 0, 1, 21
 PICTURE_TYPES = {"image/jpeg": 13, "image/png": 14, "image/bmp": 27}
 HANDLER = bytes(8) + b"mdirappl" + bytes(9)
 COPY_BYTES = 2**20
+LARGEST_NARROW_BYTES = 2**32 - 2**27  # what offsets of 32 bits reach, less room for metadata
 
 
 def brands(source: Recording) -> bytes:
@@ -65,7 +67,7 @@ def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
             listed = [box for name, old in index if name == b"udta" for box in _children(old)]
             inside = _box(b"udta", inside + b"".join(_box(*box) for box in listed if box[0] == b"chpl"))
         start, end = places[b"mdat"]
-        is_wide = end > 2**32 - 4 * LARGEST_PIECE_BYTES
+        is_wide = end > LARGEST_NARROW_BYTES
         mdat = (
             struct.pack(">I4sQ", 1, b"mdat", end - start + 16) if is_wide else _header(b"mdat", end - start)
         )
@@ -79,11 +81,12 @@ def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
             file.write(_read(sound, position, min(end, position + COPY_BYTES)))
 
 
-def _sifted(name: bytes, content: bytes, sieve: Sieve) -> bytes:
-    if name in (b"udta", b"meta", b"ilst"):
+def _sifted(name: bytes, content: bytes, sieve: Sieve, nested: tuple[bytes, ...] = NESTED) -> bytes:
+    if name in nested:
+        deeper = nested[nested.index(name) + 1 :]
         version = content[:4] if name == b"meta" and content[4:8] != b"hdlr" else b""  # QuickTime has none
         children = _children(content[len(version) :])
-        return _box(name, version + b"".join(_sifted(*child, sieve) for child in children))
+        return _box(name, version + b"".join(_sifted(*child, sieve, deeper) for child in children))
     described = "C2PA" if content.startswith(C2PA) else name.decode("latin-1")
     if name == b"----":
         described = dict(_children(content)).get(b"name", b"")[4:].decode(errors="replace")

@@ -5,7 +5,8 @@ import re
 
 from dyetrace.media.audio import mp3
 
-LARGEST_PIECE_BYTES = 2**26
+LARGEST_PIECE_BYTES = 2**26  # and all pieces together, since they are held in memory
+LARGEST_FILLER_BYTES = 2**20
 LARGEST_OPAQUE_BYTES = 2**15  # editors' markers and overviews fit; a fifth of a second of a CD does not
 TEXT_SHARE = 0.98
 SOUND = re.compile(
@@ -29,6 +30,7 @@ class Sieve:
 
     def __init__(self) -> None:
         self.notes: list[str] = []
+        self._room = LARGEST_PIECE_BYTES
 
     def drop(self, what: str, why: str) -> None:
         self.notes.append(f"{what} is left out: {why}.")
@@ -39,16 +41,24 @@ class Sieve:
             why = "it is a content signature (C2PA), which marking breaks. Sign the marked file again"
         elif CHECKSUM.search(name):
             why = "it is a checksum of the unmarked sound"
+        elif len(content) > self._room:
+            why = f"no more than {LARGEST_PIECE_BYTES >> 20} MB of metadata is kept"
         elif not is_table and _may_hold_sound(content):
             why = "it could hold unmarked sound"
         else:
+            self._room -= len(content)
             return True
         self.drop(f"The metadata {name.strip()[:40]!r}", why)
         return False
 
 
+def blanked(filler: bytes) -> bytes:
+    """Spare room may hold whatever was in the file before."""
+    return bytes(min(len(filler), LARGEST_FILLER_BYTES))
+
+
 def _may_hold_sound(content: bytes) -> bool:
-    if len(content) > LARGEST_PIECE_BYTES or SOUND.search(content) or mp3.holds_frames(content):
+    if SOUND.search(content) or mp3.holds_frames(content):
         return True
     if PICTURE.search(content, 0, LARGEST_OPAQUE_BYTES):
         return False
