@@ -1,7 +1,7 @@
 """How often a leaked picture's asset is found in a catalogue, by attack, and what is asked of the index."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -19,7 +19,7 @@ from benchmarks.gauntlet.image_attacks import Attack, crop, fit, jpeg, noise, sc
 from dyetrace.arrays import Bits, Integers
 from dyetrace.claims import HeldIndex
 from dyetrace.codes import tardos
-from dyetrace.finder import Candidate, Hits, Landmarks
+from dyetrace.finder import Candidate, Content, Hits, Landmarks
 from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
@@ -69,6 +69,7 @@ class Asset:
     master: Path
     carrier: Carrier
     codeword: Bits
+    fingerprint: bytes
 
     def is_read(self, leak: ImageLeak, candidates: list[Candidate]) -> bool:
         """Whether it is among the candidates, and aligns from there."""
@@ -91,6 +92,7 @@ def main(
         entries = [list(FINDER.landmarks(file)) for file in real] + fillers(max(SIZES) - len(real), scratch)
         indexes = [HeldIndex(entries[:size]) for size in SIZES]
         print(f"{indexes[-1].table.shape[1] / max(SIZES):.0f} landmarks to an asset")
+        compare_others(assets)
         trace_strangers(indexes[-1], real, assets[0].carrier, scratch)
         for asset in assets:
             copy, format = scratch / "copy", "jpeg" if lossy else "png"
@@ -101,7 +103,7 @@ def main(
                     rows[group].append(row)
                 lost[name] += [] if row[-1] else [asset.master.stem]
     columns = [f"{name} {size}" for size, name in product(SIZES, ("found", "others", "keys", "hits"))]
-    print(" " * 24, *(f"{name:>11}" for name in (*columns, "seconds", "aligned")))
+    print(" " * 24, *(f"{name:>11}" for name in (*columns, "matches", "differs", "seconds", "aligned")))
     for name in sorted(rows, key=lambda name: (name.isupper(), name)):
         print(f"{name:24}", *(f"{mean:11.5g}" for mean in np.mean(rows[name], axis=0).round(3)), *lost[name])
 
@@ -116,7 +118,17 @@ def trace(asset: Asset, file: Path, indexes: list[HeldIndex]) -> list[float]:
             times.append(time.process_time() - started)
             found = any(candidate.asset == asset.number for candidate in candidates)
             row += [found, len(candidates) - found, index.keys, index.hits]
+        content = leak.resembles(asset.fingerprint)
+        row += [content == Content.MATCHES, content == Content.DIFFERS]
         return [*row, times[0], asset.is_read(leak, candidates)]
+
+
+def compare_others(assets: list[Asset]) -> None:
+    verdicts = Counter()
+    for asset in assets:
+        with FINDER.examine(asset.master) as leak:
+            verdicts.update(leak.resembles(assets[asset.number - step].fingerprint).value for step in (1, 2))
+    print(f"Each master against the fingerprints of two others: {dict(verdicts)}")
 
 
 def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratch: Path) -> None:
@@ -137,7 +149,8 @@ def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratc
 
 def register(number: int, master: Path, rng: Generator) -> Asset:
     biases = tardos.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
-    return Asset(number, master, Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases)
+    carrier, codeword = Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases
+    return Asset(number, master, carrier, codeword, FINDER.fingerprint(master))
 
 
 def pictures_in(folder: Path) -> list[Path]:

@@ -34,7 +34,7 @@ LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps take
 SEARCHED_PIXELS = 200_000  # of the master, for keypoints; if that fails, all of the canvas
 EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
-LEAST_PATCHES = 8
+LEAST_PATCHES = 8  # that match, before even a mark is looked for
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
@@ -100,7 +100,10 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
 
 
 def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list[_Fit]) -> Iterator[Floats]:
-    """Homographies from the canvas to the leak, in the order of what they cost to find."""
+    """Homographies from the canvas to the leak, in the order of what they cost to find.
+
+    ``found`` grows as the caller is convinced. After that, only other ways round are worth a guess.
+    """
     grey, master = leak.grey, Image.fromarray(canvas.luma.astype(np.uint8))
     whole = rescaling(canvas.size, grey.size)
     sighted = sighting.homography @ geometry.to_shares(canvas.size) if sighting else whole

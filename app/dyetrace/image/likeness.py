@@ -15,17 +15,17 @@ from dyetrace.image.sightings import CLEAR_SCORE, Sighting, sightings
 from dyetrace.image.views import Views
 
 FINGERPRINT_PIXELS = 200_000
-MOST_KEYPOINTS = 1400
+MOST_KEYPOINTS = 1400  # which come to 17 kB
 HEADER_BYTES = 2  # the number of firm keypoints
 ENTRY = np.dtype([("key", "<u4"), ("value", "<i8")])
-GLANCE_PIXELS, GLANCE_KEYPOINTS, GLANCE_DOUBTS = 100_000, 600, 5
+GLANCE_PIXELS, GLANCE_KEYPOINTS, GLANCE_DOUBTS = 100_000, 600, 5  # enough for all but heavy damage
 LEAST_MATCHED_SHARE = 0.025  # of the keypoints that could match: a logo or some words in common make less
-CHANCE_SCORE = 3.0
+CHANCE_SCORE = 3.0  # more than this may be the picture itself, badly damaged
 TILES_A_SIDE = 8
 # The share of the leak's tiles that must have detail, by the number of firm keypoints in the marked picture.
 # A picture with few of them could hide in any plain part of the leak.
 DETAILED_SHARES = ((100, 300), (0.95, 0.45))
-LEAST_FIRM = 60
+LEAST_FIRM = 60  # keypoints of a leak: with fewer, the picture itself might have gone unfound
 
 
 def fingerprint(grey: Image.Image) -> bytes:
@@ -36,10 +36,8 @@ def fingerprint(grey: Image.Image) -> bytes:
 
 
 def judge(leak: Views, fingerprint: bytes) -> Content:
-    firm, entries = (
-        int.from_bytes(fingerprint[:HEADER_BYTES]),
-        np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY),
-    )
+    firm = int.from_bytes(fingerprint[:HEADER_BYTES])
+    entries = np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY)
     look_up = HeldIndex([[Landmarks(entries["key"], entries["value"])]])
     glance = Keypoints.of(leak.grey, GLANCE_PIXELS)[:GLANCE_KEYPOINTS]
     if any(_convinces(seen, glance, firm) for seen in sightings(matches(glance, look_up, GLANCE_DOUBTS))):

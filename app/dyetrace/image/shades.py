@@ -41,9 +41,8 @@ def likenesses(thumbnail: Image.Image, look_up: LookUp) -> dict[int, float]:
     assets, held = np.divmod(pairs, len(shades))
     weights = areas / np.bincount(held, minlength=len(shades)).clip(1) ** 0.25
     assets, owners = np.unique(assets, return_inverse=True)
-    return dict(
-        zip(assets.tolist(), np.bincount(owners, weights[held] / weights.sum()).tolist(), strict=True)
-    )
+    shares = np.bincount(owners, weights[held] / weights.sum())
+    return dict(zip(assets.tolist(), shares.tolist(), strict=True))
 
 
 def _shades(thumbnail: Image.Image, cells: int) -> Floats:

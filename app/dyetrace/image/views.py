@@ -14,7 +14,7 @@ from dyetrace.media.image.picture import Picture, on_white
 THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
 FINE_PIXELS, FINEST_PIXELS = 700_000, 3_000_000
-FINE_REDUCTION = 3  # between those, so that a picture 200 pixels wide is still found in a large screenshot
+FINE_REDUCTION = 3  # at most, between those, so that a picture 200 pixels wide shows in a large screenshot
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,6 @@ class Views:
 
     @cached_property
     def finest(self) -> Keypoints:
-        return (
-            self.fine if math.prod(self.grey.size) <= FINE_PIXELS else Keypoints.of(self.grey, FINEST_PIXELS)
-        )
+        if math.prod(self.grey.size) <= FINE_PIXELS:
+            return self.fine
+        return Keypoints.of(self.grey, FINEST_PIXELS)
