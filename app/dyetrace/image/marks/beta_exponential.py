@@ -16,7 +16,7 @@ from scipy import special
 
 from dyetrace.arrays import Floats
 
-RATES = np.geomspace(0.02, 20, 31)  # tried for k, over the mean magnitude; at the lowest it is a gamma law
+RATES = np.geomspace(0.02, 500, 45)  # tried for k, over the mean magnitude; at the lowest it is a gamma law
 NEWTON_STEPS = 24
 LEAST_MAGNITUDE = 1e-3  # over the mean; the density is 0 or infinite at 0
 
@@ -36,12 +36,12 @@ class BetaExponential:
         exponents = np.outer(RATES, np.maximum(magnitudes.ravel() / mean, LEAST_MAGNITUDE))
         shares = -np.expm1(-exponents)
         logs = np.array([np.log(shares).mean(axis=1), -exponents.mean(axis=1)])
-        shapes = np.full_like(logs, 0.05)  # from below, the steps rise steadily and never overshoot 0
+        shapes = np.full_like(logs, 0.05)
         for _ in range(NEWTON_STEPS):
             slopes = logs - special.digamma(shapes) + special.digamma(shapes.sum(axis=0))
             own, shared = special.polygamma(1, shapes), special.polygamma(1, shapes.sum(axis=0))
             coupling = (slopes / own).sum(axis=0) / (1 / shared - (1 / own).sum(axis=0))
-            shapes = np.maximum(shapes + (slopes + coupling) / own, shapes / 2)
+            shapes = np.maximum(shapes + (slopes + coupling) / own, shapes / 2)  # stays above 0
         alphas, betas = shapes
         likelihoods = np.log(RATES) - special.betaln(alphas, betas) + (alphas - 1) * logs[0] + betas * logs[1]
         best = likelihoods.argmax()

@@ -15,6 +15,9 @@ from dyetrace.image.planes import floats
 from dyetrace.marker import Mark
 
 ROUNDING_VARIANCE = 1 / 12  # in levels squared
+# White and black cut off half of a mark. Over these strengths they are moved inward, to give it room.
+ROOM_STRENGTHS = (1.25, 1.5)
+ROOM_DEVIATIONS = 1.2
 
 
 class Scheme(Protocol):
@@ -38,19 +41,21 @@ class Scheme(Protocol):
 def embedded(canvas: Canvas, scheme: Scheme, mark: Mark) -> tuple[Floats, dict[str, float]]:
     """The change to the canvas's lightness, in levels, and measures of it."""
     levels, opacity = scheme.depth * mask(canvas, mark.strength), canvas.opacity()
-    pilot = scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
-    host, levels = canvas.luma + pilot, (1 - scheme.pilot_share) ** 0.5 * levels
+    room = float(np.interp(mark.strength, ROOM_STRENGTHS, (0, ROOM_DEVIATIONS))) * levels
+    ground = canvas.luma.clip(room, 255 - room) - canvas.luma
+    ground += scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
+    host, levels = canvas.luma + ground, (1 - scheme.pilot_share) ** 0.5 * levels
     boost = 1 / np.maximum(opacity, LEAST_OPACITY)
 
     def shown(payload: Floats) -> Floats:
-        return floats(canvas.luma + (pilot + payload) * boost * opacity).clip(0, 255)
+        return floats(canvas.luma + (ground + payload) * boost * opacity).clip(0, 255)
 
     payload, measures = scheme.change(host, levels, mark.symbols)
-    read = scheme.correlations(View(Level(shown(payload), np.eye(2))))
+    read = scheme.correlations(View(Level(shown(payload))))
     if (symbols := against_host(mark.symbols, read)) is not mark.symbols:
         payload, measures = scheme.change(host, levels, symbols)
     error = np.mean((shown(payload) - canvas.luma) ** 2) + ROUNDING_VARIANCE
-    return (pilot + payload) * boost, {"psnr_db": round(float(10 * np.log10(255**2 / error)), 1), **measures}
+    return (ground + payload) * boost, {"psnr_db": round(float(10 * np.log10(255**2 / error)), 1), **measures}
 
 
 def against_host(symbols: Floats, read: Floats) -> Floats:

@@ -8,12 +8,13 @@ import numpy as np
 from dyetrace.arrays import Floats
 from dyetrace.codes.payload import Detection
 from dyetrace.errors import UnusableInputError
-from dyetrace.image.canvas import Canvas
+from dyetrace.image.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.marks.embedding import Scheme, embedded
-from dyetrace.image.marks.moments import Moments
+from dyetrace.image.marks.moments import BLOCK_PIXELS, Moments
 from dyetrace.image.marks.pilot import Pilot
 from dyetrace.image.marks.search import views
 from dyetrace.image.marks.tiles import Tiles
+from dyetrace.image.planes import fitted
 from dyetrace.marker import Mark
 from dyetrace.media.image.picture import Picture
 from dyetrace.media.image.reading import read_leak, read_master
@@ -23,7 +24,6 @@ from dyetrace.medium import Trial
 SCHEMES: Mapping[str, Callable[[bytes], Scheme]] = {"tiles": Tiles, "moments": Moments}
 # Each stronger step shows more, so it is taken only for a mark that is closer to being unreadable.
 LADDER = (Trial(1.0, 28), Trial(1.25, 22), Trial(1.5, 17), Trial(1.8, 0), Trial(2.0, 0), Trial(2.2, 0))
-LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 128 * 128  # one place for each symbol of a `moments` mark
 
 
@@ -62,7 +62,7 @@ class ImageMarker:
 
 def _check(picture: Picture) -> None:
     for width, height in (page.size for page in picture.pages):
-        if min(width, height) < LEAST_SIDE_PIXELS or width * height < LEAST_PIXELS:
+        if min(fitted((width, height), CANVAS_PIXELS)) < BLOCK_PIXELS or width * height < LEAST_PIXELS:
             raise UnusableInputError(
                 f"The picture is too small or too narrow to carry a payload, at {width} x {height} pixels. "
                 "Upload a larger one: 256 pixels a side is enough."

@@ -48,7 +48,7 @@ class Moments:
         moments = block_moments(luma.clip(0, 255))
         places, phases = _places(moments), np.exp(1j * np.angle(moments))
         signs = self._signs[places] * symbols[self._positions[places]]
-        allowances = np.sqrt(2 * _blocks(mask**2).sum(axis=2, keepdims=True) / np.sum(_operators()[1] ** 2))
+        allowances = np.sqrt(2 * blocks_of(mask**2).sum(axis=2, keepdims=True) / np.sum(_operators()[1] ** 2))
         # Edges and clipping keep part of a change out of a block's detail. A trial shows how much gets in.
         trial = allowances * np.where(signs < 0, -phases, phases)
         moved = block_moments((luma + _reconstructed(trial, luma)).clip(0, 255)) - moments
@@ -91,12 +91,12 @@ class Detector:
 
     def terms(self, magnitudes: Floats) -> Floats:
         """What each magnitude adds to the statistic if its w is +1."""
-        return self._weights * (self.law.score(magnitudes / self.scales) - self._means)
+        return floats(self._weights * (self.law.score(magnitudes / self.scales) - self._means))
 
 
 def block_moments(luma: Floats) -> Phasors:
     """The moments of the detail of each whole block, in levels, as (rows, columns, orders)."""
-    return (_blocks(detail(luma)) @ _operators()[0]).view(np.complex64)
+    return (blocks_of(detail(luma)) @ _operators()[0]).view(np.complex64)
 
 
 def _reconstructed(moments: Phasors, like: Floats) -> Floats:
@@ -121,7 +121,7 @@ def _operators() -> tuple[Floats, Floats]:
     return analysis, np.linalg.pinv(analysis)
 
 
-def _blocks(plane: Floats) -> Floats:
+def blocks_of(plane: Floats) -> Floats:
     rows, columns = (side // BLOCK_PIXELS for side in plane.shape)
     whole = floats(plane[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS])
     blocks = whole.reshape(rows, BLOCK_PIXELS, columns, BLOCK_PIXELS).swapaxes(1, 2)

@@ -1,4 +1,4 @@
-"""Undoing the perspective of a photographed screen or print from its outline, where the pilot is too faint."""
+"""Undoing the perspective of a photographed screen or print by its outline, for a faint pilot."""
 
 import cv2
 import numpy as np

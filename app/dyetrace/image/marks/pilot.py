@@ -48,7 +48,7 @@ def summed(phasors: Phasors) -> Floats:
 class Lock:
     """How measured waves fit the pilot: a place p among them is ``symmetry @ (p + shift)`` in the tile.
 
-    An ``agreement`` of 1 is perfect. The best fit to noise reaches about 0.55.
+    An ``agreement`` of 1 is perfect, and -1 is a perfect negative. The best fit to noise reaches about 0.55.
     """
 
     symmetry: Floats
@@ -77,10 +77,11 @@ class Pilot:
         locks = []
         for symmetry in SYMMETRIES:
             products = measured.conj() * self._turned(symmetry)
-            nearby = FINE_SHIFTS + divmod(int(summed(products).argmax()), TILE_PIXELS)[::-1]
+            nearby = FINE_SHIFTS + divmod(int(np.abs(summed(products)).argmax()), TILE_PIXELS)[::-1]
             agreements = (np.exp(2j * np.pi * nearby @ FREQUENCIES.T) @ products).real / norm
-            locks.append(Lock(symmetry, nearby[agreements.argmax()], float(agreements.max())))
-        return max(locks, key=lambda lock: lock.agreement)
+            best = np.abs(agreements).argmax()
+            locks.append(Lock(symmetry, nearby[best], float(agreements[best])))
+        return max(locks, key=lambda lock: abs(lock.agreement))
 
     def _turned(self, symmetry: Floats) -> Phasors:
         """The phasors of the pilot seen through a symmetry, which only swaps waves and negates some."""

@@ -22,7 +22,7 @@ LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.6  # of a window's side
 OWN_GUESSES = 5  # the best of the lattices that single boxes show
 POOLED_GUESSES = 2  # the best boxes for each lattice that they show together
-LEAST_AGREEMENT = 0.62
+LEAST_AGREEMENT = 0.65  # the best of twenty guesses at an unmarked picture seldom reaches this
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
@@ -79,8 +79,10 @@ def _found(level: Level, pilot: Pilot, boxes: list[Box]) -> Iterator[View]:
     seeds = [_seed(level, pilot, box, spectra[box], lattice) for box, lattice in _guesses(spectra)]
     if not seeds:
         return
-    agreement, warp = max(seeds, key=lambda seed: seed[0])
-    if agreement >= LEAST_AGREEMENT:
+    agreement, warp = max(seeds, key=lambda seed: abs(seed[0]))
+    if agreement <= -LEAST_AGREEMENT:  # a negative, or someone subtracted more than the mark
+        level = Level(255 - level.luma, level.matrix, is_inverted=True)
+    if abs(agreement) >= LEAST_AGREEMENT:
         yield View(level, warp)
         yield View(level, tracked(level, warp, pilot))
 

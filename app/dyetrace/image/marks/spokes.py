@@ -52,7 +52,8 @@ class Tips:
 
     def score(self, lattices: Floats) -> Floats:
         """The four spokes of each lattice together, in standard deviations."""
-        return _at(self.scores, TIP_FREQUENCIES @ lattices.mT, self.bins).sum(axis=-1) / len(SPOKES) ** 0.5
+        spokes = _at(self.scores, TIP_FREQUENCIES @ lattices.mT, self.bins)
+        return floats(spokes.sum(axis=-1) / len(SPOKES) ** 0.5)
 
     def lattices(self) -> list[Floats]:
         """The best lattice of a picture that was turned, of one that was stretched, and of any other."""
@@ -76,8 +77,8 @@ class Tips:
         is_peak = (self.scores >= highest) & (self.scores > LEAST_TIP_SCORE)
         rows, columns = np.divmod(np.flatnonzero(is_peak), self.scores.shape[1])
         order = np.argsort(-self.scores[rows, columns])
-        tips: Floats = np.c_[columns, rows - len(self.scores) // 2][order] / self.bins
-        return tips[np.hypot(*tips.T) > TIP_RANGE[0]][:TIPS]
+        tips = np.c_[columns, rows - len(self.scores) // 2][order] / self.bins
+        return floats(tips[np.hypot(*tips.T) > TIP_RANGE[0]][:TIPS])
 
 
 class Spectrum:

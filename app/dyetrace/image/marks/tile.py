@@ -7,7 +7,7 @@ from dyetrace.arrays import Floats, Integers
 from dyetrace.codes.payload import SYMBOLS
 from dyetrace.image.planes import Size
 
-TILE_PIXELS = 512  # a canvas holds three tiles at most, too few for folding to single the pattern out
+TILE_PIXELS = 512  # a canvas has the area of three at most, too few for folding to single the pattern out
 
 
 def repeated(tile: Floats, size: Size) -> Floats:

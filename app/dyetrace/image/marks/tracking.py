@@ -16,16 +16,17 @@ from dyetrace.image.marks.warp import CELL_PIXELS, Level, Warp, middles
 from dyetrace.image.planes import floats
 
 ROUNDS = 14
+START_PIXELS = 80  # around the clearest cell; further off, the pilot may at first fit a whole wave out
+LEAST_GROWTH = 1.02  # of the evidence in a round
 POOLED_CELLS = 1.0  # the deviation of the window over which cells are measured together
 SHIFTS = np.arange(-5, 5.01, 0.5)  # in pixels
 SEED_DOUBT_PIXELS = 1.2
 MOST_DOUBT_PIXELS = 2.5
 LEAST_EVIDENCE = 4.0  # the log of the odds that a cell's best shift needs
-PRECISION = 0.04  # of one cell's shift, in 1 / pixels squared, for each squared deviation of its peak
-MOST_PRECISION = 3.0
-DEGREE_DEVIATIONS = (2.0, 0.03, 1e-4, 5e-8)  # of the cubic's terms, in pixels to the power 1 - degree
+PRECISION = 0.08  # of a cell's shift, in 1 / pixels squared, for each unit of evidence; neighbours share it
+DEGREE_DEVIATIONS = (2.0, 0.03, 2e-4, 2e-7)  # of the cubic's terms, in pixels to the power 1 - degree
 BUMPS_ACROSS = 9  # on a square grid
-BUMP_PIXELS = 1.2
+BUMP_PIXELS = 2.0
 
 
 def tracked(level: Level, warp: Warp, pilot: Pilot) -> Warp:
@@ -33,11 +34,13 @@ def tracked(level: Level, warp: Warp, pilot: Pilot) -> Warp:
     start = warp.places
     offsets = (middles(*start.shape[:2]) - warp.seed).reshape(-1, 2)
     basis = _basis(offsets)
-    doubts = np.where(np.abs(offsets).max(axis=1) < warp.radius, SEED_DOUBT_PIXELS, np.inf)
+    doubts: Floats = np.where(np.abs(offsets).max(axis=1) < warp.radius, SEED_DOUBT_PIXELS, np.inf)
     fitted, most = np.zeros_like(offsets), 0.0
     for _ in range(ROUNDS):
         shifts, precisions = _shifts(_cell_phasors(level, warp, pilot), doubts)
-        if precisions.sum() <= 1.02 * most:
+        if not most:
+            precisions *= np.linalg.norm(offsets - offsets[precisions.argmax()], axis=1) < START_PIXELS
+        if precisions.sum() <= LEAST_GROWTH * most:
             break
         most = precisions.sum()
         weighted = basis.T * precisions
@@ -96,5 +99,5 @@ def _shifts(phasors: Phasors, doubts: Floats) -> tuple[Floats, Floats]:
     best = evidence.max(axis=1, keepdims=True)
     odds = np.exp(np.maximum(evidence - best, -30))
     is_sure = (doubts < MOST_DOUBT_PIXELS) & (best[:, 0] > LEAST_EVIDENCE)
-    precisions = np.minimum(PRECISION * 2 * best[:, 0], MOST_PRECISION) * is_sure
+    precisions = PRECISION * best[:, 0] * is_sure
     return odds @ shifts / odds.sum(axis=1, keepdims=True), precisions

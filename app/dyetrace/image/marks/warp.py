@@ -1,7 +1,7 @@
 """Where the canvas lies in a leak, and the leak as seen from the canvas."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,7 +22,8 @@ class Level:
     """A leak's ``luma`` at one size. ``matrix`` takes steps in it to steps in the leak."""
 
     luma: Floats
-    matrix: Floats
+    matrix: Floats = field(default_factory=lambda: np.eye(2))
+    is_inverted: bool = False
 
     @cached_property
     def whitened(self) -> Floats:
@@ -59,7 +60,7 @@ class Warp:
     def undo(self, plane: Floats) -> Floats:
         """The plane resampled onto the grid. What it does not show is 0."""
         places = cv2.resize(self.places, None, fx=CELL_PIXELS, fy=CELL_PIXELS, interpolation=cv2.INTER_LINEAR)
-        return floats(cv2.remap(plane, places, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
+        return floats(cv2.remap(plane, places, None, cv2.INTER_CUBIC))
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class View:
         """What had been done to the canvas: mirrored, then scaled across and down, then turned clockwise."""
         matrix = self.level.matrix @ (self.warp.matrix if self.warp else np.eye(2))
         return {
+            "inverted": self.level.is_inverted,
             "mirrored": bool(np.linalg.det(matrix) < 0),
             "scale": [round(float(scale), 3) for scale in np.linalg.norm(matrix, axis=0)],
             "rotation_degrees": round(math.degrees(math.atan2(-matrix[0, 1], matrix[1, 1])), 1) + 0.0,
