@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 from dyetrace.api import (
     assets,
     campaigns,
+    console,
     copies,
     evidence,
     health,
@@ -42,6 +43,7 @@ ROUTED = (
     keys,
     webhooks,
     health,
+    console,
 )
 DESCRIPTION = """
 Register a master, issue a copy to each recipient, and trace a leak to those whose copies it was made from.

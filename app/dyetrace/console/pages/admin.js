@@ -1,0 +1,79 @@
+// The workspace's keys, and the head of its log.
+
+import { get, may, me, post, remove, save } from "../api.js";
+import { announce, awaited, badge, card, facts, h, heading, hint, named, row } from "../dom.js";
+import { action, ask, confirm, copyText, dialog, field, fields, input, tick } from "../parts/forms.js";
+import { fromApi, listing } from "../parts/listing.js";
+import { number, when } from "../words.js";
+
+const SCOPES = {
+  distribute: "register masters, issue copies and run campaigns",
+  trace: "trace leaks, and export reports and evidence",
+  mark: "put payloads in files",
+  detect: "read payloads",
+  masters: "read unmarked masters, whose leaks name nobody",
+  admin: "manage keys, delete assets and erase recipients",
+};
+
+export function adminPage() {
+  const list = listing({
+    load: fromApi("/v1/keys"),
+    columns: {
+      Name: (key) => [named(key.name), key.id === me().id && [" ", badge("Yours")]],
+      Scopes: (key) => key.scopes.join(", "),
+      Created: (key) => when(key.created_at),
+      "": (key) => (key.revoked_at ? badge("Revoked", "bad") : action("Revoke", () => revoke(key, list))),
+    },
+  });
+  return [
+    heading("Admin", { actions: action("New key", () => grant(list), "primary") }),
+    card("Keys", list),
+    card("The log’s head", awaited(get("/v1/log/head").then(logHead))),
+  ];
+}
+
+function grant(list) {
+  const submit = (data) =>
+    post("/v1/keys", {
+      name: data.get("name").trim(),
+      scopes: data.getAll("scope"),
+      calls_per_minute: Number(data.get("rate")) || null,
+    });
+  const after = ({ key }) => {
+    const shown = field("Key", input("key", { value: key, readonly: true }), "Keep it now. It cannot be shown again.");
+    dialog("The new key", shown, row(action("Copy key", () => copyText(key, "The key"), "primary")));
+    return list.reload();
+  };
+  const choice = ([scope, what]) =>
+    may(scope) && tick(h("span", h("strong", scope), `: ${what}`), { name: "scope", value: scope });
+  ask(
+    "New key",
+    "Create key",
+    { submit, after },
+    fields(
+      field("Name", input("name", { required: true }), "Who or what will use it"),
+      field("Calls per minute", input("rate", { type: "number", min: 1 }), "Empty: no limit"),
+    ),
+    h("fieldset", h("legend", "Scopes"), Object.entries(SCOPES).map(choice)),
+  );
+}
+
+function revoke(key, list) {
+  const submit = async () => {
+    await remove(`/v1/keys/${key.id}`);
+    announce("The key is revoked.");
+  };
+  const own = key.id === me().id && " It is the one that you are signed in with.";
+  const outcome = h("p", "The key ", h("strong", named(key.name)), " stops working for good.", own);
+  confirm("Revoke this key?", "Revoke key", { submit, after: list.reload }, outcome);
+}
+
+function logHead(head) {
+  const file = new File([JSON.stringify(head, null, 2)], `log-head-${head.sequence}.json`);
+  return [
+    hint("Lodge this with a third party. It pins every entry so far, and tells nothing of them."),
+    facts({ "Latest entry": number(head.sequence), Signed: when(head.at) }),
+    facts({ Hash: h("code", head.hash) }),
+    row(action("Download the signed head", () => save(file))),
+  ];
+}

@@ -1,0 +1,60 @@
+// Registering masters, and the list of assets.
+
+import { may } from "../api.js";
+import { badge, card, folded, heading, hint } from "../dom.js";
+import { assetLink, mediumOf } from "../parts/assets.js";
+import { clear, dropZone, field, form, input, tick } from "../parts/forms.js";
+import { statusBadge, submit, tray } from "../parts/jobs.js";
+import { fromApi, listing, search } from "../parts/listing.js";
+import { number, when } from "../words.js";
+
+export function assetsPage() {
+  const list = listing({
+    load: fromApi("/v1/assets"),
+    columns: {
+      Title: assetLink,
+      Kind: mediumOf,
+      State: stateOf,
+      Recipients: (asset) => asset.status === "done" && number(asset.recipient_count),
+      Registered: (asset) => when(asset.created_at),
+    },
+    filters: [search("title", "Search by title")],
+    empty: "No master has been registered yet.",
+  });
+  return [
+    heading("Assets", { about: "An asset is a master that each recipient gets a traceable copy of." }),
+    may("distribute") && card("Register masters", registerForm(list), tray("assets")),
+    card("All assets", list),
+  ];
+}
+
+function stateOf(asset) {
+  if (asset.status !== "done") return statusBadge(asset);
+  return asset.forecast.warning ? badge("Has a warning", "warn") : badge("Ready", "good");
+}
+
+function registerForm(list) {
+  const register = (data, element) => {
+    const files = data.getAll("file").sort((a, b) => a.name.localeCompare(b.name, [], { numeric: true }));
+    const title = data.get("title").trim();
+    if (title && files.length > 1) throw new Error("A title is for one file. Clear it, or choose one file.");
+    const fieldsOf = (file) => ({
+      file,
+      title: title || file.name.replace(/(?<=.)\.\w{1,5}$/, ""),
+      assembled: data.has("assembled"),
+    });
+    submit("assets", files.map(fieldsOf), { list, open: false });
+    clear(element);
+  };
+  return form(
+    "Register",
+    register,
+    dropZone("Masters: audio, pictures or texts"),
+    folded(
+      "Options",
+      field("Title", input("title"), "Recipients see it. Empty: each file’s name"),
+      tick("Long recording: assemble its copies", { name: "assembled" }),
+      hint("It is encoded once and copies are served at once, but a trace needs a longer excerpt."),
+    ),
+  );
+}

@@ -1,0 +1,73 @@
+// Reading payloads from a file, the list of detections, and one detection.
+
+import { get, may } from "../api.js";
+import { badge, card, facts, folded, h, heading, hint, link, notice } from "../dom.js";
+import { alignmentFacts } from "../parts/alignment.js";
+import { clear, dropZone, fields, form } from "../parts/forms.js";
+import { statusBadge, submit, tray, unfinished } from "../parts/jobs.js";
+import { fromApi, listing } from "../parts/listing.js";
+import { number, odds, when } from "../words.js";
+import { schemeField } from "./marks.js";
+
+const CONTENTS = {
+  matches: ["good", "Content matches", "This file holds the content that the mark was put in."],
+  differs: ["bad", "Content differs", "This is not what was marked. The mark may have been pasted onto it."],
+  unknown: ["warn", "Content not checked", "It could not be told whether this is the content that was marked."],
+};
+const NO_EVIDENCE =
+  "A payload tells which marked file this stems from. It is no evidence against a person: for that, issue" +
+  " copies of an asset and trace the leak.";
+
+export function detectionsPage() {
+  const list = listing({
+    load: fromApi("/v1/detections"),
+    columns: { Examined: (each) => link(`/detections/${each.id}`, when(each.created_at)), Found: summary },
+    empty: "No file has been examined yet.",
+  });
+  const detect = (data, element) => {
+    submit("detections", data.getAll("file").map((file) => ({ file, scheme: data.get("scheme") })), { list });
+    clear(element);
+  };
+  const options = folded("Options", fields(schemeField("Look for all")));
+  return [
+    heading("Detections", { about: "Read the payload of a marked file. The file is not kept." }),
+    card("Detect marks", form("Detect", detect, dropZone("Audio, videos or pictures to examine"), options), tray("detections")),
+    card("Earlier detections", list),
+  ];
+}
+
+function summary(detection) {
+  if (detection.status !== "done") return statusBadge(detection);
+  const line = ({ payload, content }) => h("div", h("code", payload), " ", badge(CONTENTS[content][1], CONTENTS[content][0]));
+  return detection.marks.length ? detection.marks.map(line) : "No mark";
+}
+
+export async function detectionPage({ id, signal }) {
+  const detection = await get(`/v1/detections/${id}`);
+  const head = heading(["Detection of ", when(detection.created_at)], { up: ["/detections", "Detections"] });
+  if (detection.status !== "done") return [head, unfinished("detections", detection, signal)];
+  const none = "The file was not marked in this workspace, or too little of its mark is left to read.";
+  return [
+    head,
+    detection.marks.length
+      ? [detection.marks.map(foundCard), notice("plain", NO_EVIDENCE)]
+      : h("section.card.verdict.plain", h("h2", "No mark was found"), h("p", none)),
+    hint("SHA-256 of the file: ", h("code", detection.file_sha256)),
+  ];
+}
+
+function foundCard(found) {
+  const [tone, label, meaning] = CONTENTS[found.content];
+  return h(
+    "section.card.verdict.found",
+    h("div", h("h2.lead-in", "The file carries the payload"), h("p.name", h("code", found.payload))),
+    notice(tone, h("strong", `${label}. `), meaning),
+    facts({
+      Scheme: found.scheme,
+      "Chance of a false find": ["At most ", odds(found.false_positive_bound)],
+      Clarity: number(found.clarity, 1),
+      ...alignmentFacts(found.alignment),
+      Mark: found.mark_id && may("mark") && link(`/marks/${found.mark_id}`, "See the mark"),
+    }),
+  );
+}

@@ -1,0 +1,22 @@
+// Asking for a key.
+
+import { signIn } from "../api.js";
+import { card, h, heading, problem } from "../dom.js";
+import { field, form, input } from "../parts/forms.js";
+
+export function signInPage(signedIn, refusal) {
+  const earlier = h("div", refusal && problem(refusal));
+  const key = input("key", { type: "password", required: true, autofocus: true, pattern: "[ -~]+" });
+  const submit = async () => {
+    earlier.remove();
+    await signIn(key.value.trim());
+    signedIn();
+  };
+  const help = "It is kept in this tab until you sign out or close it.";
+  return h(
+    "div.gate.stack",
+    heading("Sign in", { about: "Give each recipient their own copy, and trace a leak back to it." }),
+    card(null, earlier, form("Sign in", submit, field("API key", key, help))),
+    h("p.hint", "Writing a program? See the ", h("a", { href: "docs" }, "API reference"), "."),
+  );
+}

@@ -1,0 +1,132 @@
+// Uploads, and the work that follows them: progress, cancelling and the outcome.
+
+import { get, post, session, upload } from "../api.js";
+import { badge, card, fill, h, link, named, problem } from "../dom.js";
+import { go, refresh } from "../navigation.js";
+import { capital, percent } from "../words.js";
+import { action } from "./forms.js";
+
+const POLL_MS = { first: 200, longest: 3000, growth: 1.25 };
+const PASSING_STATUSES = [0, 429, 502, 503, 504]; // the job goes on, so asking again will do
+const STAGES = { queued: "Waiting for a worker", running: "Working" };
+
+const trays = new Map();
+let lastUpload = Promise.resolve();
+let unsent = 0;
+
+addEventListener("beforeunload", (event) => {
+  if (unsent) event.preventDefault();
+});
+session.addEventListener("signout", () => trays.clear());
+
+export const isFinished = ({ status }) => status === "done" || status === "failed";
+export const statusBadge = ({ status }) => badge(capital(status), status === "failed" ? "bad" : "plain");
+
+/** Where a section's uploads are shown. It outlives the page, so they go on while the user looks elsewhere. */
+export function tray(section) {
+  if (!trays.has(section)) trays.set(section, h("div.stack"));
+  return trays.get(section);
+}
+
+/** Start a job for each form, and reload `list` as they end. With `open`, a lone one leads to its page. */
+export function submit(section, forms, { list, open = true }) {
+  const shelf = tray(section);
+  for (const over of shelf.querySelectorAll(".job.over")) over.remove();
+  for (const fields of forms) {
+    const meter = new Meter([fields.file].flat().map((file) => file.name).join(", "));
+    shelf.append(meter.element);
+    run(section, fields, meter).then((resource) => {
+      if (resource && open && forms.length === 1 && list.isConnected) go(`/${section}/${resource.id}`);
+      else if (list.isConnected) list.reload();
+    });
+  }
+}
+
+/** The card of a resource that is not done. Its page is drawn again when the work ends. */
+export function unfinished(section, resource, signal, mayCancel = true) {
+  if (resource.status === "failed") return problem({ message: resource.error });
+  const meter = new Meter(resource.id);
+  meter.onCancel(mayCancel && (() => post(`/v1/${section}/${resource.id}/cancel`)));
+  followed(section, resource, meter, signal).then(
+    () => signal.aborted || refresh(),
+    (error) => meter.end("Unknown", problem(error)),
+  );
+  return card(null, meter.element);
+}
+
+async function run(section, fields, meter) {
+  try {
+    const accepted = await uploaded(section, fields, meter);
+    meter.onCancel(() => post(`/v1/${section}/${accepted.id}/cancel`));
+    const resource = await followed(section, accepted, meter);
+    if (resource.error) throw new Error(resource.error);
+    meter.end(link(`/${section}/${resource.id}`, "Done"));
+    return resource;
+  } catch (error) {
+    if (error.name === "AbortError") meter.end("Cancelled");
+    else meter.end("Not done", problem(error));
+    return null;
+  }
+}
+
+// One at a time, so that an album's tracks are registered in their order.
+function uploaded(section, fields, meter) {
+  const stop = new AbortController();
+  meter.show("Waiting to upload");
+  meter.onCancel(() => {
+    stop.abort();
+    meter.end("Cancelled");
+  });
+  const onProgress = (share) => {
+    meter.show("Uploading", share);
+    if (share === 1) meter.onCancel(null); // the service has it all, so only its job can be cancelled now
+  };
+  unsent++;
+  const sent = lastUpload.then(() => upload(`/v1/${section}`, fields, { onProgress, signal: stop.signal }));
+  lastUpload = Promise.allSettled([sent]).then(() => unsent--);
+  return sent;
+}
+
+async function followed(section, resource, meter, signal) {
+  for (let pause = POLL_MS.first; !isFinished(resource) && !signal?.aborted; pause *= POLL_MS.growth) {
+    meter.show(STAGES[resource.status], resource.progress);
+    await new Promise((resolve) => setTimeout(resolve, Math.min(pause, POLL_MS.longest)));
+    try {
+      resource = await get(`/v1/${section}/${resource.id}`);
+    } catch (error) {
+      if (!PASSING_STATUSES.includes(error.status)) throw error;
+    }
+  }
+  return resource;
+}
+
+class Meter {
+  #stage = h("span", { role: "status" });
+  #share = h("span"); // apart from the stage, so that a screen reader does not speak each percent
+  #button = h("span");
+  #bar;
+
+  constructor(name) {
+    this.#bar = h("progress", { "aria-label": `Progress of ${name}` });
+    const state = h("span.hint", this.#stage, this.#share);
+    this.element = h("div.job", h("strong", named(name)), state, this.#button, this.#bar);
+  }
+
+  show(stage, share) {
+    if (this.#stage.textContent !== stage) fill(this.#stage, stage);
+    fill(this.#share, share > 0 && ` ${percent(share)}`);
+    if (share) this.#bar.value = share;
+    else this.#bar.removeAttribute("value");
+  }
+
+  onCancel(cancel) {
+    fill(this.#button, cancel && action("Cancel", cancel));
+  }
+
+  end(outcome, trouble = "") {
+    this.show(outcome);
+    this.onCancel(null);
+    this.#bar.replaceWith(trouble);
+    this.element.classList.add("over");
+  }
+}

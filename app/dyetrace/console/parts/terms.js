@@ -1,0 +1,57 @@
+// The terms of a link or a campaign: embargo, expiry, limit and format.
+
+import { count, twoDigits, when } from "../words.js";
+import { field, fields, formatOptions, input, select } from "./forms.js";
+
+const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
+const MINUTE_MS = 60_000;
+const SENT_AS = { not_before: withOffset, expires_at: withOffset, max_downloads: Number, format: String };
+
+export function termFields(formats, terms = {}) {
+  const values = asEntered(terms);
+  const time = (name) => input(name, { type: "datetime-local", value: values[name], max: "8999-12-31T23:59" });
+  const limit = input("max_downloads", { type: "number", min: 1, value: values.max_downloads });
+  return fields(
+    field("Embargo until", time("not_before"), `Your time (${ZONE}). Empty: open at once`),
+    field("Expires", time("expires_at"), "Empty: never"),
+    field("Download limit", limit, "For each file. Empty: none"),
+    field("Format", formatSelect(formats, values.format), "For the assets that come in it"),
+  );
+}
+
+export function formatSelect(formats, chosen) {
+  const offered = new Set([...formats, chosen].filter(Boolean));
+  return select("format", [["", "The master’s own"], ...formatOptions([...offered])], chosen);
+}
+
+/** Only the terms that the form changed, since a campaign's overwrite those of each of its links. */
+export function changedTerms(data, terms = {}) {
+  const changed = Object.entries(asEntered(terms)).filter(([name, value]) => data.get(name) !== value);
+  return Object.fromEntries(changed.map(([name]) => [name, data.get(name) ? SENT_AS[name](data.get(name)) : null]));
+}
+
+export const termFacts = (terms) => ({
+  Opens: terms.not_before ? when(terms.not_before) : "At once",
+  Expires: terms.expires_at ? when(terms.expires_at) : "Never",
+  Limit: terms.max_downloads ? `${count(terms.max_downloads, "download")} of each file` : "None",
+  Format: terms.format?.toUpperCase() ?? "The master’s own",
+});
+
+const asEntered = (terms) => ({
+  not_before: terms.not_before ? asLocal(terms.not_before) : "",
+  expires_at: terms.expires_at ? asLocal(terms.expires_at) : "",
+  max_downloads: String(terms.max_downloads ?? ""),
+  format: terms.format ?? "",
+});
+
+function asLocal(time) {
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * MINUTE_MS).toISOString().slice(0, 16);
+}
+
+// The offset is that of the day entered, which summer time may make another than today's.
+function withOffset(local) {
+  const east = -new Date(local).getTimezoneOffset();
+  const [hours, minutes] = [Math.floor(Math.abs(east) / 60), Math.abs(east) % 60].map(twoDigits);
+  return `${asLocal(local)}:00${east < 0 ? "-" : "+"}${hours}:${minutes}`;
+}
