@@ -55,7 +55,7 @@ def _drawn(recording: Recording, copy: Issued | None, shown: _Span, matched: Seq
         census.taken(recording.file, recording.container).samples / recording.rate
     )
     whole = max(seconds, *(span.stop for span in matched))
-    below = bar([(span.start, span.stop) for span in matched], whole, _clock(0), _clock(seconds))
+    below = bar([(span.start, span.stop) for span in matched], whole, _clock(0), _clock(whole))
     image = Image.new("RGB", (WIDTH_PIXELS, HEIGHT_PIXELS + FUNNEL_PIXELS + below.height), "white")
     decibels = 10 * np.log10(_powers(recording, copy, shown) + 1e-12)
     levels = (1 + (decibels - np.quantile(decibels, 0.998)) / RANGE_DECIBELS).clip(0, 1)
@@ -74,9 +74,9 @@ def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
     times = np.linspace(shown.start, max(shown.start, shown.stop - columns.length / recording.rate), FRAMES)
     starts = (times * recording.rate).astype(np.int64)
     first, stop = int(starts[0]), int(starts[-1]) + columns.length
-    samples, filled = np.zeros((min(2, recording.channels), stop - first), np.float32), 0
+    samples, filled = np.zeros((1, stop - first), np.float32), 0
     for block in decode.blocks(recording, start=first, stop=stop, salvage=True):
-        samples[:, filled : filled + block.shape[1]] = block[:2]
+        samples[:, filled : filled + block.shape[1]] = block.mean(axis=0)
         filled += block.shape[1]
     spectra = columns.spectra(samples, starts - first)
     if copy:
@@ -84,7 +84,7 @@ def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
         positions, signs = cells.layout(copy.carrier, int(nearest[0]), int(np.ptp(nearest)) + 1)
         marks = copy.carrier.strength * signs * np.where(copy.codeword[positions], 1, -1)
         spectra *= 1 + (columns.depths(spectra) * marks[nearest - nearest[0]]) @ columns.bands
-    summed = np.sum(np.abs(spectra) ** 2, axis=0, dtype=float).cumsum(axis=1)
+    summed = np.cumsum(np.abs(spectra[0]) ** 2, axis=1, dtype=float)
     bins = ROW_EDGES_HZ * columns.size / recording.rate
     at_edges = [np.interp(bins, np.arange(len(frame)), frame) for frame in summed]
     return np.abs(np.diff(at_edges)).T

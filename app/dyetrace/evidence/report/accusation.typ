@@ -17,22 +17,24 @@ the leak was cut, mixed or damaged.
 ]
 #if result.accused.any(each => each.odds.power != none) [
   #let power = result.accused.find(each => each.odds.power != none).odds.power
-  (10#super(str(power)) is a 1 with #power zeros.)
+  (#ten-to(power) is a 1 with #power zeros.)
 ]
 
-*The bound is not the chance that the person is innocent.* It measures only how well coincidence could explain the match.
-It says nothing of the other ways in which their copy could have got out: see @limits.
+*The bound is not the chance that the person is innocent.* It measures only how well coincidence could explain the
+match. It says nothing of the other ways in which their copy could have got out: see @limits.
 
-= The leak beside the copy
+#if case.exhibits != () [
+  = The leak beside the copy
 
-#block(sticky: true)[
-  This shows which part of the asset is in the leak. It cannot show whose copy it was, since that lies in differences
-  which are read by calculation.
+  #block(sticky: true)[
+    This shows which part of the asset is in the leak. It cannot show whose copy it was, since that lies in small
+    differences which are read by calculation.
+  ]
 ]
 
 #for exhibit in case.exhibits {
-  block(breakable: exhibit.recipient.len() + exhibit.caption.len() > 1500, above: 1.6em)[
-    == File #(exhibit.file + 1), and the copy of #title-of(exhibit.asset_id) issued to #given(exhibit.recipient)
+  together[
+    == File #(exhibit.file + 1), and the copy of #title-of(exhibit.asset_id) issued to #named(exhibit.recipient)
     #let sides = (picture("The leak", exhibit.leak_picture), picture("The copy", exhibit.copy_picture))
     #grid(columns: (1fr, 1fr), gutter: 6mm, ..sides.filter(side => side != none))
     #note(given(exhibit.caption))
@@ -51,12 +53,11 @@ It says nothing of the other ways in which their copy could have got out: see @l
 ]
 
 #for each in case.charts {
-  let is-pooled = each.marks.any(mark => mark.is_pooled)
-  block(breakable: false, sticky: true, above: 1.6em)[
+  together(sticky: true)[
     == #title-of(each.asset_id): #count(each.others.sum(), [recipient], [recipients]) in grey
     #chart(each.others, each.marks)
   ]
-  grid(columns: (auto, 1fr), column-gutter: 6pt, row-gutter: 5pt, align: horizon, ..each.marks.map(mark => (
+  grid(columns: (auto, 1fr), column-gutter: 6pt, row-gutter: 7pt, align: horizon, ..each.marks.map(mark => (
     badge(mark.place),
     text(size: 8.5pt)[
       #given(result.accused.at(mark.place).recipient) scores #tenths(mark.score)#if mark.is_pooled [
@@ -82,8 +83,10 @@ It says nothing of the other ways in which their copy could have got out: see @l
   who received it.
 ]
 
-#for history in case.histories { block(breakable: history.fetches > 4 or history.recipient.len() > 500, above: 1.6em, {
-  let by(id) = if id in history.key_names [API key “#given(history.key_names.at(id))” \ #code(id)] else [Link #code(id)]
+#let delivery(history) = {
+  let by(id) = if id in history.key_names [
+    API key “#given(history.key_names.at(id))” \ #code(id)
+  ] else [Link #code(id)]
   let row(event) = (
     event.at,
     {
@@ -97,7 +100,7 @@ It says nothing of the other ways in which their copy could have got out: see @l
   )
   let skipped = history.fetches - history.first.len() - history.last.len()
   let is-bare = result.assets.any(found => found.asset_id == history.asset_id and found.medium == "code")
-  [== The copy of #title-of(history.asset_id) issued to #given(history.recipient)]
+  [== The copy of #title-of(history.asset_id) issued to #named(history.recipient)]
   block(sticky: true)[
     Copy #code(history.copy_id) was
     #if history.fetches == 0 [never fetched.] else [
@@ -113,7 +116,9 @@ It says nothing of the other ways in which their copy could have got out: see @l
   listing((auto, 1fr, 68mm, auto), ([Time (UTC)], [Event], [By], [Entry]), (
     row(history.issue),
     history.first.map(row),
-    if skipped > 0 { table.cell(colspan: 4, note[#count(skipped, [fetch is], [fetches are]) not listed here.]) } else { () },
+    if skipped > 0 {
+      table.cell(colspan: 4, note[#count(skipped, [fetch is], [fetches are]) not listed here.])
+    } else { () },
     history.last.map(row),
   ))
   if skipped > 0 {
@@ -125,7 +130,8 @@ It says nothing of the other ways in which their copy could have got out: see @l
       } else { () },
     ))
   }
-}) }
+}
+#for history in case.histories { together(delivery(history)) }
 #if case.copies_without_history > 0 {
   note[
     The history of #count(case.copies_without_history, [further copy], [further copies]) is not listed. The evidence ZIP

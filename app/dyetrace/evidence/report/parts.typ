@@ -8,12 +8,13 @@
 #let hairline = 0.5pt + rgb("#ced4da")
 #let tint = rgb("#f4f5f7")
 #let dye = rgb("#c2255c")
+#let side-margin = 21mm
 
 #let styled(body) = {
   set document(title: "Trace report " + case.trace_id, author: "dyetrace")
   set text(font: case.families, size: 9.8pt, fill: ink, lang: "en", hyphenate: false)
   set par(leading: 0.66em, spacing: 1.15em)
-  set page(paper: "a4", margin: (x: 21mm, top: 18mm, bottom: 22mm), footer: context {
+  set page(paper: "a4", margin: (x: side-margin, top: 18mm, bottom: 22mm), footer: context {
     set text(size: 7.5pt, fill: quiet)
     [Trace #case.trace_id #h(1fr) Page #counter(page).display("1 of 1", both: true)]
   })
@@ -36,13 +37,23 @@
   let rounded = str(calc.round(value, digits: 1))
   if "." in rounded { rounded } else { rounded + ".0" }
 }
-#let odds(bound) = box[1 in #if bound.figure != none { number(bound.figure) } else [10#super(str(bound.power))]]
+// These are characters of their own, so that 10⁴⁰ does not turn into 1040 when it is pasted elsewhere.
+#let ten-to(power) = "10" + str(power).clusters().map(digit => "⁰¹²³⁴⁵⁶⁷⁸⁹".clusters().at(int(digit))).join()
+#let odds(bound) = box[1 in #if bound.figure != none { number(bound.figure) } else { ten-to(bound.power) }]
+
+// On one page, unless it is long.
+#let together(body, above: 1.6em, sticky: false) = context block(
+  breakable: measure(body, width: page.width - 2 * side-margin).height > 100mm, above: above, sticky: sticky, body,
+)
 
 // A user's text. A word too long for a line may break anywhere.
 #let given(value) = value.split(" ").map(word => {
   let letters = word.clusters()
-  if letters.len() > 40 { letters.chunks(4).map(array.join).join(h(0pt)) } else { word }
+  if letters.len() > 40 { letters.chunks(4).map(array.join).join(box()) } else { word }
 }).join(" ")
+
+// A name is kept on one line if it can be, since half of one that runs from right to left is easily misread.
+#let named(value) = if value.clusters().len() < 80 { box(given(value)) } else { given(value) }
 
 #let title-of(id) = {
   let title = case.assets.at(id).title
@@ -99,7 +110,9 @@
     let risen = marks.sorted(key: mark => mark.score).enumerate().map(((rank, mark)) => (
       mark, height - 13pt * calc.rem(rank, 4),
     ))
-    for (mark, rise) in risen { at(mark.score, rise - 6pt, line(angle: 90deg, length: rise - 6pt, stroke: 1.2pt + dye)) }
+    for (mark, rise) in risen {
+      at(mark.score, rise - 6pt, line(angle: 90deg, length: rise - 6pt, stroke: 1.2pt + dye))
+    }
     for (mark, rise) in risen { at(mark.score, rise, badge(mark.place)) }
   })
 })

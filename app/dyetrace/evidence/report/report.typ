@@ -18,18 +18,21 @@
     enough evidence, so the trace does not show which.
   ] else [
     It is a copy of #title-of(accused.asset_id).
-    #if alone.len() > 1 [The leak also matches what they were issued of #count(alone.len() - 1, [other asset], [other assets]) (@examined).]
+    #if alone.len() > 1 [
+      Their copies of #number(alone.len()) assets match in all: see @examined.
+    ]
   ]
   if accused.recipient in erased [ This recipient's name has been erased from the service, which knows only this id.]
 }
 
-#block(width: 100%, fill: tint, inset: 13pt, above: 1.5em, stroke: (left: 3pt + if is-attributed { dye } else { quiet }))[
+#let edge = 3pt + if is-attributed { dye } else { quiet }
+#block(width: 100%, fill: tint, inset: 13pt, above: 1.5em, stroke: (left: edge))[
   #if is-attributed [
     #let is-one = result.accused.len() == 1
     The leak was made, wholly or in part, from
     #if not is-one [the copies] else if result.accused.first().pooled_copy_ids != () [a copy] else [the copy] issued to
     #for (place, accused) in result.accused.enumerate() {
-      block(above: 1.1em, grid(
+      block(above: 1.4em, below: 1.4em, grid(
         columns: if is-one { 1fr } else { (18pt, 1fr) },
         ..if not is-one { (badge(place),) },
         [
@@ -63,8 +66,8 @@
 
 A distributor registers an original (the _master_ of an _asset_), and each recipient is issued a copy of their own.
 Every copy carries a different _mark_: a pattern of many small differences, drawn at random for that recipient and
-recorded when the copy is issued. To trace a leak, the service reads what remains of the pattern in it, and compares that
-with every recipient's. It names someone only if the match is too close to be a coincidence.
+recorded when the copy is issued. To trace a leak, the service reads what remains of the pattern in it, and compares
+that with every recipient's. It names someone only if the match is too close to be a coincidence.
 
 #if is-attributed { include "accusation.typ" }
 
@@ -92,23 +95,23 @@ with every recipient's. It names someone only if the match is too close to be a 
 
 #let finding(found) = if found.accused != () [
   Made from the #if found.accused.len() == 1 [copy] else [copies] issued to
-  #found.accused.map(each => given(each.recipient)).join([; ])
+  #found.accused.map(each => named(each.recipient)).join([; ])
 ] else if found.verdict == "unmarked" [Unmarked] else [Too little evidence, taken alone, to name anyone]
 
 #let reading(each) = [File #(each.file + 1)#if not each.used [ (unmarked, and left out)]]
 
 #for (id, asset) in case.assets {
   let found = result.assets.find(found => found.asset_id == id)
-  block(breakable: found != none and found.accused.len() > 4, above: 1.6em)[
+  together[
     == Asset #title-of(id)
     #facts(
       ..if found == none { (([Finding], [Not found in the leak]),) } else {(
         ([Finding], finding(found)),
-        ([Found in], [
-          #found.readings.map(reading).join([, ]). #calc.floor(100 * found.share_of_code_read)% of the pattern could be
-          read#if found.recipients_tested > 0 [, and was compared with
-            #count(found.recipients_tested, [recipient's], [recipients'])].
-        ]),
+        ([Found in], [#found.readings.map(reading).join([, ])]),
+        if found.verdict != "unmarked" {
+          ([Compared], [#tenths(100 * found.share_of_code_read)% of the pattern, with
+            #count(found.recipients_tested, [recipient], [recipients])])
+        },
         ([Traces of this asset], [This was number #number(found.trace_number). By now there
           #if asset.traces == 1 [has] else [have] been #number(asset.traces).]),
       )},
@@ -120,18 +123,20 @@ with every recipient's. It names someone only if the match is too close to be a 
   ]
 }
 
-= What this method cannot show <limits>
+#together(above: 2.5em)[
+  = What this method cannot show <limits>
 
-- *Who leaked.* A copy can be stolen, forwarded, or fetched by someone else who has the recipient's link or one of the
-  distributor's API keys. Nor does a mark show when, how or why a copy got out.
-- *That anyone is cleared.* If several copies were mixed, those that gave little to the leak often go unnamed.
-- *That the operator is honest.* Whoever runs the service, or holds its data and its secret, can make any recipient's
-  copy. The reading of the leak, the number of recipients and the times in the log also rest on their word.
-- *More than one trace's risk.* Each trace has its own small chance of naming someone wrongly, and over many traces these
-  add up. The bound does not hold for a leak that was edited again and again with an eye on earlier traces' results. That
-  is why an asset's traces are counted.
+  - *Who leaked.* A copy can be stolen, forwarded, or fetched by someone else who has the recipient's link or one of the
+    distributor's API keys. Nor does a mark show when, how or why a copy got out.
+  - *That anyone is cleared.* If several copies were mixed, those that gave little to the leak often go unnamed.
+  - *That the operator is honest.* Whoever runs the service, or holds its data and its secret, can make any recipient's
+    copy. The reading of the leak, the number of recipients and the times in the log also rest on their word.
+  - *More than one trace's risk.* Each trace has its own small chance of naming someone wrongly, and over many traces
+    these add up. The bound does not hold for a leak that was edited again and again with an eye on earlier traces'
+    results. That is why an asset's traces are counted.
+]
 
-#block(breakable: false, above: 2.4em)[
+#together(above: 2.5em)[
   = How to check this report
 
   This PDF is not signed. The evidence ZIP of this trace is, and it holds a report like this one with the figures behind

@@ -15,7 +15,7 @@ from dyetrace.codes.tardos import unpack_codeword
 from dyetrace.errors import ConflictError
 from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
 from dyetrace.evidence.result import Accused, Found, Reading, Result
-from dyetrace.exhibitor import Issued, Pair
+from dyetrace.exhibitor import Issued
 from dyetrace.registry import EXHIBITORS
 from dyetrace.services.work.bench import Bench
 from dyetrace.services.work.media import source_of
@@ -24,7 +24,6 @@ from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
 
 MOST_EXHIBITS = 6  # each may cost the rendering of a large picture
 JPEG_QUALITY = 85
-NOTHING_TO_SHOW = Pair(None, None, "The leak is a bare code, a row of symbols, so there is nothing to show.")
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class _Subject:
 
 
 def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
-    """Each accused has one before anyone has two."""
+    """Each accused has one before anyone has two. A bare code has nothing to show."""
     with bench.store.database.reading() as session:
         leaks = dict(marked_leaks(session.get_one(Trace, trace_id), result))
         copies = {id: session.get_one(Copy, id) for each in result.accused for id in copies_of(result, each)}
@@ -54,22 +53,24 @@ def _subjects(
 ) -> Iterator[_Subject]:
     held = {copies[id].asset_id: copies[id] for id in copies_of(result, accused)}
     for found in result.assets:
+        if found.asset_id not in held or found.medium not in EXHIBITORS:
+            continue
         for reading in found.readings:
-            if found.asset_id in held and reading.used and reading.file in leaks:
+            if reading.used and reading.file in leaks:
                 yield _Subject(accused, held[found.asset_id], found, reading)
 
 
 def _drawn(bench: Bench, subject: _Subject, leak: File) -> Exhibit:
-    pair, notes = NOTHING_TO_SHOW, []
-    if exhibitor := EXHIBITORS.get(subject.found.medium):
-        try:
-            issued = _issued(bench, subject.copy)
-        except ConflictError as reason:
-            issued = None
-            notes.append(f"The copy cannot be shown. {reason}")
-        pair = exhibitor(bench.fetch(leak), issued, subject.reading.alignment)
+    issued, notes = None, []
+    try:
+        issued = _issued(bench, subject.copy)
+    except ConflictError as reason:
+        notes.append(f"The copy cannot be shown. {reason}")
+    pair = EXHIBITORS[subject.found.medium](bench.fetch(leak), issued, subject.reading.alignment)
     if subject.accused.pooled_copy_ids:
         notes.append("This copy is one of several that were tested together, and need not be in the leak.")
+    elif sum(reading.used for reading in subject.found.readings) > 1:
+        notes.append("This file is one of several that were tested together, and need not be from this copy.")
     return Exhibit(
         asset_id=subject.found.asset_id,
         recipient=subject.accused.recipient,
