@@ -160,7 +160,7 @@ def test_a_pooled_accusation_claims_only_one_of_the_copies_and_its_exhibits_are_
     trace = office.trace(None, *(text[: len(text) // 4] for text in map(office.fetch, held)), bound=1e-12)
     assert len(office.result(trace).accused[0].pooled_copy_ids) == 14
     report = office.report(trace)
-    assert report.pictures == MOST_EXHIBITS
+    assert report.text.count("This copy is one of several") == MOST_EXHIBITS
     assert not report.lacks(
         "from a copy issued to dee At least one of their 14 copies",
         "need not be in the leak",
