@@ -1,5 +1,6 @@
 """What finders of media that run in one dimension share: joining keys, and weighing rival claims."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,9 +11,9 @@ from dyetrace.arrays import Integers
 from dyetrace.finder import Hits, Landmarks
 
 RIVAL_SHARE = 0.25  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
-CERTAIN_SCORE = 1.25  # is never outdone: one recording may lie on top of another
+BENEATH_SCORE = 1.25  # earns a reading even if outdone: one recording may lie on top of another
 FAINT_SHARE = 0.5  # of the best claim, or of a sure one, below which a claim is taken for chance
-MOST_FAINT_ASSETS = 3  # each costs a reading, and most are chance
+MOST_LONG_SHOTS = 3  # of faint assets, and of outdone ones. Each costs a reading, and most are in vain
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,19 @@ def leading(claims: Iterable[C]) -> dict[int, list[C]]:
     ranked = [claim for claim in ranked if claim.score >= FAINT_SHARE * min(1, ranked[0].score)]
     scores, starts, stops = np.array([(c.score, c.start, c.stop) for c in ranked]).reshape(-1, 3).T
     assets: dict[int, list[C]] = {}
-    faint = 0
+    long_shots = Counter[bool]()
     for claim in ranked:
-        if claim.asset not in assets and faint < MOST_FAINT_ASSETS:
+        if claim.asset not in assets:
             middle = (claim.start + claim.stop) / 2
-            outdone = (starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > claim.score)
-            if claim.score >= CERTAIN_SCORE or not outdone.any():
-                assets[claim.asset] = []
-                faint += not claim.is_sure
-        if claim.asset in assets:
-            assets[claim.asset].append(claim)
+            is_outdone = np.any((starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > claim.score))
+            if is_outdone and claim.score < BENEATH_SCORE:
+                continue
+            if is_outdone or not claim.is_sure:
+                long_shots[claim.is_sure] += 1
+                if long_shots[claim.is_sure] > MOST_LONG_SHOTS:
+                    continue
+            assets[claim.asset] = []
+        assets[claim.asset].append(claim)
     return assets
 
 

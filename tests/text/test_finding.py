@@ -63,6 +63,14 @@ def test_a_master_registered_twice_and_two_texts_in_one_leak_all_come_up(issue, 
     assert sorted(found(one.text + other.text[:300], one.master, other.master, one.master)) == [0, 1, 2]
 
 
+def test_a_preamble_that_many_masters_share_brings_up_few_of_them(issue, report, found):
+    preamble = report(slots=6, seed=99)
+    copies = [issue(preamble + report(slots=40, seed=100 + number)) for number in range(8)]
+    candidates = found(copies[5].text, *(copy.master for copy in copies))
+    assert candidates[0] == 5
+    assert len(candidates) <= 4
+
+
 def test_a_text_of_nothing_but_slots_and_a_text_without_spaces_are_found(issue, found):
     generator = random.Random(0)
     words = ["".join(generator.choices("abcdefghijklmnop", k=5)) for _ in range(200)]
