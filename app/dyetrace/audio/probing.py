@@ -50,7 +50,7 @@ def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
         anchors = ~explained if stage is DEEP else ~(explained | thinly)
         affordable = max(SCOUTS, (MOST_HITS - hits_seen) * keys_tried // hits_seen)
         count = min(stage.keys, affordable) // len(stage.warps)
-        if min(np.count_nonzero(anchors), count) < LEAST_ANCHORS:
+        if anchors.sum() < LEAST_ANCHORS or count < LEAST_ANCHORS:
             continue
         tried = triplets.formed(peaks, anchors, stage.partners).only(slice(count))
         tempos = 2 ** (np.array(stage.warps)[:, 1] / 12)

@@ -70,12 +70,12 @@ def spooled(
     recording: decode.Recording, *, salvage: bool = False, only: Sequence[range] = ()
 ) -> Iterator[Track]:
     """``only`` has the seconds to decode, in order, if not all of them are wanted."""
-    spans = [(span.start, span.stop * recording.rate) for span in only] or [(0, None)]
+    spans: Sequence[tuple[int, int | None]] = [(span.start, span.stop * recording.rate) for span in only]
     # What lies between excerpts is a hole, which takes no room in a file and would in memory.
     with tempfile.TemporaryFile() if only else tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
         length, products = 0, np.zeros((recording.channels, recording.channels))
         sample_bytes = recording.channels * np.float32().nbytes
-        for second, stop in spans:
+        for second, stop in spans or [(0, None)]:
             blocks = decode.blocks(recording, start=second * recording.rate, stop=stop, salvage=salvage)
             spool.seek(second * RATE * sample_bytes)
             for block in encode.resampled(blocks, recording.channels, recording.rate, RATE):
