@@ -1,35 +1,54 @@
+# Set POSTGRES_PASSWORD, DYETRACE_SECRET and DYETRACE_ADMIN_KEY first, in .env: see docs/operations.md.
 x-dyetrace: &dyetrace
   build: .
   init: true
-  restart: unless-stopped
   volumes:
     - data:/data
   environment:
+    DYETRACE_DATABASE_URL: postgresql://dyetrace@postgres:5432/dyetrace
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     DYETRACE_REDIS_URL: redis://redis:6379/0
-    # Passed on if they are set. Otherwise the first start makes them, in the data volume.
-    DYETRACE_ADMIN_KEY:
-    DYETRACE_SECRET:
+    DYETRACE_SECRET: ${DYETRACE_SECRET:?set it in .env, and keep a copy elsewhere}
+    DYETRACE_ADMIN_KEY: ${DYETRACE_ADMIN_KEY:?set it in .env}
+    # Passed on if they are set.
+    DYETRACE_NEW_SECRET:
+    DYETRACE_PUBLIC_URL:
+    DYETRACE_WORKERS:
+    DYETRACE_S3_URL:
+    DYETRACE_S3_ENDPOINT:
+    DYETRACE_S3_REGION:
+    DYETRACE_S3_ACCESS_KEY_ID:
+    DYETRACE_S3_SECRET_ACCESS_KEY:
+
+x-after-migration: &after-migration
+  restart: unless-stopped
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_healthy
 
 services:
-  api:
+  migrate:
     <<: *dyetrace
-    command: dyetrace serve --host 0.0.0.0
+    command: [dyetrace, migrate]
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  api:
+    <<: [*dyetrace, *after-migration]
+    command: [dyetrace, serve, --host, 0.0.0.0]
     ports:
       - 127.0.0.1:8000:8000
-    depends_on:
-      redis:
-        condition: service_healthy
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
-      interval: 5s
+      interval: 10s
       start_period: 60s
 
   worker:
-    <<: *dyetrace
-    command: dyetrace worker
-    depends_on:
-      api:
-        condition: service_healthy
+    <<: [*dyetrace, *after-migration]
+    command: [dyetrace, worker]
 
   redis:
     image: redis:7-alpine
@@ -40,5 +59,18 @@ services:
       test: [CMD, redis-cli, ping]
       interval: 5s
 
+  postgres:
+    image: postgres:17-alpine
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: dyetrace
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, dyetrace]
+      interval: 5s
+
 volumes:
   data:
+  database:

@@ -16,3 +16,14 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def masters(tmp_path_factory):
+    from dyetrace.audio.synthetic import compose  # after the limits on threads are set
+    from dyetrace.image.synthetic import paint
+
+    folder = tmp_path_factory.mktemp("masters")
+    compose(folder / "audio", seconds=12)
+    paint(folder / "image", size=(512, 384))
+    return {file.name: file.read_bytes() for file in folder.iterdir()}

@@ -1,6 +1,7 @@
 """Real servers on free loopback ports, and a client for the service."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import httpx
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -64,6 +66,14 @@ def running(*command, **options):
             yield process
         finally:
             process.terminate()
+
+
+def children_at_work(process):
+    """The workers that a service or a Celery worker has started."""
+    alive = [
+        child for child in psutil.Process(process.pid).children() if child.status() != psutil.STATUS_ZOMBIE
+    ]
+    return [child for child in alive if re.search("spawn_main|PoolWorker", " ".join(child.cmdline()))]
 
 
 def wait_until_listening(process, port):
@@ -189,9 +199,9 @@ class Service:
 
 
 @contextmanager
-def serving(folder, admin_key=ADMIN_KEY, workers=1, **settings):
+def serving(folder, admin_key=ADMIN_KEY, workers=1, prefix=(), **settings):
     port = free_port()
     settings = environment(admin_key=admin_key, workers=workers, **settings)
-    with running(DYETRACE, "serve", "--port", port, "--data-dir", folder, env=settings) as process:
+    with running(*prefix, DYETRACE, "serve", "--port", port, "--data-dir", folder, env=settings) as process:
         wait_until_listening(process, port)
         yield Service(f"http://127.0.0.1:{port}", folder, process)

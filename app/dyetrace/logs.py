@@ -12,7 +12,7 @@ def configure() -> None:
             structlog.stdlib.add_log_level,
             structlog.stdlib.add_logger_name,
             structlog.stdlib.ExtraAdder(
-                ["kind", "outcome", "seconds", "method", "route", "status", "key_id"]
+                ["resource_id", "outcome", "seconds", "method", "route", "status", "key_id"]
             ),
             structlog.processors.TimeStamper("iso"),
             structlog.processors.format_exc_info,  # without local variables, which hold keys

@@ -28,3 +28,8 @@ def stage(start: float, stop: float) -> AbstractContextManager[None]:
     """What the block reports counts as this part of the work around it."""
     outer = _WATCHER.get()
     return watched(lambda share: outer(start + share * (stop - start)))
+
+
+def step(done: int, steps: int) -> AbstractContextManager[None]:
+    """A `stage` that is one of several equal ones, of which so many are done."""
+    return stage(done / steps, (done + 1) / steps)

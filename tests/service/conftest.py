@@ -1,7 +1,5 @@
 import pytest
 
-from dyetrace.audio.synthetic import compose
-from dyetrace.image.synthetic import paint
 from dyetrace.services import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
@@ -11,7 +9,10 @@ from tests.servers import serving
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     with serving(
-        tmp_path_factory.mktemp("data"), max_upload_size="20MiB", webhook_networks='["127.0.0.1/32"]'
+        tmp_path_factory.mktemp("data"),
+        max_upload_size="20MiB",
+        webhook_retry_seconds=0.1,
+        webhook_networks='["127.0.0.1/32"]',
     ) as running:
         yield running
 
@@ -20,14 +21,6 @@ def service(tmp_path_factory):
 def client(service):
     with service.client() as admin:
         yield admin
-
-
-@pytest.fixture(scope="session")
-def masters(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("masters")
-    compose(folder / "audio", seconds=12)
-    paint(folder / "image", size=(512, 384))
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 @pytest.fixture

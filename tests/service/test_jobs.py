@@ -11,9 +11,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
+from dyetrace import progress
 from dyetrace.errors import DyetraceError
-from dyetrace.services import access, assets, audit, copies, deliveries, files, leases
-from dyetrace.services.work import run
+from dyetrace.services import access, assets, audit, copies, deliveries, files, jobs, leases
+from dyetrace.services.work import bench, run
 from dyetrace.store.tables import Asset, File, Job, Kind, now
 from tests.servers import eventually
 
@@ -128,3 +129,39 @@ def test_an_unwanted_render_expires_and_can_be_made_again(store, caller, asset):
         session.execute(update(File).values(expires_at=now()).where(File.expires_at.is_not(None)))
     assert stored() == ["masters"]
     assert rendered() == copy.codeword
+
+
+def test_progress_is_shown_and_a_cancelled_job_stops_and_keeps_nothing(
+    store, caller, asset, job, monkeypatch
+):
+    def endless(bench):
+        with progress.stage(0.5, 1):
+            eventually(lambda: progress.report(0.5))
+
+    store = replace(store, settings=store.settings.model_copy(update={"lease_seconds": 0.2}))
+    monkeypatch.setitem(run.WORK, Kind.ASSET, endless)
+    with ThreadPoolExecutor(1) as pool:
+        worker = pool.submit(run.run_job, store, asset.job_id)
+        eventually(lambda: job().progress == 0.75)
+        jobs.cancel(store, caller, Asset, asset.id)
+        worker.result(timeout=30)
+    assert (job().status, job().error, list(store.blobs.names())) == ("failed", "It was cancelled.", [])
+
+
+def test_long_jobs_leave_one_worker_of_a_pool_to_the_short_ones(store, caller, monkeypatch):
+    monkeypatch.setattr(bench, "is_lengthy", lambda file: file.stat().st_size == 99)
+    first, second, short = (assets.submit_bare_code(store, caller, length) for length in (99, 99, 8))
+    bench.Bench(store, busy := leases.claim(store, first.job_id), None).take_long_place()
+
+    def after_a_try(asset):
+        run.run_job(store, asset.job_id)
+        job = access.find(store, caller, Job, asset.job_id)
+        return job.status, job.attempts
+
+    assert [after_a_try(asset) for asset in (second, second, short)] == [
+        ("queued", 0),
+        ("queued", 0),
+        ("done", 1),
+    ]
+    leases.complete(store, busy, lambda session: None)
+    assert after_a_try(second) == ("done", 1)

@@ -22,6 +22,7 @@ from dyetrace.store.tables import FINISHED, Status
 
 USUAL_WAIT_SECONDS = 30
 LONGEST_WAIT_SECONDS = 3600
+FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 POLL_SECONDS = (0.004, 0.25)
 POLL_SHARE = 0.1  # of the time waited so far, so that polling adds at most that much to any job
 
@@ -55,11 +56,12 @@ async def _posting_context(
         )
     if not idempotency_key:
         return call
-    fields = (await request.form()).multi_items()  # of a form, since its raw body differs each time
-    body = (
-        sorted([(name, await run_in_threadpool(_digest, value)) for name, value in fields])
-        or await request.body()
-    )
+    body: object
+    if request.headers.get("content-type", "").lower().startswith(FORMS):  # whose raw bytes differ each time
+        fields = (await request.form()).multi_items()
+        body = sorted([(name, await run_in_threadpool(_digest, value)) for name, value in fields])
+    else:
+        body = await request.body()
     named = access.NamedRequest(
         idempotency_key, hashlib.sha256(repr((request.url.path, body)).encode()).digest()
     )

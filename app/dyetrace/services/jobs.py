@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import FAULT, BusyError, ConflictError, DyetraceError
+from dyetrace.errors import FAULT, BusyError, ConflictError, DyetraceError, UnavailableError
 from dyetrace.services import files, webhooks
 from dyetrace.services.access import Caller, add_once, find, owned
 from dyetrace.store.opening import Store
@@ -46,6 +46,8 @@ def add(
 
 
 def require_room(store: Store, caller: Caller) -> None:
+    if not store.scratch.has_room():
+        raise UnavailableError("The service's disk is full. Try again later.")
     waiting = select(func.count(Job.id)).filter_by(workspace_id=caller.workspace_id, status=Status.QUEUED)
     with store.database.reading() as session:
         if session.scalars(waiting).one() >= store.settings.max_queued_jobs:

@@ -25,7 +25,7 @@ def addresses(url: str, allowed: Networks) -> list[str]:
         raise UnusableInputError("The webhook's host cannot be found. Check its URL.") from error
     hosts = list(dict.fromkeys(str(address[0]) for *_, address in found))
     for address in map(ip_address, hosts):
-        if not _is_public(address) and not any(address in network for network in allowed):
+        if not is_public(address) and not any(address in network for network in allowed):
             raise UnusableInputError(
                 "The webhook's host has a private or loopback address. The operator can allow its network in"
                 " DYETRACE_WEBHOOK_NETWORKS."
@@ -52,11 +52,11 @@ def post(url: str, body: str, headers: Mapping[str, str], allowed: Networks) -> 
     raise UnavailableError(f"The receiver could not be reached: {failure}.")
 
 
-def _is_public(address: IPv4Address | IPv6Address) -> bool:
+def is_public(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv6Address):
         translated = IPv4Address(int(address) % 2**32) if address in TRANSLATED else None
         if inner := address.ipv4_mapped or address.sixtofour or translated:
-            return _is_public(inner)
+            return is_public(inner)
         if address.is_site_local or address.is_reserved:
             return False
     return address.is_global and not address.is_multicast

@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from dyetrace import limits
+from dyetrace import limits, progress
 from dyetrace.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.media.audio import census, containers, demuxing, seeking
@@ -139,6 +139,7 @@ def blocks(
             if stated and position <= stated + recording.rate < count:  # the header understates
                 _check_packets(recording)
             wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
+            progress.report(count / stated if stated and stop is None else 0)
             if wanted.size:
                 yield _finite(wanted, salvage)
             if stop is not None and count >= stop:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import structlog
+from sqlalchemy.exc import OperationalError
 
 from dyetrace import limits, progress
 from dyetrace.errors import DyetraceError, UnavailableError
@@ -42,17 +43,20 @@ class _LeaseLostError(Exception):
 
 def run_job(store: Store, job_id: str) -> None:
     """Do a job, unless it is taken or finished. Calling this twice, even at once, records one result."""
-    if not (attempt := leases.claim(store, job_id)):
-        return
-    started = time.monotonic()
-    with structlog.contextvars.bound_contextvars(job_id=job_id, resource_id=attempt.resource_id):
-        outcome = _attempt(store, attempt)
-        logger.info(
-            "job",
-            extra={"kind": attempt.kind, "outcome": outcome, "seconds": round(time.monotonic() - started, 3)},
-        )
-    files.purge(store)
-    leases.trim_scratch(store)
+    with structlog.contextvars.bound_contextvars(job_id=job_id):
+        try:
+            leases.trim_scratch(store)
+            if store.scratch.has_room() and (attempt := leases.claim(store, job_id)):
+                started, outcome = time.monotonic(), _attempt(store, attempt)
+                facts = {
+                    "resource_id": attempt.resource_id,
+                    "outcome": outcome,
+                    "seconds": round(time.monotonic() - started, 3),
+                }
+                logger.info("job", extra=facts)
+                files.purge(store)
+        except (OperationalError, UnavailableError) as error:  # the sweeper sends the job again
+            logger.error("The store failed: %s", error)
 
 
 def _attempt(store: Store, attempt: Job) -> str:

@@ -1,6 +1,7 @@
 """The first half of a trace: which assets a leak holds, and what each reads as. It uses no codeword."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -45,7 +46,7 @@ def sightings(bench: Bench, asked: Trace) -> dict[str, Sighting]:
     for done, (sha256, file) in enumerate(leaks.items()):
         place = asked.leak_sha256s.index(sha256)
         try:
-            with progress.stage(done / len(leaks), (done + 1) / len(leaks)):
+            with progress.step(done, len(leaks)):
                 for asset_id, source, reading in _readings(bench, bench.fetch(file), asked.asset_id):
                     if reading:
                         found.setdefault(asset_id, Sighting(source.carrier.biases)).readings[place] = reading
@@ -66,14 +67,16 @@ def _readings(bench: Bench, file: Path, named: str | None) -> Iterator[tuple[str
     assets = {
         number: id for number, id in catalogue.complete(bench.store, shelf).items() if named in (None, id)
     }
-    with FINDERS[medium.name].examine(file) as leak:
+    with ExitStack() as stack:
+        with progress.stage(0, 0.3):
+            leak = stack.enter_context(FINDERS[medium.name].examine(file))
         hints: dict[str, Any] = {named: None} if named else {}
         if assets:
             hints |= {
                 assets[each.asset]: each.hint for each in leak.candidates(partial(shelf.look_up, assets))
             }
         for done, (asset_id, hint) in enumerate(hints.items()):
-            with progress.stage(done / len(hints), (done + 1) / len(hints)):
+            with progress.stage(0.3, 1), progress.step(done, len(hints)):
                 source = source_of(bench, asset_id)
                 reading = leak.read(source.master, source.carrier, hint)
             yield asset_id, source, reading

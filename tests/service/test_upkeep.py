@@ -1,0 +1,103 @@
+"""Backups, checks, rotation and expiry, on a data folder with no server."""
+
+import json
+from io import BytesIO
+
+import pytest
+from sqlalchemy import update
+
+from dyetrace.errors import GoneError, SetupError
+from dyetrace.image.synthetic import paint
+from dyetrace.services import access, assets, files, marks
+from dyetrace.services.work.run import run_job
+from dyetrace.store.tables import File, Mark, now
+from dyetrace.text.synthetic import write
+from tests.servers import on_the_spot
+
+
+@pytest.fixture
+def issued(tmp_path):
+    """A deployment's settings, and the folder of the copy that it issued to ana."""
+    write(tmp_path / "memo.txt", slots=200)
+    data = {"data_dir": tmp_path / "data"}
+    assert (
+        on_the_spot(
+            "issue", tmp_path / "memo.txt", "--to", "ana", "--out", tmp_path / "out", **data
+        ).exit_code
+        == 0
+    )
+    return data, tmp_path / "out"
+
+
+def names_ana(copy, **settings):
+    return "issued to ana" in on_the_spot("trace", copy, **settings).stdout
+
+
+def test_a_backup_of_a_default_deployment_is_all_that_it_takes(issued, tmp_path):
+    data, copy = issued
+    assert on_the_spot("backup", tmp_path / "backup", **data).exit_code == 0
+    assert "exists" in str(on_the_spot("backup", tmp_path / "backup", **data).exception)
+    assert not any(file.stat().st_mode & 0o077 for file in (tmp_path / "backup").rglob("*"))
+    assert on_the_spot("restore", tmp_path / "backup", data_dir=tmp_path / "new").exit_code == 0
+    assert names_ana(copy, data_dir=tmp_path / "new")
+
+
+def test_the_check_finds_a_changed_blob_and_an_orphan_and_no_backup_passes_them_on(issued, tmp_path):
+    data, _ = issued
+    [master] = (data["data_dir"] / "blobs" / "masters").iterdir()
+    master.with_name("stray").touch()
+    master.write_text("changed")
+    outcome = on_the_spot("check", **data)
+    assert (
+        outcome.exit_code,
+        "masters/stray is an orphan" in outcome.stdout,
+        f"{master.name} is missing or was changed" in outcome.stdout,
+    ) == (1, True, True)
+    assert "has been changed" in str(on_the_spot("backup", tmp_path / "backup", **data).exception)
+    assert not (tmp_path / "backup").exists()
+
+
+def test_copies_trace_under_a_new_secret_and_not_under_the_old(issued):
+    data, copy = issued
+    old = (data["data_dir"] / "secret").read_text().strip()
+    assert on_the_spot("rotate", "secret", **data).exit_code == 0
+    assert names_ana(copy, **data)
+    assert "secret is not" in str(on_the_spot("trace", copy, secret=old, **data).exception)
+
+    current, newest = (data["data_dir"] / "secret").read_text().strip(), "a secret from the environment"
+    assert "DYETRACE_NEW_SECRET" in str(on_the_spot("rotate", "secret", secret=current, **data).exception)
+    assert on_the_spot("rotate", "secret", secret=current, new_secret=newest, **data).exit_code == 0
+    assert names_ana(copy, secret=newest, **data)
+
+
+def test_a_process_that_missed_the_rotation_wraps_no_key_that_would_be_lost(store):
+    assert on_the_spot("rotate", "secret", data_dir=store.settings.data_dir).exit_code == 0
+    with store.database.writing() as session, pytest.raises(SetupError):
+        store.vault.add(session, "an asset")
+
+
+def test_marks_from_before_and_after_a_new_marking_key_are_read(tmp_path):
+    paint(tmp_path / "a.png", size=(320, 256))
+    data, mark = {"data_dir": tmp_path / "data"}, ("mark", tmp_path / "a.png", "--payload", "ab" * 8, "--out")
+    on_the_spot(*mark, tmp_path / "out" / "before", **data)
+    assert on_the_spot("rotate", "marking-key", **data).exit_code == 0
+    on_the_spot(*mark, tmp_path / "out" / "after", **data)
+    assert len({file.read_bytes() for file in (tmp_path / "out").rglob("*.png")}) == 2
+    lines = on_the_spot("detect", tmp_path / "out", "--json", **data).stdout.splitlines()
+    assert [[found["payload"] for found in json.loads(line)["marks"]] for line in lines] == [["ab" * 8]] * 2
+
+
+def test_a_marked_file_expires_and_a_master_does_not(store, caller, masters):
+    asset, mark = (
+        assets.submit_bare_code(store, caller, 8),
+        marks.submit(store, caller, BytesIO(masters["image"])),
+    )
+    for resource in (asset, mark):
+        run_job(store, resource.job_id)
+    assert (marks.file_of(access.find(store, caller, Mark, mark.id)).expires_at - now()).days == 6
+    with store.database.writing() as session:
+        session.execute(update(File).where(File.expires_at.is_not(None)).values(expires_at=now()))
+    files.purge(store)
+    assert [name.partition("/")[0] for name in store.blobs.names()] == ["masters"]
+    with pytest.raises(GoneError, match="expired"):
+        marks.file_of(access.find(store, caller, Mark, mark.id))
