@@ -1,7 +1,8 @@
 """Put the service through real media and real damage, over HTTP, and score it.
 
     python run.py trace audio --corpus FOLDER      one recipient in a thousand leaks a copy
-    python run.py collude image --corpus FOLDER    several recipients merge their copies
+    python run.py detect image --corpus FOLDER     a blind mark is read without its master
+    python run.py collude audio --corpus FOLDER    several recipients merge their copies
 
 It needs ffmpeg, and an environment of its own with requirements.txt.
 The exit status is 1 when a target in targets.toml is missed, and the last line gives the figures.
@@ -72,7 +73,7 @@ class Run:
         return attack.apply(file, self.scratch, self.rng.getrandbits(32))
 
     def controls(self, master: Path) -> Iterator[Path]:
-        """The unmarked master, whole and damaged: it must never give a name."""
+        """The unmarked master, whole and damaged: it must never give a name or a payload."""
         yield master
         for _ in range(2):
             yield self.damaged(master, self.rng.choice(list(self.attacks()))[1])
@@ -104,16 +105,24 @@ class Run:
 
     def accused(self, case: str, file: Path, asset: Resource, guilty: set[str]) -> set[str]:
         """The guilty who were named. Anything untrue in the answer is noted as wrong."""
-        if not (trace := self.examine("/v1/traces", file, asset_id=asset["id"])):
+        fields = {"asset_id": asset["id"]} if asset and self.options.name_asset else {}
+        if not (trace := self.examine("/v1/traces", file, **fields)):
             return set()
         named = {entry["recipient"] for entry in trace["accused"]}
         self.expect(named <= guilty, f"{case}: named {named - guilty}")
         self.expect((trace["verdict"] == "attributed") == bool(named), f"{case}: {trace['verdict']}")
         self.expect(not (guilty and trace["verdict"] == "unmarked"), f"{case}: called unmarked")
-        self.expect(trace.get("asset_id") in (None, asset["id"]), f"{case}: another asset")
+        self.expect(trace.get("asset_id") in (None, asset.get("id")), f"{case}: another asset")
         bounds = [entry["false_accusation_bound"] for entry in trace["accused"]]
         self.expect(max(bounds, default=0) <= 1e-6, f"{case}: bounds {bounds}")
         return named & guilty
+
+    def reads(self, case: str, file: Path, mark: Resource) -> bool:
+        """Whether the mark was read. Any other payload or scheme is noted as wrong."""
+        found = {(m["payload"], m["scheme"]) for m in self.examine("/v1/detections", file).get("marks", [])}
+        truth = {(mark["payload"], self.options.scheme or mark["scheme"])} if mark else set()
+        self.expect(found <= truth, f"{case}: read {found - truth}")
+        return bool(found & truth)
 
     def expect(self, held: bool, complaint: str) -> None:
         if not held:
@@ -126,7 +135,13 @@ class Run:
         )
 
     def catalogue(self) -> dict[Path, Resource]:
-        return {master: self.service.submit("/v1/assets", master) for master in self.masters()}
+        """Register every master. Each is first traced as a stranger, which must match nothing."""
+        assets = {}
+        for master in self.masters():
+            if not self.options.name_asset:
+                self.accused(f"{master.stem}, unregistered", master, {}, set())
+            assets[master] = self.service.submit("/v1/assets", master)
+        return assets
 
 
 def trace(run: Run) -> None:
@@ -138,6 +153,21 @@ def trace(run: Run) -> None:
         for name, attack in run.attacks():
             caught = run.accused(f"{master.stem}, {name}", run.damaged(leaked, attack), asset, {leaker})
             run.trials[attack.tier, name].append((master.stem, len(caught)))
+
+
+def detect(run: Run) -> None:
+    for master in run.masters():
+        payload = f"{run.rng.getrandbits(64):016x}"
+        fields = {"scheme": run.options.scheme} if run.options.scheme else {}
+        if mark := run.submit("/v1/marks", master, payload=payload, **fields):
+            run.expect(mark["payload"] == payload, f"{master.stem}: another payload")
+            marked = run.fetch(mark, master, "marked")
+            run.note_quality(master, marked)
+        for control in run.controls(master):
+            run.reads(f"{master.stem}, unmarked", control, {})
+        for name, attack in run.attacks():
+            read = bool(mark) and run.reads(f"{master.stem}, {name}", run.damaged(marked, attack), mark)
+            run.trials[attack.tier, name].append((master.stem, read))
 
 
 def collude(run: Run) -> None:
@@ -175,7 +205,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", help="names of attacks or tiers")
     parser.add_argument("--every", type=int, default=1, metavar="K", help="use every K-th file")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scheme", help="for detect: mark with this scheme, not the default")
     parser.add_argument("--lossy", action="store_true", help="upload the masters as MP3 or JPEG")
+    parser.add_argument("--name-asset", action="store_true", help="tell the service which asset leaked")
     options = parser.parse_args()
     attacks = MEDIA[options.medium].attacks.ATTACKS
     if unknown := set(options.only or ()) - {*attacks, *(attack.tier for attack in attacks.values())}:
@@ -183,7 +215,7 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-SUITES = {"trace": trace, "collude": collude}
+SUITES = {"trace": trace, "detect": detect, "collude": collude}
 
 
 def main() -> int:
@@ -194,7 +226,7 @@ def main() -> int:
     figures = summarise(run)
     print(f"seconds for each file: median {median(run.seconds):.2f}, longest {max(run.seconds):.2f}")
     floors = TARGETS[options.suite]
-    variant = "lossy" if options.lossy else options.medium
+    variant = "lossy" if options.lossy else options.scheme
     return report(figures, floors.get(variant, floors[options.medium]), run.wrong)
 
 
