@@ -131,6 +131,13 @@ def test_every_kind_of_picture_is_found_from_a_part(catalogue, name):
     assert catalogue.marks_in(catalogue.copy(name).crop((40, 30, 290, 210))) == {name}
 
 
+def test_an_average_of_copies_is_found(catalogue):
+    master, carrier = catalogue.folder / "scene 3", catalogue.carriers["scene 3"]
+    ImageCopies().render(master, carrier, ~catalogue.codewords["scene 3"], catalogue.folder / "other", "png")
+    with Image.open(catalogue.folder / "other") as other:
+        assert catalogue.trace(Image.blend(catalogue.copy("scene 3"), other, 0.5))["scene 3"]
+
+
 def test_a_clear_case_has_one_candidate(catalogue):
     assert list(catalogue.trace(catalogue.copy("scene 1"))) == ["scene 1"]
 

@@ -15,15 +15,16 @@ from dyetrace.image.rows import Rows, places_in_line
 MOST_OF_A_KEY = 2  # in one picture, which would otherwise file every letter e
 COMMON_MATCHES = 4  # a keypoint that matches more landmarks than this counts for less
 # What is noted of a keypoint, each from a least to a greatest value in so many steps.
-_LEAST, _GREATEST, _STEPS = zip(
+_NOTED = (
     (0, 1, 1024),  # across, as a share of the picture's width
     (0, 1, 1024),  # down
     (-4, 4, 64),  # the picture's width over its height, in octaves
     (-9, -1, 32),  # the keypoint's width over the root of the picture's area, in octaves
     (-np.pi, np.pi, 32),  # the way that it points
-    strict=True,
 )
-_STRIDES = np.subtract(_GREATEST, _LEAST) / _STEPS
+_LEAST = np.array([least for least, _, _ in _NOTED])
+_STRIDES = np.array([(greatest - least) / steps for least, greatest, steps in _NOTED])
+_STEPS = [steps for _, _, steps in _NOTED]
 
 
 @dataclass(frozen=True)

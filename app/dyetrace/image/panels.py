@@ -24,7 +24,7 @@ def panels(thumbnail: Image.Image) -> Iterator[Floats]:
     """Homographies from shares of each panel's width and height to the thumbnail's pixels, largest first."""
     pixels = np.asarray(thumbnail)
     ground = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
-    figures = ~cv2.inRange(pixels, ground - GROUND_LEVELS, ground + GROUND_LEVELS)
+    figures = cv2.bitwise_not(cv2.inRange(pixels, ground - GROUND_LEVELS, ground + GROUND_LEVELS))
     figures = cv2.morphologyEx(figures, cv2.MORPH_OPEN, np.ones((STROKE_PIXELS, STROKE_PIXELS), np.uint8))
     contours, _ = cv2.findContours(figures, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:MOST_PANELS]:

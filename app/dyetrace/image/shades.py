@@ -65,4 +65,5 @@ def _commonest(shades: Floats) -> tuple[Integers, Integers]:
 
 
 def _keys(shades: Integers) -> Integers:
-    return np.ravel_multi_index(tuple(shades.T), STEPS, mode="wrap") + Kind.SHADE.value
+    numbers: Integers = np.ravel_multi_index(tuple(shades.T), STEPS, mode="wrap")
+    return numbers + Kind.SHADE.value

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,12 +13,13 @@ from dyetrace.image.landmarks import Matches
 from dyetrace.image.planes import Size, floats
 
 LEAST_MATCHES = 3
-CLEAR_SCORE = 8.0  # chance gives half of this among thousands of photographs
+CLEAR_SCORE = 8.0  # chance seldom gets this far, except between pages in one font
 MOST_ASSETS = 300  # those with the most matches are checked, so that the work stays bounded
 MOST_SEEDS = 32
 SIDE_SPREAD = 0.45  # how far two matches may differ in scale and turn: stretch and tilt need this much
 TOLERANCE_SHARE = 0.012  # of the master's side as it is shown; it allows for bending
 SMALL_SHARE = 0.1  # of the leak's area
+ESTIMATES: tuple[Any, ...] = (cv2.estimateAffinePartial2D, cv2.estimateAffine2D, cv2.findHomography)
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Sighting:
         """Which points of the leak lie on the asset, or within a ``margin`` in shares of it."""
         with np.errstate(all="ignore"):
             places = project(np.linalg.pinv(self.homography), points)
-        return np.all(np.abs(places - 0.5) < 0.5 + margin, axis=1)
+        covered: Bits = np.all(np.abs(places - 0.5) < 0.5 + margin, axis=1)
+        return covered
 
 
 def sightings(matches: Matches) -> list[Sighting]:
@@ -84,7 +87,7 @@ def _fitted(group: Matches) -> Sighting | None:
     roughly = np.pad(sides.T, (0, 1)) + np.diag([0, 0, 1])
     sources = floats(project(roughly, group.places))
     best = None
-    for price, estimate in enumerate((cv2.estimateAffinePartial2D, cv2.estimateAffine2D, cv2.findHomography)):
+    for price, estimate in enumerate(ESTIMATES):
         if len(group) < LEAST_MATCHES * (1 + price):
             break
         fit, agreeing = estimate(
