@@ -1,9 +1,10 @@
 import pytest
+from playwright.sync_api import sync_playwright
 
 from dyetrace.services import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
-from tests.servers import serving
+from tests.servers import program, serving
 
 
 @pytest.fixture(scope="session")
@@ -32,3 +33,19 @@ def store(tmp_path):
 @pytest.fixture
 def caller(store):
     return keys.operator(store)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=quiet) as opened,
+    ):
+        yield opened

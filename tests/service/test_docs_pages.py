@@ -1,21 +1,8 @@
 """The OpenAPI pages, in a real browser."""
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.servers import ADMIN_KEY, PATIENCE_SECONDS, program
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=QUIET) as opened,
-    ):
-        yield opened
+from tests.servers import ADMIN_KEY, PATIENCE_SECONDS
 
 
 def test_the_docs_show_routes_and_examples_with_nothing_from_outside(service, browser):

@@ -48,7 +48,7 @@ export async function upload(path, fields, options) {
 /** The items of every page of a list. */
 export async function everything(path, query) {
   const items = [];
-  for (let after = ""; after !== null; ) {
+  for (let after = ""; after !== null;) {
     const page = await get(path, { ...query, after, limit: LARGEST_PAGE });
     items.push(...page.items);
     after = page.next;
@@ -103,7 +103,10 @@ function send(method, path, { query = {}, body, key = storedKey(), onProgress, s
 
 async function refusal(answer) {
   const problem = await json(answer).catch(() => ({})); // a proxy's error page is no JSON
-  const refused = new Refusal(answer.status, { detail: `The answer was error ${answer.status}.`, ...problem });
+  const refused = new Refusal(answer.status, {
+    detail: `The answer was error ${answer.status}.`,
+    ...problem,
+  });
   if (answer.status === 401 && own) signOut(refused);
   return refused;
 }

@@ -26,9 +26,12 @@ export function fill(element, ...children) {
 
 const isGiven = (value) => value !== null && value !== undefined && value !== false && value !== "";
 
-/** Someone else's text. Controls of direction are spelt out, since they can make one name look like another. */
+/** Someone else's text. Controls of direction are spelt out, as they can make a name look like another. */
 export const named = (text) =>
-  h("bdi", text.replace(DIRECTION_CONTROLS, (control) => `[U+${control.charCodeAt(0).toString(16)}]`));
+  h(
+    "bdi",
+    text.replace(DIRECTION_CONTROLS, (control) => `[U+${control.charCodeAt(0).toString(16)}]`),
+  );
 
 export const link = (path, ...label) => h("a", { href: `#${path}` }, label);
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
@@ -37,26 +40,47 @@ export const notice = (tone, ...text) => h(`div.notice.${tone}`, text);
 export const row = (...children) => h("div.row", children);
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const folded = (title, ...children) => h("details", h("summary", title), children);
-export const bullets = (items) => items.length > 0 && h("ul", items.map((item) => h("li", item)));
+export const bullets = (items) =>
+  items.length > 0 &&
+  h(
+    "ul",
+    items.map((item) => h("li", item)),
+  );
 
 /** A page's title. `up` is the path and name of the page above it. */
 export function heading(title, { up, about, actions } = {}) {
-  const words = h("div", up && h("p.up", link(...up)), h("h1", { tabindex: -1 }, title), about && hint(about));
+  const words = h(
+    "div",
+    up && h("p.up", link(...up)),
+    h("h1", { tabindex: -1 }, title),
+    about && hint(about),
+  );
   return h("header.heading", words, actions && row(actions));
 }
 
 /** Labelled values, without those that are missing. */
 export function facts(pairs) {
   const given = Object.entries(pairs).filter(([, value]) => isGiven(value));
-  return h("dl.facts", given.map(([label, value]) => h("div", h("dt", label), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => h("div", h("dt", label), h("dd", value))),
+  );
 }
 
 /** `columns` maps each heading to what a row shows under it. The heading "" is for buttons. */
 export function table(columns, rows) {
   const entries = Object.entries(columns);
   const head = entries.map(([label]) => h("th", { scope: "col" }, label || h("span.unseen", "Actions")));
-  const cells = (item) => entries.map(([label, cell]) => h("td", { "data-label": label || null }, cell(item)));
-  return h("table", h("thead", h("tr", head)), h("tbody", rows.map((item) => h("tr", cells(item)))));
+  const cells = (item) =>
+    entries.map(([label, cell]) => h("td", { "data-label": label || null }, cell(item)));
+  return h(
+    "table",
+    h("thead", h("tr", head)),
+    h(
+      "tbody",
+      rows.map((item) => h("tr", cells(item))),
+    ),
+  );
 }
 
 /** A refusal in the API's own words, with each faulty row of a table. */
@@ -68,9 +92,10 @@ export function problem({ message, errors = [] }) {
 
 /** A passing message, which screen readers speak too. */
 export function announce(...words) {
-  const news = fill(document.getElementById("news"), h("p", words));
+  const [message, places] = [h("p", words), document.querySelectorAll(":is(body, [open]) > .news")];
+  places.forEach((place) => fill(place, message.cloneNode(true)));
   clearTimeout(newsTimer);
-  newsTimer = setTimeout(() => fill(news), NEWS_MS);
+  newsTimer = setTimeout(() => places.forEach((place) => fill(place)), NEWS_MS);
 }
 
 /** A place that is filled once the promise settles. */

@@ -29,7 +29,8 @@ const SECTIONS = [
   { name: "admin", scopes: ["admin"], all: adminPage },
 ];
 
-const missingPage = () => heading("No such page", { about: "Check the address, and the scopes of your key." });
+const missingPage = () =>
+  heading("No such page", { about: "Check the address, and the scopes of your key." });
 
 function route(refusal) {
   const allowed = me() ? SECTIONS.filter(({ scopes }) => may(...scopes)) : [];

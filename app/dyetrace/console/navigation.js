@@ -19,6 +19,7 @@ export function go(path) {
 /** Show what `page({ id, query, signal })` gives. The signal is aborted when the page is left. */
 export async function show(page) {
   current = page;
+  for (const box of document.querySelectorAll("dialog")) box.close();
   if (await refresh()) scrollTo(0, 0);
 }
 
@@ -37,6 +38,6 @@ export async function refresh() {
   const title = fill(main, content).querySelector("h1");
   main.ariaBusy = "false";
   document.title = `${title.textContent} · dyetrace`;
-  (main.querySelector("[autofocus]") ?? title).focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? title).focus({ preventScroll: true });
   return true;
 }

@@ -6,16 +6,17 @@ const LARGEST_NAMED_POWER = 14; // hundreds of trillions
 const ROUNDING = 1e-9; // so that 1e-6 is one in a million, and not one in 900,000
 
 export const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
-export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const count = (value, one, many = `${one}s`) => `${number(value, 1)} ${value === 1 ? one : many}`;
 export const percent = (share, digits = 0) => `${number(100 * share, digits)}%`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const twoDigits = (value) => String(value).padStart(2, "0");
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${twoDigits(Math.floor(seconds % 60))}`;
-export const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(bytes / 1e6, 1)} MB`);
+export const size = (bytes) =>
+  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(bytes / 1e6, 1)} MB`;
 
 export function when(time) {
   const local = new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  return h("time", { datetime: time, title: time }, local);
+  return h("time", { datetime: time, title: time }, local.replace(/(?<=:\d\d)\s/, "\u00a0"));
 }
 
 /** A bound as "1 in 2 million". It is rounded so as never to claim more than the bound does. */

@@ -40,7 +40,11 @@ function grant(list) {
       calls_per_minute: Number(data.get("rate")) || null,
     });
   const after = ({ key }) => {
-    const shown = field("Key", input("key", { value: key, readonly: true }), "Keep it now. It cannot be shown again.");
+    const shown = field(
+      "Key",
+      input("key", { value: key, readonly: true }),
+      "Keep it now. It cannot be shown again.",
+    );
     dialog("The new key", shown, row(action("Copy key", () => copyText(key, "The key"), "primary")));
     return list.reload();
   };

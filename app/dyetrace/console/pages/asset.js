@@ -85,7 +85,13 @@ async function askToDelete(id) {
     "Delete this asset?",
     "Delete for good",
     { submit, after },
-    h("p", "The master of ", h("strong", titleOf(asset)), " and its key are destroyed. This cannot be undone."),
-    copies && tick(`I understand that its ${copies} can never be fetched or traced again.`, { required: true }),
+    h(
+      "p",
+      "The master of ",
+      h("strong", titleOf(asset)),
+      " and its key are destroyed. This cannot be undone.",
+    ),
+    copies &&
+      tick(`I understand that its ${copies} can never be fetched or traced again.`, { required: true }),
   );
 }

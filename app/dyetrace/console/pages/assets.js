@@ -23,7 +23,7 @@ export function assetsPage() {
   });
   return [
     heading("Assets", { about: "An asset is a master that each recipient gets a traceable copy of." }),
-    may("distribute") && card("Register masters", registerForm(list), tray("assets")),
+    may("distribute") && card("Register masters", registerForm(), tray("assets", list)),
     card("All assets", list),
   ];
 }
@@ -33,7 +33,7 @@ function stateOf(asset) {
   return asset.forecast.warning ? badge("Has a warning", "warn") : badge("Ready", "good");
 }
 
-function registerForm(list) {
+function registerForm() {
   const register = (data, element) => {
     const files = data.getAll("file").sort((a, b) => a.name.localeCompare(b.name, [], { numeric: true }));
     const title = data.get("title").trim();
@@ -43,7 +43,7 @@ function registerForm(list) {
       title: title || file.name.replace(/(?<=.)\.\w{1,5}$/, ""),
       assembled: data.has("assembled"),
     });
-    submit("assets", files.map(fieldsOf), { list, open: false });
+    submit("assets", files.map(fieldsOf), { open: false });
     clear(element);
   };
   return form(

@@ -14,10 +14,10 @@ import { count, number } from "../words.js";
 const isLive = (link) => link.state !== "revoked";
 const GROUPS = {
   "All links": () => true,
-  "Downloaded": (link) => link.downloads > 0,
+  Downloaded: (link) => link.downloads > 0,
   "Not yet downloaded": (link) => isLive(link) && !link.downloads,
-  "Expired": (link) => link.state === "expired",
-  "Revoked": (link) => !isLive(link),
+  Expired: (link) => link.state === "expired",
+  Revoked: (link) => !isLive(link),
 };
 
 export async function campaignPage({ id }) {
@@ -62,13 +62,18 @@ function assetsCard(campaign, assets) {
     ask("Add assets", "Add to campaign", { submit, after: refresh }, picker, about);
   };
   const item = (asset) => h("li", assetLink(asset), asset.forecast.warning && hint(asset.forecast.warning));
-  const list = assets.length ? h("ol", assets.map(item)) : hint("The links lead to nothing until you add one.");
+  const list = assets.length
+    ? h("ol", assets.map(item))
+    : hint("The links lead to nothing until you add one.");
   return card("Assets", list, row(action("Add assets", add)));
 }
 
 function termsCard(campaign, formats) {
   const submit = (data) =>
-    patch(`/v1/campaigns/${campaign.id}`, { title: data.get("title").trim(), ...changedTerms(data, campaign) });
+    patch(`/v1/campaigns/${campaign.id}`, {
+      title: data.get("title").trim(),
+      ...changedTerms(data, campaign),
+    });
   const change = () =>
     ask(
       "Title and terms",
@@ -86,9 +91,14 @@ function linksCard(links, formats) {
   const matching = ({ name, group }) => {
     fill(totals, totalsOf(links));
     const part = name.toLowerCase();
-    return links.filter((link) => GROUPS[group || "All links"](link) && link.recipient.toLowerCase().includes(part));
+    return links.filter(
+      (link) => GROUPS[group || "All links"](link) && link.recipient.toLowerCase().includes(part),
+    );
   };
-  const groups = select("group", Object.keys(GROUPS).map((name) => [name, name]));
+  const groups = select(
+    "group",
+    Object.keys(GROUPS).map((name) => [name, name]),
+  );
   groups.ariaLabel = "Show";
   const list = listing({
     load: fromMemory(matching),

@@ -23,7 +23,10 @@ export function campaignsPage() {
     empty: "There is no campaign yet.",
   });
   const about = "Send several assets to a list of people. Each gets one link to their own copies.";
-  return [heading("Campaigns", { about, actions: action("New campaign", start, "primary") }), card(null, list)];
+  return [
+    heading("Campaigns", { about, actions: action("New campaign", start, "primary") }),
+    card(null, list),
+  ];
 }
 
 function start() {
@@ -31,7 +34,12 @@ function start() {
   picker.onchange = () => {
     const format = terms.querySelector("select");
     const offered = formatsOf(picker.chosen());
-    format.replaceChildren(...formatSelect(offered, offered.find((each) => each === format.value)).options);
+    format.replaceChildren(
+      ...formatSelect(
+        offered,
+        offered.find((each) => each === format.value),
+      ).options,
+    );
   };
   const submit = (data) =>
     post("/v1/campaigns", {
@@ -39,6 +47,17 @@ function start() {
       asset_ids: picker.chosen().map(({ id }) => id),
       ...changedTerms(data),
     });
-  const title = field("Title", input("title", { required: true }), "Recipients see it. You add them next");
-  ask("New campaign", "Create campaign", { submit, after: ({ id }) => go(`/campaigns/${id}`) }, title, picker, terms);
+  const title = field(
+    "Title",
+    input("title", { required: true }),
+    "Recipients see it. They are added in the next step",
+  );
+  ask(
+    "New campaign",
+    "Create campaign",
+    { submit, after: ({ id }) => go(`/campaigns/${id}`) },
+    title,
+    picker,
+    terms,
+  );
 }

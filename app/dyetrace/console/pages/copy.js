@@ -19,7 +19,10 @@ export async function copyPage({ id, signal }) {
     heading(["Copy for ", named(copy.recipient)], {
       up: [`/assets/${asset.id}`, titleOf(asset)],
       about: ["Issued ", when(copy.created_at), " as ", h("code", copy.id)],
-      actions: [format, action("Download", () => download(copy.file_url, { format: format.value }), "primary")],
+      actions: [
+        format,
+        action("Download", () => download(copy.file_url, { format: format.value }), "primary"),
+      ],
     }),
     linksCard(asset, copy),
     compareCard(asset, copy, signal),

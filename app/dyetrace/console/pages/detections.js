@@ -10,9 +10,21 @@ import { number, odds, when } from "../words.js";
 import { schemeField } from "./marks.js";
 
 const CONTENTS = {
-  matches: ["good", "Content matches", "This file holds the content that the mark was put in."],
-  differs: ["bad", "Content differs", "This is not what was marked. The mark may have been pasted onto it."],
-  unknown: ["warn", "Content not checked", "It could not be told whether this is the content that was marked."],
+  matches: {
+    tone: "good",
+    label: "Content matches",
+    meaning: "This file holds the content that the mark was put in.",
+  },
+  differs: {
+    tone: "bad",
+    label: "Content differs",
+    meaning: "This is not what was marked. The mark may have been pasted onto it.",
+  },
+  unknown: {
+    tone: "warn",
+    label: "Content unknown",
+    meaning: "It cannot be told whether this is the content that was marked.",
+  },
 };
 const NO_EVIDENCE =
   "A payload tells which marked file this stems from. It is no evidence against a person: for that, issue" +
@@ -25,20 +37,28 @@ export function detectionsPage() {
     empty: "No file has been examined yet.",
   });
   const detect = (data, element) => {
-    submit("detections", data.getAll("file").map((file) => ({ file, scheme: data.get("scheme") })), { list });
+    submit(
+      "detections",
+      data.getAll("file").map((file) => ({ file, scheme: data.get("scheme") })),
+    );
     clear(element);
   };
   const options = folded("Options", fields(schemeField("Look for all")));
   return [
     heading("Detections", { about: "Read the payload of a marked file. The file is not kept." }),
-    card("Detect marks", form("Detect", detect, dropZone("Audio, videos or pictures to examine"), options), tray("detections")),
+    card(
+      "Detect marks",
+      form("Detect", detect, dropZone("Audio, videos or pictures to examine"), options),
+      tray("detections", list),
+    ),
     card("Earlier detections", list),
   ];
 }
 
 function summary(detection) {
   if (detection.status !== "done") return statusBadge(detection);
-  const line = ({ payload, content }) => h("div", h("code", payload), " ", badge(CONTENTS[content][1], CONTENTS[content][0]));
+  const line = ({ payload, content }) =>
+    h("div", h("code", payload), " ", badge(CONTENTS[content].label, CONTENTS[content].tone));
   return detection.marks.length ? detection.marks.map(line) : "No mark";
 }
 
@@ -57,7 +77,7 @@ export async function detectionPage({ id, signal }) {
 }
 
 function foundCard(found) {
-  const [tone, label, meaning] = CONTENTS[found.content];
+  const { tone, label, meaning } = CONTENTS[found.content];
   return h(
     "section.card.verdict.found",
     h("div", h("h2.lead-in", "The file carries the payload"), h("p.name", h("code", found.payload))),

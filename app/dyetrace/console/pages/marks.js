@@ -10,6 +10,9 @@ import { number, when } from "../words.js";
 
 const SCHEMES = { spread: "audio", wavelet: "audio", tiles: "pictures", moments: "pictures" };
 const QUALITIES = { snr_db: "Signal over mark", psnr_db: "Peak signal over mark" };
+const MEASURES =
+  "The payload was read back from this very file. A clarity of 14 is the least that reads, and the more" +
+  " decibels, the fainter the mark.";
 
 export function schemeField(usual) {
   const schemes = Object.entries(SCHEMES).map(([scheme, medium]) => [scheme, `${scheme} (${medium})`]);
@@ -30,14 +33,21 @@ export function marksPage() {
     empty: "No file has been marked yet.",
   });
   const about = "Hide a number in audio or a picture, and read it back later without the original.";
-  return [heading("Marks", { about }), card("Mark files", markForm(list), tray("marks")), card("All marks", list)];
+  return [
+    heading("Marks", { about }),
+    card("Mark files", markForm(), tray("marks", list)),
+    card("All marks", list),
+  ];
 }
 
 const kindOf = (mark) => `${mediumOf(mark)}, ${mark.format.toUpperCase()}`;
 
-function markForm(list) {
+function markForm() {
   const mark = (data, element) => {
-    submit("marks", data.getAll("file").map((file) => ({ ...Object.fromEntries(data), file })), { list });
+    submit(
+      "marks",
+      data.getAll("file").map((file) => ({ ...Object.fromEntries(data), file })),
+    );
     clear(element);
   };
   const payload = input("payload", { pattern: "([0-9a-fA-F]{16}){1,2}", title: "16 or 32 hex digits" });
@@ -69,7 +79,8 @@ export async function markPage({ id, signal }) {
   const qualities = Object.entries(QUALITIES).filter(([measure]) => measure in mark.quality);
   return [
     head,
-    !mark.file_expires_at && notice("plain", "The marked file is no longer kept. Its mark can still be detected."),
+    !mark.file_expires_at &&
+      notice("plain", "The marked file is no longer kept. Its mark can still be detected."),
     card(
       "The marked file",
       facts({
@@ -77,12 +88,13 @@ export async function markPage({ id, signal }) {
         Scheme: mark.scheme,
         Strength: number(mark.strength, 2),
         Clarity: number(mark.clarity, 1),
-        ...Object.fromEntries(qualities.map(([measure, label]) => [label, `${number(mark.quality[measure], 1)} dB`])),
+        ...Object.fromEntries(
+          qualities.map(([measure, label]) => [label, `${number(mark.quality[measure], 1)} dB`]),
+        ),
         Marked: when(mark.created_at),
         "Kept until": mark.file_expires_at && when(mark.file_expires_at),
       }),
-      hint("The payload was read back from this very file. A clarity of 14 is the least that reads."),
-      hint("The more decibels, the fainter the mark."),
+      hint(MEASURES),
     ),
     mark.notes.length > 0 && card("What the file could not keep", bullets(mark.notes)),
   ];

@@ -13,7 +13,8 @@ export function recipientsPage() {
     columns: {
       Name: (recipient) => [named(recipient.name), isErased(recipient) && [" ", badge("Erased")]],
       "First copy": (recipient) => when(recipient.created_at),
-      "": (recipient) => may("admin") && !isErased(recipient) && action("Erase", () => erase(recipient, list)),
+      "": (recipient) =>
+        may("admin") && !isErased(recipient) && action("Erase", () => erase(recipient, list)),
     },
     filters: [search("name", "Search by name")],
     empty: "No copy has been issued yet.",
@@ -30,7 +31,17 @@ function erase(recipient, list) {
     "Erase this recipient?",
     "Erase for good",
     { submit, after: list.reload },
-    h("p", "The name and details of ", h("strong", named(recipient.name)), " are forgotten, and their links closed."),
-    h("p", "Their copies still trace, but only to the id ", h("code", recipient.id), ". This cannot be undone."),
+    h(
+      "p",
+      "The name and details of ",
+      h("strong", named(recipient.name)),
+      " are forgotten, and their links closed.",
+    ),
+    h(
+      "p",
+      "Their copies still trace, but only to the id ",
+      h("code", recipient.id),
+      ". This cannot be undone.",
+    ),
   );
 }

@@ -6,7 +6,7 @@ import { field, form, input } from "../parts/forms.js";
 
 export function signInPage(signedIn, refusal) {
   const earlier = h("div", refusal && problem(refusal));
-  const key = input("key", { type: "password", required: true, autofocus: true, pattern: "[ -~]+" });
+  const key = input("key", { type: "password", required: true, "data-focus": true, pattern: "[ -~]+" });
   const submit = async () => {
     earlier.remove();
     await signIn(key.value.trim());

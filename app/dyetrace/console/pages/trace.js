@@ -53,10 +53,14 @@ function leads(trace, found) {
   const accused = new Set(trace.accused.map(({ recipient }) => recipient));
   const others = found.leads.filter((lead) => !lead.accused && !accused.has(lead.recipient));
   const columns = { "Not a match": (lead) => named(lead.recipient), Score: (lead) => number(lead.score, 1) };
+  const order = hint("They stand in the decoder’s order, which weighs more than this score.");
   const warning =
-    "Someone always scores highest, even when all are innocent. These scores are no evidence against anyone," +
-    " and the report and the evidence leave them out.";
-  return others.length > 0 && folded("Leads: these are not matches", notice("warn", warning), table(columns, others));
+    "Someone always scores highest, even when all are innocent. These scores are no evidence against" +
+    " anyone, and the report and the evidence leave them out.";
+  return (
+    others.length > 0 &&
+    folded("Leads: these are not matches", notice("warn", warning), table(columns, others), order)
+  );
 }
 
 function figures(exhibits) {
@@ -64,14 +68,20 @@ function figures(exhibits) {
   const figure = ({ leak, copy, recipient, caption }) =>
     h(
       "figure.exhibit",
-      h("div.halves", picture(leak, "The leak", "The leak"), picture(copy, "The copy", ["The copy issued to ", named(recipient)])),
+      h(
+        "div.halves",
+        picture(leak, "The leak", "The leak"),
+        picture(copy, "The copy", ["The copy issued to ", named(recipient)]),
+      ),
       h("figcaption", caption),
     );
   return exhibits.length ? exhibits.map(figure) : hint("There is nothing to show.");
 }
 
 function recordCard(trace) {
-  const digests = trace.leak_sha256s.map((digest, file) => [`SHA-256 of file ${file + 1}`, h("code", digest)]);
+  const digests = trace.leak_sha256s.map((digest, file) =>
+    facts({ [`SHA-256 of file ${file + 1}`]: h("code", digest) }),
+  );
   const saveKey = async () => save(await fetchFile("/v1/signing-key"), "signing-key.pem");
   return card(
     "For the record",
@@ -81,8 +91,12 @@ function recordCard(trace) {
       "Number among its asset’s traces": trace.trace_number,
     }),
     facts({ Trace: h("code", trace.id) }),
-    digests.map((digest) => facts(Object.fromEntries([digest]))),
-    hint("The evidence is signed. Whoever receives it can check it offline, with ", h("code", "dyetrace verify"), "."),
+    digests,
+    hint(
+      "The evidence is signed. Whoever receives it can check it offline, with ",
+      h("code", "dyetrace verify"),
+      ".",
+    ),
     row(action("Public signing key", saveKey)),
   );
 }

@@ -28,30 +28,44 @@ export async function tracesPage({ query }) {
     filters: [verdicts],
     empty: "No leak has been traced yet.",
   });
-  const only = asset && ["Only ", h("strong", titleOf(asset)), " is looked for. ", link("/traces", "Search all assets")];
+  const only = asset && [
+    "Only ",
+    h("strong", titleOf(asset)),
+    " is looked for. ",
+    link("/traces", "Search all assets"),
+  ];
   return [
     heading("Traces", { about: "Find out whose copy a leak was made from." }),
-    card("Trace a leak", only && notice("plain", only), leakForm(asset, list), tray("traces")),
+    card("Trace a leak", only && notice("plain", only), leakForm(asset), tray("traces", list)),
     card("Earlier traces", list),
   ];
 }
 
 function few(names) {
   const more = names.length - MOST_NAMED;
-  return [names.slice(0, MOST_NAMED).map((name, place) => [place > 0 && ", ", name]), more > 0 && ` and ${more} more`];
+  return [
+    names.slice(0, MOST_NAMED).map((name, place) => [place > 0 && ", ", name]),
+    more > 0 && ` and ${more} more`,
+  ];
 }
 
-function leakForm(asset, list) {
+function leakForm(asset) {
   const trace = (data, element) => {
-    submit("traces", [{ ...Object.fromEntries(data), file: data.getAll("file"), asset_id: asset?.id }], { list });
+    submit("traces", [{ ...Object.fromEntries(data), file: data.getAll("file"), asset_id: asset?.id }]);
     clear(element);
   };
-  const bound = select("false_accusation_bound", BOUNDS.map((each) => [each, odds(each).textContent]));
+  const bound = select(
+    "false_accusation_bound",
+    BOUNDS.map((each) => [each, odds(each).textContent]),
+  );
   return form(
     "Trace",
     trace,
     dropZone("The leak, as it was found"),
     hint("Do not convert or trim it. Several files of one leak make one trace, and their evidence adds up."),
-    folded("Options", fields(field("Risk of naming an innocent", bound, "At most. A lower risk needs more evidence"))),
+    folded(
+      "Options",
+      fields(field("Risk of naming an innocent", bound, "At most. A lower risk needs more evidence")),
+    ),
   );
 }

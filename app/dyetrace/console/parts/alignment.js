@@ -1,6 +1,6 @@
 // What of a file matched, and what had been done to it, from an `alignment` of any medium.
 
-import { clock, number, percent } from "../words.js";
+import { clock, count, percent } from "../words.js";
 
 const LEAST_CHANGE = 0.002; // below this, a ratio is within the error of its measurement
 const JOIN_SECONDS = 1; // stretches this close are shown as one
@@ -12,7 +12,8 @@ export function alignmentFacts(alignment) {
   const changes = changesIn(alignment);
   return {
     Matched:
-      (seconds !== undefined && `${number(seconds, 1)} seconds${alignment.sampled ? ", which was enough" : ""}`) ||
+      (seconds !== undefined &&
+        `${count(seconds, "second")}${alignment.sampled ? ", which was enough" : ""}`) ||
       (share !== undefined && `${percent(share)} of the picture`) ||
       (lines?.length > 0 && `Lines ${listed(lines.map((range) => [...new Set(range)].join("–")))}`),
     "Where in the master": alignment.stretches && listed(spans(alignment.stretches)),
@@ -36,7 +37,9 @@ function changesIn({ mirrored, scale, rotation_degrees: turn, speed, pitch }) {
 
 function spans(stretches) {
   const joined = [];
-  for (const { master_start: start, seconds } of stretches.toSorted((a, b) => a.master_start - b.master_start)) {
+  for (const { master_start: start, seconds } of stretches.toSorted(
+    (a, b) => a.master_start - b.master_start,
+  )) {
     const last = joined.at(-1);
     if (last && start < last[1] + JOIN_SECONDS) last[1] = Math.max(last[1], start + seconds);
     else joined.push([start, start + seconds]);

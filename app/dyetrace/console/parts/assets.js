@@ -1,7 +1,7 @@
 // How assets are named, and chosen for a campaign.
 
-import { h, link, named } from "../dom.js";
-import { tick } from "./forms.js";
+import { h, link, named, row } from "../dom.js";
+import { action, tick } from "./forms.js";
 import { fromApi, listing, search } from "./listing.js";
 
 const MEDIA = { audio: "Audio", image: "Picture", text: "Text", code: "Bare code" };
@@ -31,5 +31,13 @@ export function assetPicker(taken = []) {
     empty: "There are no assets yet. Register the masters first.",
   });
   const chosen = () => [...ticked.keys()].sort().map((id) => ticked.get(id));
-  return Object.assign(h("fieldset.picker", h("legend", "Assets"), list, total), { chosen });
+  const tickAll = () =>
+    list.querySelectorAll("[type=checkbox]:not(:checked)").forEach((each) => each.click());
+  const picker = h(
+    "fieldset.picker",
+    h("legend", "Assets"),
+    list,
+    row(action("Tick all shown", tickAll), total),
+  );
+  return Object.assign(picker, { chosen });
 }

@@ -21,7 +21,11 @@ export function censusChart({ score_census: census, accused, recipients_tested: 
       : width + BREAK_WIDTH + ((1 - width - BREAK_WIDTH) * (score - EDGE)) / (best - EDGE);
 
   const bar = (people, bin) => {
-    const shape = { "--at": across(bin * BIN - EDGE), "--width": width / census.length, "--height": people / tallest };
+    const shape = {
+      "--at": across(bin * BIN - EDGE),
+      "--width": width / census.length,
+      "--height": people / tallest,
+    };
     return people > 0 && h("span.bar", { ...shape, title: count(people, "recipient") });
   };
   const rest = count(tested - accused.length, accused.length ? "other recipient" : "recipient");
@@ -31,7 +35,7 @@ export function censusChart({ score_census: census, accused, recipients_tested: 
     { role: "img", "aria-label": summary(others, scores, rest) },
     others.map(bar),
     scores.map((score) => h("span.pin", { "--at": across(score) })),
-    h("span.crowd", rest),
+    h("span.crowd", { "--at": across(0) }, rest),
     accused.length > 0 && h("span.flag", { "--at": across(best) }, who, h("strong", number(best, 1))),
     TICKS.map((score) => h("span.mark", { "--at": across(score) }, String(score).replace("-", "−"))),
     best > EDGE && h("span.break", { "--at": width + BREAK_WIDTH / 2 }),
@@ -43,6 +47,9 @@ export function censusChart({ score_census: census, accused, recipients_tested: 
 
 function summary(others, scores, rest) {
   const top = (others.findLastIndex((people) => people > 0) + 1) * BIN - EDGE;
-  const crowd = top < EDGE ? `Of ${rest}, none scored over ${top}.` : `Of ${rest}, some scored about 6 or more.`;
-  return scores.length ? `The accused scored ${scores.map((score) => number(score, 1)).join(", ")}. ${crowd}` : crowd;
+  const crowd =
+    top < EDGE ? `Of ${rest}, none scored over ${top}.` : `Of ${rest}, some scored about 6 or more.`;
+  return scores.length
+    ? `The accused scored ${scores.map((score) => number(score, 1)).join(", ")}. ${crowd}`
+    : crowd;
 }

@@ -4,7 +4,7 @@ import { fetchFile, may, save } from "../api.js";
 import { card, fill, h, hint, notice, row } from "../dom.js";
 import { action, field, fields, input, switcher, tick } from "./forms.js";
 
-const GAINS = { least: 1, usual: 16, most: 64 };
+const GAINS = { least: 1, usual: 32, most: 64 };
 const COMPARERS = { audio: byEar, image: byEye };
 
 /** `signal` ends the comparison, and lets go of the master. */
@@ -30,12 +30,20 @@ export function compareCard(asset, copy, signal) {
 }
 
 const undecodable = (asset, [master, copy]) => [
-  notice("warn", `This browser cannot open this ${asset.format.toUpperCase()} file. Compare in another program.`),
-  row(action("Save the unmarked master", () => save(master)), action("Save the copy", () => save(copy))),
+  notice(
+    "warn",
+    `This browser cannot open this ${asset.format.toUpperCase()} file. Compare in another program.`,
+  ),
+  row(
+    action("Save the unmarked master", () => save(master)),
+    action("Save the copy", () => save(copy)),
+  ),
 ];
 
 async function byEar(...urls) {
-  const [master, copy] = await Promise.all(["Master", "Copy"].map((name, place) => player(name, urls[place])));
+  const [master, copy] = await Promise.all(
+    ["Master", "Copy"].map((name, place) => player(name, urls[place])),
+  );
   copy.hidden = true;
   const switchTo = (choice) => {
     const [from, to] = choice === "Copy" ? [master, copy] : [copy, master];
@@ -51,16 +59,28 @@ async function byEar(...urls) {
 
 const player = (name, src) =>
   new Promise((resolve, onerror) => {
-    const attributes = { src, controls: true, controlslist: "nodownload", preload: "auto", "aria-label": name };
+    const attributes = {
+      src,
+      controls: true,
+      controlslist: "nodownload",
+      preload: "auto",
+      "aria-label": name,
+    };
     const audio = h("audio", { ...attributes, onerror, onloadedmetadata: () => resolve(audio) });
   });
 
 async function byEye(masterUrl, copyUrl) {
   const pictures = [h("img", { src: masterUrl, alt: "Master" }), h("img", { src: copyUrl, alt: "Copy" })];
-  await Promise.all(pictures.map((each) => new Promise((onload, onerror) => Object.assign(each, { onload, onerror }))));
+  await Promise.all(
+    pictures.map((each) => new Promise((onload, onerror) => Object.assign(each, { onload, onerror }))),
+  );
   const layers = h("div.layers", { "--wipe": 50, "--gain": GAINS.usual }, pictures);
   const slider = (name, range) =>
-    input(name, { type: "range", ...range, oninput: ({ target }) => layers.style.setProperty(name, target.value) });
+    input(name, {
+      type: "range",
+      ...range,
+      oninput: ({ target }) => layers.style.setProperty(name, target.value),
+    });
   const wipe = field("Wipe", slider("--wipe", { min: 0, max: 100 }), "Master on the left, copy on the right");
   const gain = field(
     "Amplification",
@@ -72,7 +92,9 @@ async function byEye(masterUrl, copyUrl) {
     [wipe.hidden, gain.hidden] = [view !== "Wipe", view !== "Difference"];
   };
   showAs("Wipe");
-  const fullSize = tick("Full size", { onchange: ({ target }) => layers.classList.toggle("full", target.checked) });
+  const fullSize = tick("Full size", {
+    onchange: ({ target }) => layers.classList.toggle("full", target.checked),
+  });
   return [
     row(switcher("Show", ["Wipe", "Master", "Copy", "Difference"], showAs), fullSize),
     h("div.viewport", { tabindex: 0, role: "group", "aria-label": "The pictures" }, layers),

@@ -20,7 +20,7 @@ function excerpt({ smallest_excerpt: least, smallest_share: share, unit }) {
   const amount =
     unit === "pixels"
       ? `${number(Math.ceil(Math.sqrt(least)))} pixels square`
-      : `${number(least, unit === "seconds" ? 1 : 0)} ${unit}`;
+      : count(unit === "seconds" ? least : Math.ceil(least), unit.slice(0, -1));
   const part = share < 0.01 ? "under 1%" : percent(share);
   return ["A part of about ", h("strong", amount), ` (${part} of it) is enough to name a lone leaker.`];
 }

@@ -17,28 +17,44 @@ export const input = (name, attributes) => h("input", { name, autocomplete: "off
 
 /** `options` are pairs of a value and its label. */
 export function select(name, options, chosen) {
-  const option = ([value, label]) => Object.assign(h("option", { selected: value === chosen }, label), { value });
+  const option = ([value, label]) =>
+    Object.assign(h("option", { selected: value === chosen }, label), { value });
   return h("select", { name }, options.map(option));
 }
 
 export const formatOptions = (formats) => formats.map((format) => [format, format.toUpperCase()]);
-export const tick = (label, attributes) => h("label.tick", h("input", { type: "checkbox", ...attributes }), label);
+export const tick = (label, attributes) =>
+  h("label.tick", h("input", { type: "checkbox", ...attributes }), label);
 
 /** One of a few choices, side by side. The first is chosen at the start. */
 export function switcher(label, choices, onChoice) {
   const name = `choice-${++lastId}`;
   const radio = (choice, place) =>
-    h("label", h("input", { type: "radio", name, checked: !place, onchange: () => onChoice(choice) }), choice);
+    h(
+      "label",
+      h("input", { type: "radio", name, checked: !place, onchange: () => onChoice(choice) }),
+      choice,
+    );
   return h("div.switcher", { role: "radiogroup", "aria-label": label }, choices.map(radio));
 }
 
 /** A field named `file`, to drop files on or to choose them with. */
 export function dropZone(label, { multiple = true, required = true } = {}) {
   const chosen = h("span.chosen");
-  const list = (files) => fill(chosen, [...files].map((file) => h("span", named(file.name), ` ${size(file.size)}`)));
+  const list = (files) =>
+    fill(
+      chosen,
+      [...files].map((file) => h("span", named(file.name), ` ${size(file.size)}`)),
+    );
   const picker = input("file", { type: "file", multiple, required, "aria-label": label });
   picker.onchange = () => list(picker.files);
-  const zone = h("label.drop", picker, h("strong", label), h("span.hint", "Drop here, or click to choose"), chosen);
+  const zone = h(
+    "label.drop",
+    picker,
+    h("strong", label),
+    h("span.hint", "Drop here, or click to choose"),
+    chosen,
+  );
   zone.ondragover = () => zone.classList.add("over");
   zone.ondragleave = () => zone.classList.remove("over");
   zone.ondrop = (event) => {
@@ -62,7 +78,9 @@ export function form(label, submit, ...children) {
   element.onsubmit = (event) => {
     event.preventDefault();
     fill(trouble);
-    busy(button, () => submit(new FormData(element), element)).catch((error) => fill(trouble, problem(error)));
+    busy(button, () => submit(new FormData(element), element)).catch((error) =>
+      fill(trouble, problem(error)),
+    );
   };
   return element;
 }
@@ -89,12 +107,8 @@ export function dialog(title, ...children) {
   const id = `dialog-${++lastId}`;
   const close = h("button.small", { onclick: () => box.close() }, "Close");
   const box = h("dialog", { "aria-labelledby": id }, h("header", h("h2", { id }, title), close), children);
-  const left = new AbortController();
-  addEventListener("hashchange", () => box.close(), { signal: left.signal });
-  box.onclose = () => {
-    left.abort();
-    box.remove();
-  };
+  box.append(h("div.news", { role: "status" })); // the page's own is dimmed and silent meanwhile
+  box.onclose = () => box.remove();
   document.body.append(box);
   box.showModal();
   box.querySelector("input, select")?.focus();
@@ -114,7 +128,9 @@ export function ask(title, label, { submit, after }, ...children) {
 
 /** The same, for what cannot be undone. */
 export function confirm(...parts) {
-  ask(...parts).querySelector("button.primary").classList.add("danger");
+  ask(...parts)
+    .querySelector("button.primary")
+    .classList.add("danger");
 }
 
 export async function copyText(text, what) {
@@ -123,6 +139,8 @@ export async function copyText(text, what) {
     announce(what, " is on the clipboard.");
   } catch {
     // Browsers offer the clipboard only over HTTPS and on localhost.
-    dialog("Copy this", field(what, input("text", { value: text, readonly: true }))).querySelector("input").select();
+    dialog("Copy this", field(what, input("text", { value: text, readonly: true })))
+      .querySelector("input")
+      .select();
   }
 }

@@ -22,22 +22,28 @@ session.addEventListener("signout", () => trays.clear());
 export const isFinished = ({ status }) => status === "done" || status === "failed";
 export const statusBadge = ({ status }) => badge(capital(status), status === "failed" ? "bad" : "plain");
 
-/** Where a section's uploads are shown. It outlives the page, so they go on while the user looks elsewhere. */
-export function tray(section) {
+/** Where a section's uploads are shown, and the list that they end up in. They outlive the page. */
+export function tray(section, list) {
   if (!trays.has(section)) trays.set(section, h("div.stack"));
-  return trays.get(section);
+  return Object.assign(trays.get(section), { list });
 }
 
-/** Start a job for each form, and reload `list` as they end. With `open`, a lone one leads to its page. */
-export function submit(section, forms, { list, open = true }) {
-  const shelf = tray(section);
+/** Start a job for each form. With `open`, a lone one leads to its page when it is done. */
+export function submit(section, forms, { open = true } = {}) {
+  const shelf = trays.get(section);
   for (const over of shelf.querySelectorAll(".job.over")) over.remove();
   for (const fields of forms) {
-    const meter = new Meter([fields.file].flat().map((file) => file.name).join(", "));
+    const meter = new Meter(
+      [fields.file]
+        .flat()
+        .map((file) => file.name)
+        .join(", "),
+    );
     shelf.append(meter.element);
     run(section, fields, meter).then((resource) => {
-      if (resource && open && forms.length === 1 && list.isConnected) go(`/${section}/${resource.id}`);
-      else if (list.isConnected) list.reload();
+      if (!shelf.isConnected) return;
+      if (resource && open && forms.length === 1) go(`/${section}/${resource.id}`);
+      else shelf.list.reload();
     });
   }
 }
@@ -72,6 +78,7 @@ async function run(section, fields, meter) {
 // One at a time, so that an album's tracks are registered in their order.
 function uploaded(section, fields, meter) {
   const stop = new AbortController();
+  session.addEventListener("signout", () => stop.abort(), { once: true }); // the next key may be another's
   meter.show("Waiting to upload");
   meter.onCancel(() => {
     stop.abort();

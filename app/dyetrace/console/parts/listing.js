@@ -8,7 +8,8 @@ import { input } from "./forms.js";
 const PAGE_ROWS = 25;
 const TYPING_PAUSE_MS = 200;
 
-export const search = (name, label) => input(name, { type: "search", placeholder: label, "aria-label": label });
+export const search = (name, label) =>
+  input(name, { type: "search", placeholder: label, "aria-label": label });
 
 /** Pages of one of the API's lists, newest first. */
 export const fromApi = (path, query) => (filters, after) =>

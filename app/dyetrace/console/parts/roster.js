@@ -11,7 +11,11 @@ export const namesField = () =>
 
 /** A name to each line. A line of addresses alone, as pasted from a mail program, is split too. */
 export function typedNames(data) {
-  const pieces = (text, separator) => text.split(separator).map((each) => each.trim()).filter(Boolean);
+  const pieces = (text, separator) =>
+    text
+      .split(separator)
+      .map((each) => each.trim())
+      .filter(Boolean);
   return pieces(data.get("names"), "\n").flatMap((line) => {
     const parts = pieces(line, /[,;\s]/);
     return parts.every((part) => ADDRESS.test(part)) ? parts : line;

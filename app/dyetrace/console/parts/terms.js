@@ -9,7 +9,8 @@ const SENT_AS = { not_before: withOffset, expires_at: withOffset, max_downloads:
 
 export function termFields(formats, terms = {}) {
   const values = asEntered(terms);
-  const time = (name) => input(name, { type: "datetime-local", value: values[name], max: "8999-12-31T23:59" });
+  const time = (name) =>
+    input(name, { type: "datetime-local", value: values[name], max: "8999-12-31T23:59" });
   const limit = input("max_downloads", { type: "number", min: 1, value: values.max_downloads });
   return fields(
     field("Embargo until", time("not_before"), `Your time (${ZONE}). Empty: open at once`),
@@ -27,7 +28,9 @@ export function formatSelect(formats, chosen) {
 /** Only the terms that the form changed, since a campaign's overwrite those of each of its links. */
 export function changedTerms(data, terms = {}) {
   const changed = Object.entries(asEntered(terms)).filter(([name, value]) => data.get(name) !== value);
-  return Object.fromEntries(changed.map(([name]) => [name, data.get(name) ? SENT_AS[name](data.get(name)) : null]));
+  return Object.fromEntries(
+    changed.map(([name]) => [name, data.get(name) ? SENT_AS[name](data.get(name)) : null]),
+  );
 }
 
 export const termFacts = (terms) => ({

@@ -27,8 +27,14 @@ function attribution(accused) {
       h(
         "div.accused",
         h("p.name", named(recipient)),
-        h("p", "The chance that any innocent recipient would match this well is at most ", h("strong", odds(bound)), "."),
-        pooled.length > 0 && hint(`${pooled.length} of their copies were tested together. At least one is in the leak.`),
+        h(
+          "p",
+          "The chance that any innocent recipient would match this well is at most ",
+          h("strong", odds(bound)),
+          ".",
+        ),
+        pooled.length > 0 &&
+          hint(`${pooled.length} of their copies were tested together. At least one is in the leak.`),
       ),
     ),
     hint(`This shows whose ${copies} it came from, not who passed it on: a copy can be stolen or shared.`),
