@@ -14,7 +14,7 @@ SIZES = {"audio": (2, 6), "image": (200, 400)}  # in seconds, and in pixels a si
 
 
 def main(corpus: Path, trials: int = 1000, seed: int = 0) -> None:
-    """So many trials for each medium, each with a key of its own: a third unmarked, a third of each scheme."""
+    """So many trials of each medium, each with a new key: a third unmarked, and a third of each scheme."""
     rng = np.random.default_rng(seed)
     print("| Medium | Trials | Guesses | Largest bound | Payloads |\n| --- | --- | --- | --- | --- |")
     for medium, marker in MARKERS.items():
