@@ -127,6 +127,7 @@ def test_a_promo_manager_sends_an_album_to_400_journalists(page, key, label, mas
     plan.get_by_label("9 Headlights").check()
     plan.get_by_label("Expires").fill("2090-07-01T09:00")
     plan.get_by_label("Download limit").fill("2")
+    expect(plan.get_by_label("Format")).to_have_value("")  # ticking assets must not choose one
     plan.get_by_label("Format").select_option("flac")
     button(plan, "Create campaign").click()
 

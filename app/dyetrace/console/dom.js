@@ -83,11 +83,12 @@ export function table(columns, rows) {
   );
 }
 
-/** A refusal in the API's own words, with each faulty row of a table. */
+/** A refusal in the API's own words. For a table, its rows stand in for `detail`, which repeats them. */
 export function problem({ message, errors = [] }) {
   const words = message.split("`").map((part, place) => (place % 2 ? h("code", part) : named(part)));
   const rows = errors.map(({ row, detail }) => [`Row ${row}: `, named(detail)]);
-  return h("div.notice.bad", { role: "alert" }, h("p", words), bullets(rows));
+  const lead = rows.length ? "Nobody was added. Mend these rows, and choose the file again." : words;
+  return h("div.notice.bad", { role: "alert" }, h("p", lead), bullets(rows));
 }
 
 /** A passing message, which screen readers speak too. */

@@ -6,7 +6,7 @@ import { go } from "../navigation.js";
 import { assetPicker, formatsOf } from "../parts/assets.js";
 import { action, ask, field, input } from "../parts/forms.js";
 import { fromApi, listing, search } from "../parts/listing.js";
-import { changedTerms, formatSelect, termFacts, termFields } from "../parts/terms.js";
+import { changedTerms, offerFormats, termFacts, termFields } from "../parts/terms.js";
 import { number, when } from "../words.js";
 
 export function campaignsPage() {
@@ -31,16 +31,7 @@ export function campaignsPage() {
 
 function start() {
   const [picker, terms] = [assetPicker(), termFields([])];
-  picker.onchange = () => {
-    const format = terms.querySelector("select");
-    const offered = formatsOf(picker.chosen());
-    format.replaceChildren(
-      ...formatSelect(
-        offered,
-        offered.find((each) => each === format.value),
-      ).options,
-    );
-  };
+  picker.onchange = () => offerFormats(terms, formatsOf(picker.chosen()));
   const submit = (data) =>
     post("/v1/campaigns", {
       title: data.get("title").trim(),

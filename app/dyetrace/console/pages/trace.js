@@ -40,13 +40,17 @@ function foundCard(trace, found) {
     "div.stack",
     facts({
       "This asset alone": trace.assets.length > 1 && verdictBadge(found.verdict),
-      "Recipients tested": number(found.recipients_tested),
+      "Recipients tested": found.recipients_tested > 0 && number(found.recipients_tested),
       "Code read": percent(found.share_of_code_read),
     }),
     found.readings.map(reading),
   );
   const chart = found.recipients_tested > 0 && censusChart(found);
-  return card(["Found: ", assetLink(found)], h("div.grounds", grounds, chart), leads(trace, found));
+  return card(
+    ["Found: ", assetLink(found)],
+    chart ? h("div.grounds", grounds, chart) : grounds,
+    leads(trace, found),
+  );
 }
 
 function leads(trace, found) {

@@ -20,7 +20,15 @@ export function termFields(formats, terms = {}) {
   );
 }
 
-export function formatSelect(formats, chosen) {
+/** Change which formats the fields offer. The choice stays, if it is still among them. */
+export function offerFormats(terms, formats) {
+  const control = terms.querySelector("select");
+  const kept = formats.includes(control.value) ? control.value : "";
+  control.replaceChildren(...formatSelect(formats).options);
+  control.value = kept;
+}
+
+function formatSelect(formats, chosen) {
   const offered = new Set([...formats, chosen].filter(Boolean));
   return select("format", [["", "The master’s own"], ...formatOptions([...offered])], chosen);
 }
