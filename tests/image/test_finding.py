@@ -230,3 +230,23 @@ def test_a_small_piece_pasted_on_another_picture_does_not_match(catalogue):
 def test_a_fingerprint_is_small(tmp_path):
     scene(np.random.default_rng(1), (900, 600)).save(tmp_path / "large", "bmp")
     assert 5_000 < len(FINDER.fingerprint(tmp_path / "large")) < 20_000
+
+
+def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_path):
+    rng = np.random.default_rng(0)
+    pages = [scene(rng, (512, 384)) for _ in range(3)]
+    pages[0].save(master := tmp_path / "master.tiff", save_all=True, append_images=pages[1:2])
+    carrier = Carrier(b"key", tardos.draw_biases(1024, rng.bytes))
+    codeword = rng.random(1024) < carrier.biases
+    ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "tiff")
+    with Image.open(tmp_path / "copy") as copy:
+        copy.seek(1)
+        pages[2].paste(copy.crop((0, 0, 256, 384)))
+    pages[2].save(tmp_path / "leak.png")
+
+    with ImageFinder().examine(tmp_path / "leak.png") as leak:
+        [candidate] = leak.candidates(HeldIndex([ImageFinder().landmarks(master)]))
+        reading = leak.read(master, carrier, candidate.hint)
+        assert leak.resembles(ImageFinder().fingerprint(master)) != Content.DIFFERS
+    assert (reading.alignment["page"], reading.symbols.clarity(codeword) > 20) == (2, True)
+    assert reading.alignment["share_of_master"] == pytest.approx(0.5, abs=0.15)

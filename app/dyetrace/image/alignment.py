@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -39,6 +40,7 @@ CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
 SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
+WHOLE_SHARE = 0.8  # with fewer patches matching, the frames overlap where the leak shows something else
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
 
 
@@ -75,7 +77,7 @@ def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterat
         return
     for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        yield Alignment(luma, inside, _report(fit, inside, canvas, leak.grey.size), fit.needs_mark)
+        yield Alignment(luma, inside, _report(fit, canvas, leak.grey.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
@@ -112,8 +114,8 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
         yield whole
     elif exact:
         yield sighted
-    if not found and all(np.less_equal(grey.size, canvas.master.size)):
-        yield from templates.plain_crops(master, grey, canvas.master.width / master.width)
+    if not found and all(np.less_equal(grey.size, canvas.picture.size)):
+        yield from templates.plain_crops(master, grey, canvas.picture.size[0] / master.width)
     seen = leak.coarse
     if sighting and sighting.is_small_in(grey.size):
         seen = leak.fine[sighting.covers(leak.fine.points, margin=0.25)]
@@ -177,20 +179,21 @@ def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
     return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
 
 
-def _report(fit: _Fit, inside: Floats, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
-    to_canvas = rescaling(canvas.master.size, canvas.size)
+def _report(fit: _Fit, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
+    to_canvas = rescaling(canvas.picture.size, canvas.size)
     homography = fit.warp.nearest_homography(fit.agreement.matched)
     if not geometry.is_plausible(homography, canvas.size):
         homography = fit.warp.homography
-    columns, rows = np.flatnonzero(inside.any(axis=0)), np.flatnonzero(inside.any(axis=1))
-    edges = np.array([(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)]) / canvas.size
-    region = (edges * canvas.master.size).round().astype(int).ravel().tolist()
-    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size)
+    is_whole = fit.agreement.share >= WHOLE_SHARE  # then the smooth parts, which match nothing, belong too
+    part = geometry.UNIT_SQUARE if is_whole else geometry.hull(fit.agreement.matched)
+    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size, part)
+    edges = np.array([in_master.min(axis=0, initial=1), in_master.max(axis=0, initial=0)])
+    region = (edges * canvas.picture.size).round().astype(int).ravel().tolist()
     return {
         "region": dict(zip(("left", "top", "right", "bottom"), region, strict=True)),
-        "share_of_master": round(float(inside.mean()), 3),
+        "share_of_master": round(cv2.contourArea(floats(in_master)) if len(in_master) else 0, 3),
         "share_matched": round(fit.agreement.share, 3),
         "master_outline": in_master.round(4).tolist(),
         "leak_outline": in_leak.round(4).tolist(),
-        **geometry.describe(homography @ to_canvas, canvas.master.size),
+        **geometry.describe(homography @ to_canvas, canvas.picture.size),
     }

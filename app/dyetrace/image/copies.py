@@ -33,7 +33,6 @@ FEW_TONES_CAVEAT = (
     "The picture has only a few tones. A recipient who rounds their copy to those, as a black-and-white scan"
     " does, gets the master back without its mark. Use a master with grey levels or texture if you can."
 )
-FIRST_PAGE_NOTE = "Every page is marked, but a trace looks only for the first."
 
 
 class ImageCopies:
@@ -79,7 +78,7 @@ class ImageCopies:
                 "pages": len(picture.pages),
             },
             caveat=FEW_TONES_CAVEAT if has_few_tones else None,
-            notes=notes_on(picture) + [FIRST_PAGE_NOTE] * bool(picture.further_pages),
+            notes=notes_on(picture),
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from dyetrace.exhibitor import MATCHED, WIDTH_PIXELS, Issued, Pair
 from dyetrace.image.planes import reduced, scaled
-from dyetrace.media.image.picture import on_white
-from dyetrace.media.image.reading import read_leak
+from dyetrace.media.image.picture import Picture, on_white
+from dyetrace.media.image.reading import read_leak, read_master
 
 BLUR_PIXELS = 5  # the rest of a leak may be something unmarked, and the rest of a copy has not leaked
 PALENESS = 0.4
@@ -20,15 +20,17 @@ LEAST_RESIZING = 0.02
 
 def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
     return Pair(
-        _outlined(leak, alignment["leak_outline"]),
-        _outlined(copy.file(), alignment["master_outline"]) if copy else None,
+        _outlined(read_leak(leak), alignment["leak_outline"]),
+        _outlined(read_master(copy.file()).pages[alignment["page"] - 1], alignment["master_outline"])
+        if copy
+        else None,
         _caption(alignment),
     )
 
 
-def _outlined(file: Path, outline: Sequence[Sequence[float]]) -> Image.Image:
+def _outlined(picture: Picture, outline: Sequence[Sequence[float]]) -> Image.Image:
     """The picture in small, and veiled beyond the outline, which is in shares of its width and height."""
-    image = on_white(read_leak(file).image(), "RGB")
+    image = on_white(picture.image(), "RGB")
     image = reduced(image, scaled(image.size, WIDTH_PIXELS / max(image.size)))
     white = Image.new("RGB", image.size, "white")
     shown = Image.blend(image.filter(ImageFilter.GaussianBlur(BLUR_PIXELS)), white, PALENESS)
@@ -48,8 +50,7 @@ def _caption(alignment: Mapping[str, Any]) -> str:
         changes.append(f"resized to {across:.0%}")
     if abs(turn) >= LEAST_TURN_DEGREES:
         changes.append(f"turned {abs(turn):g}° {'clockwise' if turn > 0 else 'anticlockwise'}")
-    # The outline is where the two frames overlap, which takes in any border around a crop.
     return (
-        f"Laid over the copy, the leak covers {alignment['share_of_master']:.0%} of it. That part is"
-        f" outlined, and {alignment['share_matched']:.0%} of the detail in it matches. The rest is blurred."
+        f"The part that matches is outlined, and covers {alignment['share_of_master']:.0%} of the copy."
+        " The rest is blurred."
     ) + f" The picture in the leak was {' and '.join(changes)}." * bool(changes)

@@ -9,7 +9,6 @@ from dyetrace.image import landmarks, likeness, shades, wholes
 from dyetrace.image.keypoints import Keypoints
 from dyetrace.image.leak import ImageLeak, examine
 from dyetrace.image.views import Views
-from dyetrace.media.image.picture import on_white
 from dyetrace.media.image.reading import read_master
 
 INDEXED_PIXELS = 400_000  # fine enough that a tenth of a drawing still has some landmarks
@@ -23,15 +22,17 @@ class ImageFinder:
     version = 0
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        views = Views.of(read_master(master))
-        keypoints = Keypoints.of(views.grey, INDEXED_PIXELS)[:MOST_KEYPOINTS]
-        yield landmarks.landmarks_of(keypoints, views.grey.size)
-        if len(keypoints.firm()) < AMPLE_KEYPOINTS:
-            yield wholes.landmarks_of(views.thumbnail)
-        yield shades.landmarks_of(views.thumbnail)
+        for views in map(Views.of, read_master(master).pages):
+            keypoints = Keypoints.of(views.grey, INDEXED_PIXELS)[:MOST_KEYPOINTS]
+            yield landmarks.landmarks_of(keypoints, views.grey.size)
+            if len(keypoints.firm()) < AMPLE_KEYPOINTS:
+                yield wholes.landmarks_of(views.thumbnail)
+            yield shades.landmarks_of(views.thumbnail)
 
     def fingerprint(self, master: Path) -> bytes:
-        return likeness.fingerprint(on_white(read_master(master).image(), "L"))
+        """Empty for a file of several pages, or a later one would be said to differ from the first."""
+        picture = read_master(master)
+        return b"" if picture.further_pages else likeness.fingerprint(picture.grey())
 
     def examine(self, leak: Path) -> AbstractContextManager[ImageLeak]:
         return examine(leak)

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Bits, Floats
 from dyetrace.image.planes import Size, floats, rescaling, translation
 
 SCALES = (0.08, 24.0)  # leak pixels to a canvas pixel: from a small icon to a 150-megapixel enlargement
@@ -35,14 +35,22 @@ def to_shares(size: Size) -> Floats:
     return translation(0.5, 0.5) @ rescaling(size, (1, 1))
 
 
-def outlines(homography: Floats, size: Size, bounds: Size) -> tuple[Floats, Floats]:
-    """The part of a mapped picture that lies within ``bounds``, as a polygon in shares of each of the two."""
+def outlines(
+    homography: Floats, size: Size, bounds: Size, part: Floats = UNIT_SQUARE
+) -> tuple[Floats, Floats]:
+    """What of a mapped picture's convex ``part`` lies within ``bounds``, in shares of each of the two."""
     between = to_shares(bounds) @ homography @ np.linalg.inv(to_shares(size))
     # OpenCV's tolerances are made for pixels.
-    landed = floats(project(between, UNIT_SQUARE) * OUTLINE_STEPS)
+    landed = floats(project(between, part) * OUTLINE_STEPS)
     _, shared = cv2.intersectConvexConvex(landed, UNIT_SQUARE * OUTLINE_STEPS)
     within = np.reshape([] if shared is None else shared, (-1, 2)).astype(float) / OUTLINE_STEPS
     return project(np.linalg.inv(between), within).clip(0, 1), within.clip(0, 1)
+
+
+def hull(patches: Bits) -> Floats:
+    """The convex outline of a grid's true patches, in shares of the grid."""
+    outer = np.argwhere(patches)[:, None, ::-1] + UNIT_SQUARE
+    return floats(cv2.convexHull(floats(outer.reshape(-1, 2)))[:, 0] / patches.shape[::-1])
 
 
 def surroundings(homography: Floats, size: Size, bounds: Size) -> tuple[int, int, int, int]:

@@ -30,19 +30,21 @@ class ImageLeak:
         return candidates(self.views, look_up)
 
     def resembles(self, fingerprint: bytes) -> Content:
-        return likeness.judge(self.views, fingerprint)
+        return likeness.judge(self.views, fingerprint) if fingerprint else Content.UNKNOWN
 
     def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
-        canvas = Canvas.of(read_master(master))
-        layout, chosen = Layout.of(canvas, carrier), None
-        for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
-            residual = compare(canvas, alignment)
-            marked = shows_pilot(residual, layout, carrier.biases)
-            if marked or (chosen is None and not alignment.needs_mark):
-                symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
-                chosen = Reading(symbols, alignment.report)
-            if marked:
-                break
+        """By the first page and alignment that shows a mark, or else the first that is sure without one."""
+        chosen = None
+        for number, page in enumerate(read_master(master).pages):
+            layout = Layout.of(canvas := Canvas.of(page), carrier)
+            for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
+                residual = compare(canvas, alignment)
+                marked = shows_pilot(residual, layout, carrier.biases)
+                if marked or (chosen is None and not alignment.needs_mark):
+                    symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
+                    chosen = Reading(symbols, {**alignment.report, "page": number + 1})
+                if marked:
+                    return chosen
         return chosen
 
 
