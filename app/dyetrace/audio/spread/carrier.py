@@ -56,7 +56,7 @@ def period(key: bytes, symbols: Floats, rate: int) -> Floats:
     spectrum[lines.symbols.numbers] = lines.symbols.phases * symbols
     spectrum[lines.pilot.numbers] = lines.pilot.phases
     spectrum *= np.sqrt(ROUND_LINES / (SYMBOLS + PILOTS))
-    return fft.irfft(spectrum, length, norm="ortho")
+    return np.asarray(fft.irfft(spectrum, length, norm="ortho"))
 
 
 def start(key: bytes, symbols: Floats, rate: int) -> int:

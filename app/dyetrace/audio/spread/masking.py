@@ -72,7 +72,7 @@ class Masking:
         for _ in range(LEVELLING_STEPS):  # Newton's method, which never overshoots here
             spare = budgets - np.minimum(thresholds, levels[..., None]) @ self._widths
             levels += spare / np.maximum((thresholds > levels[..., None]) @ self._widths, 1)
-        return np.minimum(thresholds, levels[..., None].clip(0))
+        return np.asarray(np.minimum(thresholds, levels[..., None].clip(0)))
 
 
 def _is_tonal(powers: Floats) -> np.ndarray:

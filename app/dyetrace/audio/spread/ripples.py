@@ -53,4 +53,4 @@ def shapes(hertz: Floats) -> Floats:
 
 def columns(seconds: Floats) -> Integers:
     """The column at each time since the start of a period."""
-    return np.floor(seconds / COLUMN_SECONDS).astype(np.int64) % COLUMNS
+    return np.asarray(seconds // COLUMN_SECONDS % COLUMNS, np.int64)
