@@ -50,8 +50,7 @@ class AudioMarker:
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         recording = decode.probe(file)
         # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
-        is_long = (recording.stated_seconds or 0) > len(OPENING_SECONDS)
-        for only in ([OPENING_SECONDS], []) if detection.wanted and is_long else ([],):
+        for only in ([OPENING_SECONDS], []) if detection.wanted else ([],):
             with track.spooled(recording, salvage=True, only=only) as sound:
                 for name in schemes:
                     self._schemes[name].search(sound, detection)

@@ -13,13 +13,14 @@ LEVEL_FRAMES = 5  # long enough to measure a bin's level, and shorter than a not
 LOWEST_LEVEL = 1e-4
 # The mark follows the envelope, so it stands out between partials. At -1/2 that would be trusted in full.
 GAIN_EXPONENT = -0.35
+DEEPEST_VALLEY = 0.1  # without it, a few nearly empty bins would decide what the ICA learns
 SWEEPS = 3
 
 
 def running(samples: Floats) -> Floats:
     """The mark from moment to moment, at whatever speed and however it was cut: ICA with one sensor."""
     sensor, levels = whitened(samples, HOP, LEVEL_FRAMES)
-    means = ica.mark(sensor.reshape(1, -1), levels.reshape(1, -1) ** GAIN_EXPONENT, sweeps=1)
+    means = ica.mark(sensor.reshape(1, -1), _gains(levels).reshape(1, -1), sweeps=1)
     return frames.overlapped(means.reshape(sensor.shape), WINDOW)[: len(samples)]
 
 
@@ -28,7 +29,7 @@ def repeating(samples: Floats) -> Floats:
     sensor, levels = whitened(samples, HOP, LEVEL_FRAMES)
     count = min(len(sensor), PERIOD // HOP)
     padding, shape = ((0, -len(sensor) % count), (0, 0)), (-1, count * sensor.shape[1])
-    sensors, gains = (np.pad(part, padding).reshape(shape) for part in (sensor, levels**GAIN_EXPONENT))
+    sensors, gains = (np.pad(part, padding).reshape(shape) for part in (sensor, _gains(levels)))
     means = ica.mark(sensors, gains, SWEEPS)
     return frames.overlapped(np.resize(means, (count + 1, sensor.shape[1])), WINDOW)[: len(samples)]
 
@@ -40,3 +41,7 @@ def whitened(samples: Floats, hop: int, level_frames: int) -> tuple[np.ndarray, 
     residuals = lpc.residuals(frames.spectra(differences, frames.sine_window(hop)))
     levels = uniform_filter1d(frames.powers(residuals), level_frames, axis=0) + LOWEST_LEVEL
     return residuals * (1 / np.sqrt(levels)), levels
+
+
+def _gains(levels: Floats) -> Floats:
+    return np.asarray((levels + DEEPEST_VALLEY) ** GAIN_EXPONENT)
