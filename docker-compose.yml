@@ -4,21 +4,15 @@ x-dyetrace: &dyetrace
   init: true
   volumes:
     - data:/data
+  env_file: # for any further settings
+    - path: .env
+      required: false
   environment:
     DYETRACE_DATABASE_URL: postgresql://dyetrace@postgres:5432/dyetrace
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     DYETRACE_REDIS_URL: redis://redis:6379/0
     DYETRACE_SECRET: ${DYETRACE_SECRET:?set it in .env, and keep a copy elsewhere}
     DYETRACE_ADMIN_KEY: ${DYETRACE_ADMIN_KEY:?set it in .env}
-    # Passed on if they are set.
-    DYETRACE_NEW_SECRET:
-    DYETRACE_PUBLIC_URL:
-    DYETRACE_WORKERS:
-    DYETRACE_S3_URL:
-    DYETRACE_S3_ENDPOINT:
-    DYETRACE_S3_REGION:
-    DYETRACE_S3_ACCESS_KEY_ID:
-    DYETRACE_S3_SECRET_ACCESS_KEY:
 
 x-after-migration: &after-migration
   restart: unless-stopped
@@ -49,6 +43,9 @@ services:
   worker:
     <<: [*dyetrace, *after-migration]
     command: [dyetrace, worker]
+    healthcheck:
+      test: [CMD, dyetrace, ready]
+      interval: 60s
 
   redis:
     image: redis:7-alpine

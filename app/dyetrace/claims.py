@@ -1,4 +1,4 @@
-"""What finders of media that run in one dimension share: joining keys, and weighing rival claims."""
+"""What finders share: joining keys, and weighing rival claims on a stretch of a leak."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from dyetrace.limits import Limits
 
 DAY_SECONDS = 24 * 3600
+SHORTEST_SECRET = 16
 
 
 class Settings(BaseSettings):
@@ -16,8 +17,8 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("dyetrace-data")
     admin_key: SecretStr | None = None
-    secret: SecretStr | None = Field(default=None, min_length=16)
-    new_secret: SecretStr | None = Field(default=None, min_length=16)
+    secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
+    new_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
     public_url: str | None = Field(default=None, pattern=r"^https?://[!-~]+$")
 
     database_url: SecretStr | None = None

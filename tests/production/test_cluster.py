@@ -25,7 +25,9 @@ def test_the_compose_file_has_no_default_secret(left_out):
     assert (outcome.returncode, left_out in outcome.stderr) == (1, True)
 
 
-def test_the_apis_health_check_passes(cluster):
+def test_the_health_checks_pass(cluster, tmp_path):
+    _, _, *words = cluster.services["worker"]["healthcheck"]["test"]
+    assert on_the_spot(*words, **cluster.settings, data_dir=tmp_path).exit_code == 0
     _, _, *words = cluster.services["api"]["healthcheck"]["test"]
     here = [word.replace("8000", str(cluster.ports["api"])) for word in words]
     assert subprocess.run([sys.executable, *here], env=environment() | {"no_proxy": "*"}).returncode == 0

@@ -42,7 +42,7 @@ def test_latecomers_and_new_tracks_change_no_link_and_no_copy(label, tracks):
     assert list(before) == ["Intro.txt", "2 intro.txt"]
 
     late = label.post(f"{route}/recipients", json={"recipients": ["Ana@Example.com", "ben@example.com"]})
-    assert late.json() == {"added": 1, "merged": 1}
+    assert late.json() == {"added": 1, "merged": 1, "revoked": 0}
     assert (
         label.post(f"{route}/assets", json={"asset_ids": [track["id"] for track in tracks]}).status_code
         == 200
@@ -74,12 +74,14 @@ def test_moving_the_embargo_moves_it_for_everyone(label, tracks):
     }
 
 
-def test_a_revoked_recipient_can_be_given_a_new_link_to_the_same_copies(label, tracks):
+def test_a_revoked_recipient_stays_out_until_reinstated_and_then_has_the_same_copies(label, tracks):
     campaign = label.campaign(tracks, recipients=["ana"])
     old = links_of(label, campaign)["ana"]
     files = label.get(f"{old['url']}/zip").content
     label.delete(f"/v1/links/{old['id']}")
-    label.post(f"/v1/campaigns/{campaign['id']}/recipients", json={"recipients": ["ana"]})
+    route = f"/v1/campaigns/{campaign['id']}/recipients"
+    assert label.upload(f"{route}.csv", b"name\nana\nben").json() == {"added": 1, "merged": 0, "revoked": 1}
+    label.post(route, json={"recipients": ["ana"], "reinstate": True})
     new = links_of(label, campaign, revoked=False)["ana"]
     assert (label.get(old["url"]).status_code, label.get(f"{new['url']}/zip").content) == (410, files)
 
@@ -155,6 +157,23 @@ def test_a_request_sent_again_under_its_key_creates_nothing_new(label, tracks):
         assert first == again != other
     changed = label.post("/v1/campaigns", json={"title": "Twice"}, headers={"Idempotency-Key": "a-2"})
     assert "another request" in refusal(changed, 422)
+
+
+def test_a_request_sent_again_does_not_bring_back_someone_who_was_erased(label, tracks):
+    routes = (
+        f"/v1/campaigns/{label.campaign(tracks)['id']}/recipients",
+        f"/v1/assets/{tracks[0]['id']}/copies",
+    )
+
+    def sent():
+        order = {"recipients": ["gone@example.com"]}
+        return [
+            label.post(route, json=order, headers={"Idempotency-Key": route}).status_code for route in routes
+        ]
+
+    assert sent() == sent() == [200, 201]
+    label.delete(f"/v1/recipients/{label.everything('/v1/recipients', name='gone@')[0]['id']}")
+    assert (sent(), label.everything("/v1/recipients", name="gone@")) == ([200, 410], [])
 
 
 def test_lists_are_filtered_and_paged_in_either_order(label, tracks):

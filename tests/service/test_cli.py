@@ -97,5 +97,5 @@ def test_copies_are_issued_to_folders_of_their_own_and_traced(tmp_path):
     assert "\x1b" not in on_the_spot("trace", issued[0]["output"], **data).stdout
     assert on_the_spot("trace", tmp_path / "list.csv", **data).exit_code == 3
 
-    again = on_the_spot(*command, "--out", tmp_path / "again", **data).stdout.splitlines()
+    again = on_the_spot(*command, "--out", out, **data).stdout.splitlines()
     assert [json.loads(line)["copy_id"] for line in again] == [each["copy_id"] for each in issued]

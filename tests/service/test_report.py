@@ -187,11 +187,12 @@ def test_each_accused_has_an_exhibit_of_their_own_copy(office, tmp_path):
 def test_a_long_history_is_counted_in_full_and_listed_in_part(office):
     copy = office.issue(300, ["ana"])[0]
     link, file = links.create(office.store, office.caller, copy.id, {}), office.copy(copy.id)
+    assert b"".join(file.whole()) == copy.codeword.encode()
     parts = [{"copy_id": copy.id, "link_id": link.id, **file.account(range(100, 300))}] * 2000
     with office.store.database.writing() as session:
         log.append(session, office.caller.workspace_id, office.caller.key_id, "copy.fetched", parts)
     trace = office.trace(copy.asset_id, copy.codeword.encode())
-    office.copy(copy.id)
+    office.fetch(copy)
     report = office.report(trace)
     assert len(report.pages) <= 4
     assert not report.lacks(

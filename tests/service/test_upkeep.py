@@ -4,13 +4,13 @@ import json
 from io import BytesIO
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from dyetrace.errors import GoneError, SetupError
 from dyetrace.image.synthetic import paint
-from dyetrace.services import access, assets, files, marks
+from dyetrace.services import access, assets, audit, files, marks
 from dyetrace.services.work.run import run_job
-from dyetrace.store.tables import File, Mark, now
+from dyetrace.store.tables import File, Mark, WrappedKey, now
 from dyetrace.text.synthetic import write
 from tests.servers import on_the_spot
 
@@ -42,7 +42,9 @@ def test_a_backup_of_a_default_deployment_is_all_that_it_takes(issued, tmp_path)
     assert names_ana(copy, data_dir=tmp_path / "new")
 
 
-def test_the_check_finds_a_changed_blob_and_an_orphan_and_no_backup_passes_them_on(issued, tmp_path):
+def test_the_check_finds_a_changed_blob_and_an_orphan_and_the_ledger_is_backed_up_all_the_same(
+    issued, tmp_path
+):
     data, _ = issued
     [master] = (data["data_dir"] / "blobs" / "masters").iterdir()
     master.with_name("stray").touch()
@@ -53,8 +55,23 @@ def test_the_check_finds_a_changed_blob_and_an_orphan_and_no_backup_passes_them_
         "masters/stray is an orphan" in outcome.stdout,
         f"{master.name} is missing or was changed" in outcome.stdout,
     ) == (1, True, True)
-    assert "has been changed" in str(on_the_spot("backup", tmp_path / "backup", **data).exception)
-    assert not (tmp_path / "backup").exists()
+    for command, folder in (("backup", data["data_dir"]), ("restore", tmp_path / "new")):
+        outcome = on_the_spot(command, tmp_path / "backup", data_dir=folder)
+        assert (outcome.exit_code, master.name in outcome.stderr) == (1, True)
+    assert "the command line" in on_the_spot("keys", "list", data_dir=tmp_path / "new").stdout
+
+
+def test_the_check_finds_a_lost_key(store, caller):
+    run_job(store, assets.submit_bare_code(store, caller, 8).job_id)
+    marks.submit_detection(store, caller, BytesIO(b"x"))
+    with store.database.writing() as session:
+        session.execute(delete(WrappedKey).where(WrappedKey.owner.contains("_", autoescape=True)))
+    assert [fault.split()[3][:3] for fault in audit.faults(store) if "key of" in fault] == ["ast", "mky"]
+
+
+def test_an_empty_secret_is_never_used(tmp_path):
+    (tmp_path / "secret").touch()
+    assert "too short" in str(on_the_spot("migrate", data_dir=tmp_path).exception)
 
 
 def test_copies_trace_under_a_new_secret_and_not_under_the_old(issued):

@@ -38,6 +38,9 @@ class Tracks(BaseModel, extra="forbid"):
 
 class Latecomers(BaseModel, extra="forbid"):
     recipients: Recipients
+    reinstate: bool = Field(
+        False, description="Give those whose link was revoked a new one, to the same copies"
+    )
 
 
 class Roster(BaseModel, extra="forbid"):
@@ -51,6 +54,7 @@ class Roster(BaseModel, extra="forbid"):
 class Added(BaseModel):
     added: int = Field(examples=[398])
     merged: int = Field(description="Listed twice, or in the campaign already", examples=[2])
+    revoked: int = Field(description="Left out, because their link was revoked", examples=[0])
 
 
 class Campaign(Terms):
@@ -96,13 +100,12 @@ def amend_campaign(call: Call, id: str, amendment: Amendment) -> Campaign:
 @router.post("/campaigns/{id}/assets")
 def add_assets(call: Post, id: str, tracks: Tracks) -> Campaign:
     """They appear behind the links that were already sent."""
-    return Campaign.of(campaigns.extend(call.store, call.caller, id, asset_ids=tracks.asset_ids)[0])
+    return Campaign.of(campaigns.extend(call.store, call.caller, id, asset_ids=tracks.asset_ids).campaign)
 
 
 @router.post("/campaigns/{id}/recipients")
 def add_recipients(call: Post, id: str, latecomers: Latecomers) -> Added:
-    """Someone whose link was revoked gets a new one, to the same copies."""
-    return _added(call, id, [Member(name) for name in latecomers.recipients])
+    return _added(call, id, [Member(name) for name in latecomers.recipients], reinstate=latecomers.reinstate)
 
 
 @router.post("/campaigns/{id}/recipients.csv", dependencies=ONE_FILE)
@@ -121,6 +124,8 @@ def export_links(call: Call, id: str) -> Response:
     return Response(table, headers=headers, media_type="text/csv; charset=utf-8")
 
 
-def _added(call: Context, campaign_id: str, members: Sequence[Member]) -> Added:
-    _, added = campaigns.extend(call.store, call.caller, campaign_id, members=members)
-    return Added(added=added, merged=len(members) - added)
+def _added(call: Context, campaign_id: str, members: Sequence[Member], *, reinstate: bool = False) -> Added:
+    growth = campaigns.extend(call.store, call.caller, campaign_id, members=members, reinstate=reinstate)
+    return Added(
+        added=growth.added, merged=len(members) - growth.added - growth.revoked, revoked=growth.revoked
+    )

@@ -31,14 +31,13 @@ async def download(
     plain_name = re.sub("[^ -~]|%", "_", name)
     headers = {
         "ETag": f'"{delivery.etag}"',
-        "Accept-Ranges": "bytes",
+        "Accept-Ranges": "bytes" if delivery.can_resume else "none",
         "Cache-Control": "private, no-store",  # a cache must never hand one recipient's copy to another
         "Content-Disposition": f"attachment; filename=\"{plain_name}\"; filename*=utf-8''{quote(name)}",
     }
     part, status = range(delivery.size), 200
-    if request.headers.get("if-range", headers["ETag"]) == headers["ETag"] and (
-        asked := _range(request, part)
-    ):
+    is_same = delivery.can_resume and request.headers.get("if-range", headers["ETag"]) == headers["ETag"]
+    if is_same and (asked := _range(request, part)):
         part, status = asked, 206
         headers["Content-Range"] = f"bytes {part.start}-{part[-1]}/{delivery.size}"
     headers["Content-Length"] = str(len(part))

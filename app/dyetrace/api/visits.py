@@ -1,20 +1,21 @@
 """/l/TOKEN: what a recipient sees and fetches. The token is all the proof that is asked for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api import problems
-from dyetrace.api.context import Context
+from dyetrace.api.context import Context, worked
 from dyetrace.api.copies import rendered
 from dyetrace.api.download import download
-from dyetrace.errors import DyetraceError, NotFoundError
-from dyetrace.services import archives, visits
+from dyetrace.errors import DyetraceError, NotFoundError, UnavailableError
+from dyetrace.services import archives, deliveries, visits
 from dyetrace.services.deliveries import Delivery
 from dyetrace.services.visits import ARCHIVE, Item
 
@@ -61,7 +62,21 @@ async def fetch_by_link(request: Request, response: Response, token: str, item: 
 
 
 async def _files(call: Context, items: Sequence[Item]) -> list[Delivery]:
-    return [replace(await rendered(call, item.copy_id, item.format), stem=item.title) for item in items]
+    for item in items[1:]:  # so that the workers render them side by side
+        found = await run_in_threadpool(
+            deliveries.request, call.store, call.caller, item.copy_id, item.format
+        )
+        if not isinstance(found, Delivery):
+            await worked(call, found, 0)
+    return [replace(await _file(call, item), stem=item.title) for item in items]
+
+
+async def _file(call: Context, item: Item) -> Delivery:
+    """A format that turns out to lose the mark gives way to the master's own."""
+    for format in (item.format, None):
+        with suppress(HTTPException):
+            return await rendered(call, item.copy_id, format)
+    raise UnavailableError("This file cannot be made at present. Try again later, or tell the link's sender.")
 
 
 def _refused(request: Request, refusal: DyetraceError) -> Response:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from dyetrace import progress
 from dyetrace.arrays import Floats
 from dyetrace.media.audio import decode, encode
 
@@ -41,6 +42,7 @@ class Track:
 
     def samples(self, start: int, stop: int) -> Floats:
         """Shaped (channels, stop - start), with zeros beyond either end."""
+        progress.report(0)  # every long search passes here, so it can be cancelled
         samples = np.zeros((stop - start, len(self.mix)), np.float32)
         first, last = max(start, 0), min(stop, self.length)
         if first < last:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,20 +18,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (copies.issue, copies.trace, verify.verify, marks.mark, marks.detect, demo.demo):
-    app.command(rich_help_panel="Files")(command)
-for command in (
-    service.serve,
-    service.worker,
-    upkeep.migrate,
-    upkeep.backup,
-    upkeep.restore,
-    upkeep.check,
-    upkeep.reindex,
-):
-    app.command(rich_help_panel="The service")(command)
+PANELS: dict[str, list[Callable[..., None]]] = {
+    "Files": [copies.issue, copies.trace, verify.verify, marks.mark, marks.detect, demo.demo],
+    "The service": [service.serve, service.worker, upkeep.migrate, upkeep.ready],
+    "Its data": [upkeep.backup, upkeep.restore, upkeep.check, upkeep.reindex],
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 app.add_typer(keys.key_commands, name="keys", rich_help_panel="The service")
-app.add_typer(upkeep.rotate, name="rotate", rich_help_panel="The service")
+app.add_typer(upkeep.rotate, name="rotate", rich_help_panel="Its data")
 
 
 def main() -> None:

@@ -2,15 +2,18 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
 from dyetrace.errors import ConflictError, DyetraceError, UnsupportedMediaError
+
+if TYPE_CHECKING:
+    from dyetrace.services.deliveries import Delivery
 
 Paths = Annotated[list[Path], typer.Argument(exists=True, help="Files, or folders to go through")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each result")]
@@ -56,13 +59,18 @@ def inputs(paths: Sequence[Path], output: Path | None = None) -> list[Input]:
     return list(found.values())
 
 
-def save(chunks: Iterable[bytes], target: Path) -> Path:
-    """Write a file whole or not at all, and never over another."""
+def save(file: "Delivery", target: Path) -> Path:
+    """Write a file whole or not at all, and never over another. One that is there already is left alone."""
+    from dyetrace.services.files import digest
+
     if target.exists():
+        with target.open("rb") as present:
+            if digest(present) == file.etag:
+                return target
         raise ConflictError(f"{target} exists. Remove it, or name another --out.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with (partial := target.with_name(f".dyetrace-{os.getpid()}")).open("wb") as file:
-        file.writelines(chunks)
+    with (partial := target.with_name(f".dyetrace-{os.getpid()}")).open("wb") as written:
+        written.writelines(file.whole())
     return partial.rename(target)
 
 

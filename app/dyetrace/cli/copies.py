@@ -46,7 +46,7 @@ def issue(
 
     def write(given: Input, copy: copies.IssuedCopy) -> None:
         file = desk.copy(copy.id, format)
-        target = save(file.whole(), out / folders[copy.recipient] / given.relative.with_suffix(file.suffix))
+        target = save(file, out / folders[copy.recipient] / given.relative.with_suffix(file.suffix))
         facts = {"asset_id": copy.asset_id, "copy_id": copy.id, "recipient": copy.recipient, "output": target}
         batch.tell(given.path, facts, f"{copy.recipient} -> {target}")
 
@@ -101,7 +101,7 @@ def trace(
         result = desk.result(row)
         if evidence and result.accused:
             for file in (desk.export(row, form) for form in (Form.REPORT, Form.EVIDENCE)):
-                save(file.whole(), evidence / file.filename)
+                save(file, evidence / file.filename)
         named = (f"{each.recipient} (bound {each.false_accusation_bound:.1e})" for each in result.accused)
         words = (
             f"made from the copy issued to {', '.join(named)}"
@@ -112,6 +112,17 @@ def trace(
             leak[0].path, {"id": row.id, **result.model_dump(mode="json")}, words, found=bool(result.accused)
         )
 
-    for leak in batch.each([found] if together else [[given] for given in found], "Tracing"):
+    for leak in batch.each(
+        [[given for given in found if given.was_named or _is_media(given.path)]]
+        if together
+        else [[given] for given in found],
+        "Tracing",
+    ):
         batch.attempt(leak[0], partial(one, leak))
     batch.finish()
+
+
+def _is_media(file: Path) -> bool:
+    from dyetrace.registry import MEDIA
+
+    return any(medium.recognises(file) for medium in MEDIA.values())

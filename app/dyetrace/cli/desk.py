@@ -1,6 +1,8 @@
 """The services as a command uses them: with no server, and each job done on the spot."""
 
 import time
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from dyetrace.cli.batch import printable
@@ -69,5 +71,10 @@ class Desk:
         return self._logged("trace.exported", exports.file_of(self.store, made), trace_id=trace.id)
 
     def _logged(self, event: str, file: Delivery, **subject: str) -> Delivery:
-        deliveries.log(self.store, self.caller, event, file, range(file.size), **subject)
-        return file
+        """The fetch enters the log when the file is read, if it ever is."""
+
+        def chunks(start: int, stop: int) -> Iterator[bytes]:
+            deliveries.log(self.store, self.caller, event, file, range(start, stop), **subject)
+            return file.chunks(start, stop)
+
+        return replace(file, chunks=chunks)

@@ -50,7 +50,7 @@ def mark(
                 )
             )
         file = desk.marked(row)
-        target = save(file.whole(), out / given.relative.with_suffix(file.suffix))
+        target = save(file, out / given.relative.with_suffix(file.suffix))
         facts = {
             "id": row.id,
             "payload": row.payload,

@@ -31,11 +31,12 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new folder")], data_di
     """Copy the database and the blobs to a folder. The service may go on running."""
     from dyetrace.services import backups
 
-    backups.back_up(store := deployment(data_dir), folder.resolve())
+    amiss = backups.back_up(store := deployment(data_dir), folder.resolve())
     secret = (
         "It opens only with today's DYETRACE_SECRET." if store.settings.secret else "It holds its own secret."
     )
     typer.echo(f"Backed up to {folder}. {secret} It holds the masters, so guard it.")
+    _end(amiss)
 
 
 def restore(
@@ -45,10 +46,27 @@ def restore(
     """Fill an empty deployment from a backup. Its API keys are then those of the backup."""
     from dyetrace.services import backups
 
-    backups.restore(store := deployment(data_dir, create=True), folder.resolve())
+    amiss = backups.restore(store := deployment(data_dir, create=True), folder.resolve())
     (store.settings.data_dir / "admin.key").unlink(missing_ok=True)
     store.database.close()
     typer.echo("Restored.")
+    _end(amiss)
+
+
+def _end(blobs_amiss: list[str]) -> None:
+    for name in blobs_amiss:
+        typer.echo(f"But the blob {name} is missing or was changed.", err=True)
+    raise typer.Exit(bool(blobs_amiss))
+
+
+def ready(data_dir: DataDir = None) -> None:
+    """What /readyz checks, for a machine that runs only workers. Exits with 1 if anything is amiss."""
+    from dyetrace_workers.celery_app import celery_sender
+
+    with celery_sender((store := deployment(data_dir)).settings) as broker:
+        troubles = store.troubles() + broker.troubles()
+    typer.echo(" ".join(troubles) or "Ready.")
+    raise typer.Exit(bool(troubles))
 
 
 def reindex(data_dir: DataDir = None) -> None:

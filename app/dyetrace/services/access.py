@@ -8,7 +8,7 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import NotFoundError, UnusableInputError
+from dyetrace.errors import GoneError, NotFoundError, UnusableInputError
 from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import IdempotencyKey, Owned, Scope, now
@@ -82,24 +82,33 @@ def page(
 
 def add_once(session: Session, caller: Caller, row: Row) -> Row:
     """Add the row and give it back or, if the request was made before, give the row that it made then."""
-    if request := caller.request:
-        known = session.get(IdempotencyKey, (caller.workspace_id, request.key))
-        if known and known.request_digest != request.digest:
-            raise UnusableInputError("This Idempotency-Key was used for another request. Use a new one.")
-        if known and (earlier := session.get(type(row), known.resource_id)):
-            return earlier
-        session.merge(
-            IdempotencyKey(
-                workspace_id=caller.workspace_id,
-                key=request.key,
-                request_digest=request.digest,
-                resource_id=row.id,
-            )
-        )
+    if (earlier_id := replayed(session, caller, row.id)) and (earlier := session.get(type(row), earlier_id)):
+        return earlier
+    if earlier_id:
+        raise GoneError("This request was made before, and what it made has since been deleted.")
     row.workspace_id = caller.workspace_id
     session.add(row)
     session.flush()
     return row
+
+
+def replayed(session: Session, caller: Caller, resource_id: str) -> str | None:
+    """The resource that this request was about, if it was made before. If not, it is remembered."""
+    if not (request := caller.request):
+        return None
+    if known := session.get(IdempotencyKey, (caller.workspace_id, request.key)):
+        if known.request_digest != request.digest:
+            raise UnusableInputError("This Idempotency-Key was used for another request. Use a new one.")
+        return known.resource_id
+    session.add(
+        IdempotencyKey(
+            workspace_id=caller.workspace_id,
+            key=request.key,
+            request_digest=request.digest,
+            resource_id=resource_id,
+        )
+    )
+    return None
 
 
 def forget_old_requests(store: Store) -> None:

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from sqlalchemy import select
 
-from dyetrace.errors import ConflictError
+from dyetrace.errors import ConflictError, GoneError
 from dyetrace.services import files, jobs
 from dyetrace.services.access import Caller, owned
 from dyetrace.store import index
@@ -38,7 +38,7 @@ def submit_bare_code(store: Store, caller: Caller, code_length: int, *, title: s
 def registered(asset: Asset) -> Registration:
     """The asset's registration, for work that cannot start without it."""
     if asset.deleted_at:
-        raise ConflictError("The asset has been deleted.")
+        raise GoneError("The asset has been deleted.")
     if asset.registration:
         return asset.registration
     if asset.job.error:

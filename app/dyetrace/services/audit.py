@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import SetupError
@@ -13,7 +14,7 @@ from dyetrace.services import files
 from dyetrace.services.access import Caller
 from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, File, LogEntry, Role, Workspace
+from dyetrace.store.tables import Asset, Copy, File, LogEntry, MarkingKey, Registration, Role, Workspace
 
 
 def entries(
@@ -34,15 +35,21 @@ def faults(store: Store) -> Iterator[str]:
                 yield f"The log of {workspace.name!r} is broken at entry {sequence}."
                 continue
             for _, body, _ in log.entries(session, workspace.id):
-                if what := _changed(store, session, json.loads(body)):
+                if what := _changed(session, json.loads(body)):
                     yield f"The {what} of {workspace.name!r} is missing or was changed."
+        owners = select(Registration.asset_id).join(Asset).filter_by(deleted_at=None), select(MarkingKey.id)
+        for owner in (owner for query in owners for owner in session.scalars(query).all()):
+            try:
+                store.vault.key(session, owner)
+            except (NoResultFound, SetupError):
+                yield f"The key of {owner} is missing or was changed."
     yield from _blob_faults(store)
 
 
-def _changed(store: Store, session: Session, entry: Mapping[str, Any]) -> str | None:
+def _changed(session: Session, entry: Mapping[str, Any]) -> str | None:
     if entry["event"] == "copy.issued" and not _is_as_issued(session.get(Copy, entry["copy_id"]), entry):
         return f"copy {entry['copy_id']}"
-    if entry["event"] == "asset.registered" and not _is_as_registered(store, session, entry):
+    if entry["event"] == "asset.registered" and not _is_as_registered(session, entry):
         return f"asset {entry['asset_id']}"
     return None
 
@@ -62,16 +69,12 @@ def _is_as_issued(copy: Copy | None, entry: Mapping[str, Any]) -> bool:
     )
 
 
-def _is_as_registered(store: Store, session: Session, entry: Mapping[str, Any]) -> bool:
+def _is_as_registered(session: Session, entry: Mapping[str, Any]) -> bool:
     if not (asset := session.get(Asset, entry["asset_id"])) or not asset.registration:
         return False
     if not asset.deleted_at:
         master = asset.job.file(Role.MASTER)
         if not master or master.sha256 != entry["master_sha256"]:
-            return False
-        try:
-            store.vault.key(session, asset.id)
-        except SetupError:
             return False
     return bool(
         commitment(asset.registration.salt, asset.registration.packed_biases) == entry["biases_commitment"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import ConflictError, DyetraceError, NotFoundError
+from dyetrace.errors import ConflictError, NotFoundError
 from dyetrace.services import files
 from dyetrace.settings import Settings
 from dyetrace.store.blobs import FolderBlobs, sync
@@ -18,21 +18,25 @@ from dyetrace.store.tables import Base, File, Job, LogEntry, Role
 ROWS_PER_BATCH = 5000
 
 
-def back_up(store: Store, folder: Path) -> None:
-    """The service may go on running. A secret from the environment is not copied; one from the folder is."""
+def back_up(store: Store, folder: Path) -> list[str]:
+    """Gives the blobs that were amiss, if any. The service may go on running.
+
+    A secret from the environment is not copied. In place of one from the folder, the backup has its own.
+    """
     if folder.exists():
         raise ConflictError(f"{folder} exists. Name a new folder for each backup.")
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     backup = open_store(Settings.model_construct(data_dir=partial, secret=store.settings.secret))
     with closing(backup.database):
-        _copy(store, backup)
+        faults = _copy(store, backup)
     partial.rename(folder)
     sync(folder.parent)
+    return faults
 
 
-def restore(store: Store, folder: Path) -> None:
-    """Fill an empty deployment from a backup, which is left as it is."""
+def restore(store: Store, folder: Path) -> list[str]:
+    """Fill an empty deployment from a backup, which is left as it is. Gives the blobs that were amiss."""
     kept = Settings.model_construct(data_dir=folder)
     if not kept.sqlite_file.exists():
         raise NotFoundError(f"{folder} holds no backup. Give the folder that `dyetrace backup` made.")
@@ -42,47 +46,48 @@ def restore(store: Store, folder: Path) -> None:
         secret = None if kept.secret_file.exists() else store.settings.secret
         backup = open_store(Settings.model_construct(data_dir=scratch, secret=secret))
         with closing(backup.database):
-            _copy(replace(backup, blobs=FolderBlobs(folder / "blobs")), store)
+            return _copy(replace(backup, blobs=FolderBlobs(folder / "blobs")), store)
 
 
-def _copy(source: Store, target: Store) -> None:
-    """All or nothing, as far as the target's database shows. Its keys are wrapped with its own secret."""
-    with source.database.reading() as reading, target.database.writing() as writing:
-        if writing.scalar(select(Job.id).limit(1)) or writing.scalar(select(LogEntry.hash).limit(1)):
-            raise ConflictError("The deployment is not empty. Restore into a new data folder or database.")
-        for table in reversed(Base.metadata.sorted_tables):
-            if table.name != LogEntry.__tablename__:
-                writing.execute(delete(table))
-        for table in Base.metadata.sorted_tables:
-            for rows in (
-                reading.execute(select(table).execution_options(yield_per=ROWS_PER_BATCH))
-                .mappings()
-                .partitions()
-            ):
-                writing.execute(insert(table), [dict(row) for row in rows])
-        source.vault.hand_over(writing, target.vault)
-        for file in reading.scalars(select(File)).all():
-            if not (file.job_id and file.role != Role.CACHE and _copied(source, target, file)):
-                _forget(writing, file)
+def _copy(source: Store, target: Store) -> list[str]:
+    """The rows go last and all at once. No bad blob holds them back, since the ledger matters most."""
+    with target.database.reading() as session:
+        _require_empty(session)
+    with source.database.reading() as reading:
+        wanted = reading.scalars(select(File).where(File.job_id.is_not(None), File.role != Role.CACHE)).all()
+        amiss = [file.name for file in wanted if not _copied(source, target, file)]
+        with target.database.writing() as writing:
+            _require_empty(writing)
+            _copy_rows(reading, writing)
+            source.vault.hand_over(writing, target.vault)
+            files.release(writing, File.role == Role.CACHE)
+    with source.database.reading() as session:  # one that expired meanwhile is no fault
+        return list(session.scalars(select(File.name).where(File.name.in_(amiss), File.job_id.is_not(None))))
+
+
+def _require_empty(session: Session) -> None:
+    if session.scalar(select(Job.id).limit(1)) or session.scalar(select(LogEntry.hash).limit(1)):
+        raise ConflictError("The deployment is not empty. Restore into a new data folder or database.")
+
+
+def _copy_rows(source: Session, target: Session) -> None:
+    for table in reversed(Base.metadata.sorted_tables):
+        if table.name != LogEntry.__tablename__:
+            target.execute(delete(table))
+    for table in Base.metadata.sorted_tables:
+        every = select(table).execution_options(yield_per=ROWS_PER_BATCH)
+        for rows in source.execute(every).mappings().partitions():
+            target.execute(insert(table), [dict(row) for row in rows])
 
 
 def _copied(source: Store, target: Store, file: File) -> bool:
-    """False for a file that has been released since the rows were read."""
+    """Whether it was there, and as it was stored. One that has changed is copied all the same."""
     with target.scratch.folder() as scratch:
         try:
             shutil.copyfile(source.blobs.fetch(file.name, scratch), scratch / "copy")
         except FileNotFoundError:
-            with source.database.reading() as session:
-                if session.scalar(select(File.job_id).filter_by(name=file.name)):
-                    raise DyetraceError(f"The blob {file.name} is missing, so nothing was copied.") from None
             return False
         with (scratch / "copy").open("rb") as content:
-            if files.digest(content) != file.sha256:
-                raise DyetraceError(f"The blob {file.name} has been changed, so nothing was copied.")
+            is_intact = files.digest(content) == file.sha256
         target.blobs.put(file.name, scratch / "copy")
-    return True
-
-
-def _forget(session: Session, file: File) -> None:
-    files.release(session, File.name == file.name)
-    session.execute(delete(File).filter_by(name=file.name))
+    return is_intact

@@ -3,23 +3,34 @@
 import csv
 import io
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import TooLargeError, UnusableInputError
 from dyetrace.services import copies, links, recipients
-from dyetrace.services.access import Caller, add_once, owned
+from dyetrace.services.access import Caller, add_once, owned, replayed
 from dyetrace.services.assets import registered
 from dyetrace.services.rosters import Member, distinct
 from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Campaign, Link, new_id
+from dyetrace.store.tables import Asset, Campaign, Link, Recipient, new_id
 
 MOST_ASSETS = 200
 MOST_RECIPIENTS = 10_000
-MOST_COPIES_PER_CALL = 100_000  # takes the write lock for about ten seconds
+COPY_SYMBOLS = 8192  # what a copy counts as at least, since its rows take time too
+MOST_SYMBOLS_PER_CALL = 50_000 * COPY_SYMBOLS  # holds the write lock for some seconds
 FORMULA_STARTS = tuple("=+-@＝＋－＠")  # noqa: RUF001 - spreadsheets take the wide forms too
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How many recipients a campaign gained, and how many were kept out because their link was revoked."""
+
+    campaign: Campaign
+    added: int = 0
+    revoked: int = 0
 
 
 def create(
@@ -33,7 +44,7 @@ def create(
     links.set_terms(new := Campaign(id=new_id("cmp"), title=title, asset_ids=[]), terms)
     with store.database.writing() as session:
         if (campaign := add_once(session, caller, new)) is new:
-            _grow(session, caller, campaign, asset_ids, members)
+            _grow(session, caller, campaign, asset_ids, distinct(members))
         return campaign
 
 
@@ -44,11 +55,20 @@ def extend(
     *,
     asset_ids: Sequence[str] = (),
     members: Sequence[Member] = (),
-) -> tuple[Campaign, int]:
-    """Add tracks or latecomers, and say how many of those are new. No copy or link that exists changes."""
+    reinstate: bool = False,
+) -> Growth:
+    """Add tracks or latecomers. No copy or link that exists changes.
+
+    Whoever's link was revoked stays out, however often they are listed, unless they are to be reinstated.
+    """
     with store.database.writing() as session:
-        campaign = add_once(session, caller, owned(session, caller, Campaign, campaign_id))
-        return campaign, _grow(session, caller, campaign, asset_ids, members)
+        campaign = owned(session, caller, Campaign, campaign_id)
+        if replayed(session, caller, campaign.id):
+            return Growth(campaign)
+        newcomers = distinct(members, _holders(session, campaign, revoked=False))
+        welcome = newcomers if reinstate else distinct(newcomers, _holders(session, campaign, revoked=True))
+        _grow(session, caller, campaign, asset_ids, welcome)
+        return Growth(campaign, len(welcome), len(newcomers) - len(welcome))
 
 
 def amend(store: Store, caller: Caller, campaign_id: str, changes: links.Changes) -> Campaign:
@@ -59,6 +79,7 @@ def amend(store: Store, caller: Caller, campaign_id: str, changes: links.Changes
         for row in (campaign, *_live_links(session, campaign)):
             links.set_terms(row, changes)
         _check_format(session, campaign)
+        caller.log(session, "campaign.changed", campaign_id=campaign.id, **links.terms_of(campaign))
         return campaign
 
 
@@ -85,10 +106,13 @@ def _inert(cell: str) -> str:
 
 
 def _grow(
-    session: Session, caller: Caller, campaign: Campaign, asset_ids: Sequence[str], members: Sequence[Member]
-) -> int:
-    present = [link.recipient.name for link in _live_links(session, campaign)]
-    newcomers = distinct(members, present)
+    session: Session,
+    caller: Caller,
+    campaign: Campaign,
+    asset_ids: Sequence[str],
+    newcomers: Sequence[Member],
+) -> None:
+    present = _holders(session, campaign, revoked=False)
     earlier = [asset for id in campaign.asset_ids if not (asset := session.get_one(Asset, id)).deleted_at]
     added = [
         owned(session, caller, Asset, id) for id in dict.fromkeys(asset_ids) if id not in campaign.asset_ids
@@ -98,16 +122,17 @@ def _grow(
         raise TooLargeError(
             f"A campaign holds at most {MOST_ASSETS} assets and {MOST_RECIPIENTS:,} recipients."
         )
-    if len(earlier) * len(newcomers) + len(added) * everyone > MOST_COPIES_PER_CALL:
+    orders = [*((asset, len(newcomers)) for asset in earlier), *((asset, everyone) for asset in added)]
+    symbols = sum(count * max(registered(asset).code_length, COPY_SYMBOLS) for asset, count in orders)
+    if symbols > MOST_SYMBOLS_PER_CALL:
         raise TooLargeError(
-            f"That would issue over {MOST_COPIES_PER_CALL:,} copies at once. Add them in parts."
+            "That would issue too many copies at once. Add the assets or the recipients in parts."
         )
 
     people = recipients.meet(session, caller, [*present, *(member.name for member in newcomers)])
     for asset in earlier:
         copies.issue_to(session, caller, asset, people[len(present) :])
     for asset in added:
-        registered(asset)
         copies.issue_to(session, caller, asset, people)
     campaign.asset_ids = [*campaign.asset_ids, *(asset.id for asset in added)]
     _check_format(session, campaign)
@@ -129,7 +154,6 @@ def _grow(
         {"link_id": link.id, "recipient_id": link.recipient_id, "campaign_id": campaign.id} for link in made
     )
     log.append(session, caller.workspace_id, caller.key_id, "link.made", entries)
-    return len(made) + len(added)
 
 
 def _check_format(session: Session, campaign: Campaign) -> None:
@@ -140,6 +164,11 @@ def _check_format(session: Session, campaign: Campaign) -> None:
         raise UnusableInputError(
             f"No asset comes as {campaign.format!r}. Ask for {', '.join(sorted(offered))}."
         )
+
+
+def _holders(session: Session, campaign: Campaign, *, revoked: bool) -> list[str]:
+    own = select(Recipient.name).join(Link).where(Link.campaign_id == campaign.id)
+    return list(session.scalars(own.where(Link.revoked_at.is_not(None) == revoked).distinct()))
 
 
 def _live_links(session: Session, campaign: Campaign) -> Sequence[Link]:

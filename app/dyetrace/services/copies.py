@@ -12,7 +12,7 @@ from dyetrace.codes.tardos import draw_codewords, unpack_biases, unpack_codeword
 from dyetrace.errors import TooLargeError
 from dyetrace.evidence.chain import commitment
 from dyetrace.services import recipients
-from dyetrace.services.access import Caller, Paging, add_once, owned, page
+from dyetrace.services.access import Caller, Paging, owned, page, replayed
 from dyetrace.services.assets import registered
 from dyetrace.services.recipients import Person
 from dyetrace.store import log
@@ -42,10 +42,10 @@ _Entry = tuple[str, datetime, bytes]
 def issue(store: Store, caller: Caller, asset_id: str, names: Sequence[str]) -> list[IssuedCopy]:
     """A copy for each name, in order. A recipient who already has one gets the same again."""
     with store.database.writing() as session:
-        asset = add_once(session, caller, owned(session, caller, Asset, asset_id))
+        asset = owned(session, caller, Asset, asset_id)
         if len(names) > (most := MOST_SYMBOLS_PER_CALL // registered(asset).code_length):
             raise TooLargeError(f"A code this long is issued to at most {most:,} recipients in one call.")
-        people = recipients.meet(session, caller, names)
+        people = recipients.meet(session, caller, names, again=bool(replayed(session, caller, asset.id)))
         copies = issue_to(session, caller, asset, people)
     issued = {person.name: _issued(asset, person.name, *copies[person.id]) for person in people}
     return [issued[name] for name in names]

@@ -33,6 +33,7 @@ class Delivery:
     size: int
     etag: str
     chunks: Callable[[int, int], Iterator[bytes]]
+    can_resume: bool = True
 
     @property
     def filename(self) -> str:

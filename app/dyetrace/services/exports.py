@@ -1,6 +1,6 @@
 """Asking for a trace's report, evidence or pictures, and what others need to check them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -45,7 +45,8 @@ def request(store: Store, caller: Caller, trace_id: str, form: Form) -> Export:
 def file_of(store: Store, export: Export) -> Delivery:
     if not (file := export.job.file(Role.CACHE)):
         raise GoneError("The file has expired. Ask for it again.")
-    return deliveries.of_file(store, file, f"{export.trace_id}-{export.form}")
+    delivery = deliveries.of_file(store, file, f"{export.trace_id}-{export.form}")
+    return replace(delivery, can_resume=False)  # the next request gets other bytes
 
 
 def signer(store: Store, session: Session) -> Signer:

@@ -50,22 +50,26 @@ def put(store: Store, role: Role, path: Path, format: Format = UNKNOWN_FORMAT) -
 @contextmanager
 def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator[list[File]]:
     """Store uploads for the block to give to a job. Those that it does not give are removed."""
-    stored: list[File] = []
+    stored, names = [], []
     try:
         for content in contents:
             with store.scratch.folder() as scratch:
-                with (scratch / "upload").open("wb") as copy:
+                with (upload := scratch / "upload").open("wb") as copy:
                     shutil.copyfileobj(content, copy, 2**20)
-                if not (scratch / "upload").stat().st_size:
+                if not upload.stat().st_size:
                     raise UnusableInputError(
                         "The file is empty. With curl, send its content as `-F file=@PATH`."
                     )
-                stored.append(put(store, role, scratch / "upload", _format_of(scratch / "upload")))
+                stored.append(put(store, role, upload, _format_of(upload)))
+                names.append(stored[-1].name)  # after a rollback, the rows can no longer be asked
         yield stored
     finally:
-        if spare := [file.name for file in stored if not file.job_id]:
+        spare = File.name.in_(names) & File.job_id.is_(None)
+        with store.database.reading() as session:
+            is_any = session.scalar(select(File.name).where(spare).limit(1))
+        if is_any:
             with store.database.writing() as session:
-                release(session, File.name.in_(spare) & File.job_id.is_(None))
+                release(session, spare)
             purge(store)
 
 

@@ -15,6 +15,7 @@ from dyetrace.store.tables import Job, Status, now
 
 MAX_ATTEMPTS = 3
 LONGEST_RESEND = timedelta(minutes=5)
+LONGEST_TROUBLE = timedelta(days=3)
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +79,14 @@ def put_off(store: Store, attempt: Job, seconds: float = 0) -> None:
         if job := _held(session, attempt):
             job.status, job.token, job.attempts = Status.QUEUED, None, job.attempts - 1
             job.due_at = now() + timedelta(seconds=seconds)
+
+
+def wait_out(store: Store, attempt: Job, trouble: DyetraceError) -> None:
+    """Put a job off while the store is away or full, ever longer, since the job may be what fills it."""
+    if (age := now() - attempt.created_at) < LONGEST_TROUBLE:
+        put_off(store, attempt, min(age / 4, LONGEST_RESEND).total_seconds())
+    else:
+        fail(store, attempt, trouble)
 
 
 def sweep(store: Store, send: Send, *, all_queued: bool = False) -> None:

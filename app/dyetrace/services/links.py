@@ -65,6 +65,7 @@ def create(store: Store, caller: Caller, copy_id: str, terms: Changes) -> Link:
 def amend(store: Store, caller: Caller, link_id: str, changes: Changes) -> Link:
     with store.database.writing() as session:
         set_terms(link := owned(session, caller, Link, link_id), changes)
+        caller.log(session, "link.changed", link_id=link.id, **terms_of(link))
         return link
 
 
@@ -73,6 +74,11 @@ def revoke(store: Store, caller: Caller, link_id: str) -> None:
         if not (link := owned(session, caller, Link, link_id)).revoked_at:
             link.revoked_at = now()
             caller.log(session, "link.revoked", link_id=link.id)
+
+
+def terms_of(row: Terms) -> dict[str, str | None]:
+    """As the log holds them."""
+    return {name: None if (term := getattr(row, name)) is None else str(term) for name in TERMS}
 
 
 def set_terms(row: Terms, changes: Changes) -> None:

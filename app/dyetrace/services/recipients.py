@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.orm import Session
 
+from dyetrace.errors import GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller, owned
 from dyetrace.store import log
@@ -23,13 +24,15 @@ class Person:
     salt: bytes
 
 
-def meet(session: Session, caller: Caller, names: Sequence[str]) -> list[Person]:
+def meet(session: Session, caller: Caller, names: Sequence[str], *, again: bool = False) -> list[Person]:
     """The recipients of these names, in order and each once, adding those that the workspace has not met."""
     names = list(dict.fromkeys(names))
     met = select(Recipient.id, Recipient.name, Recipient.salt).where(
         Recipient.workspace_id == caller.workspace_id, Recipient.name.in_(names)
     )
     people = {row.name: Person(*row) for row in session.execute(met)}
+    if again and len(people) < len(names):
+        raise GoneError("This request was made before, and one of its recipients has since been erased.")
     if new := [
         Person(new_id("rcp"), name, os.urandom(log.SALT_BYTES)) for name in names if name not in people
     ]:

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -18,11 +18,12 @@ NO_DELIMITER = "\x1f"
 HEADER_SEARCH_ROWS = 20  # titles and notes may stand above the header
 ADDRESS = re.compile(r"[^@\s,;<>]+@[^@\s,;<>.]+(\.[^@\s,;<>.]+)+")
 NAMED_ADDRESS = re.compile(r"[^<>@]*<(.*)>|mailto:(.*)", re.IGNORECASE)
-INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+INVISIBLE = re.compile("[\0-\b\x1b\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 ADDRESS_HEADING = re.compile(
     r"(work|contact|primary|adresse)?(e?mails?|courriel|correo)(address|adress?e|electronico)?(es)?"
 )
-HEADINGS = (re.compile("recipients?"), ADDRESS_HEADING, re.compile("(full)?names?"))  # the surest first
+NAME_HEADING = re.compile("(full)?names?")
+HEADINGS = (re.compile("recipients?"), ADDRESS_HEADING, NAME_HEADING)  # the surest first
 SAY_WHICH = "Head it `email` or `recipient`, or give its heading as `column`."
 
 Rows = Sequence[Sequence[str]]
@@ -43,6 +44,7 @@ class _Layout:
     headings: Sequence[str]
     column: int
     holds_addresses: bool
+    pattern: re.Pattern[str] | None = None
 
 
 def distinct(members: Iterable[Member], known: Iterable[str] = ()) -> list[Member]:
@@ -57,11 +59,18 @@ def read(content: bytes, *, column: str | None = None, encoding: str | None = No
     """Every recipient of a CSV file, duplicates included. If any row is faulty, all such rows are named."""
     text = _decoded(content, encoding)
     layout, members, faults = _layout(text, column), [], []
+    firsts: dict[str, tuple[int, Sequence[str]]] = {}
     for number, cells in enumerate(_rows(text, layout.delimiter), 1):
         if number <= layout.header_rows or not any(cells) or cells == layout.headings:
             continue
         name = _address(cells[layout.column]) if layout.column < len(cells) else ""
+        earlier, alike = firsts.setdefault(name, (number, cells))
         if fault := _fault(name, cells, layout):
+            faults.append((number, fault))
+        elif alike != cells and not ADDRESS.fullmatch(name):
+            fault = (
+                f"Row {earlier} has the same recipient and other details. If they are two, tell them apart."
+            )
             faults.append((number, fault))
         others = enumerate(zip(layout.headings, cells, strict=False))
         members.append(
@@ -102,15 +111,16 @@ def _rows(text: str, delimiter: str, most: int | None = None) -> list[list[str]]
 def _layout(text: str, column: str | None) -> _Layout:
     """By a heading that we know or, in a list without a header, by the one column of addresses."""
     tops = {delimiter: _rows(text, delimiter, HEADER_SEARCH_ROWS) for delimiter in NO_DELIMITER + DELIMITERS}
-    for pattern in [re.compile(re.escape(_word(column)))] if column else HEADINGS:
-        if found := [
-            layout for delimiter, rows in tops.items() for layout in _headed(delimiter, rows, pattern)
-        ]:
-            widest = max(found, key=lambda layout: (len(layout.headings), layout.header_rows, -layout.column))
-            if sum(bool(pattern.fullmatch(_word(heading))) for heading in widest.headings) > 1:
-                raise UnusableInputError(f"Row {widest.header_rows} heads two columns alike. Rename one.")
-            if pattern is not HEADINGS[-1] or widest.holds_addresses or "@" not in text:
-                return widest
+    patterns = [re.compile(re.escape(_word(column)))] if column else HEADINGS
+    if found := [layout for delimiter, rows in tops.items() for layout in _headed(delimiter, rows, patterns)]:
+        layout = max(found, key=_likeness_to_a_header)
+        if (
+            sum(bool(layout.pattern and layout.pattern.fullmatch(_word(each))) for each in layout.headings)
+            > 1
+        ):
+            raise UnusableInputError(f"Row {layout.header_rows} heads two columns alike. Rename one.")
+        if layout.pattern is not NAME_HEADING or layout.holds_addresses or "@" not in text:
+            return layout
     if column:
         raise UnusableInputError(f"No column is headed {column!r}.")
     for delimiter, rows in tops.items():
@@ -121,24 +131,38 @@ def _layout(text: str, column: str | None) -> _Layout:
     raise UnusableInputError(f"It is not clear which column holds the recipients. {SAY_WHICH}")
 
 
-def _headed(delimiter: str, rows: Rows, pattern: re.Pattern[str]) -> list[_Layout]:
-    layouts = []
+def _headed(delimiter: str, rows: Rows, patterns: Sequence[re.Pattern[str]]) -> Iterator[_Layout]:
+    """Each row above the first address that could be the header, with its surest column."""
     for number, cells in enumerate(rows, 1):
-        for place, cell in enumerate(cells):
-            if pattern.fullmatch(_word(cell)):
-                below = [row[place] for row in rows[number:] if place < len(row) and row[place]]
-                addresses = ADDRESS_HEADING.fullmatch(_word(cell)) or 2 * sum(
-                    "@" in each[1:] for each in below
-                ) > len(below)
-                layouts.append(_Layout(delimiter, number, cells, place, bool(addresses)))
-        if layouts:
-            break
-    return layouts
+        if any(ADDRESS.fullmatch(_address(cell)) for cell in cells):
+            return
+        known = (
+            (pattern, place)
+            for pattern in patterns
+            for place, cell in enumerate(cells)
+            if pattern.fullmatch(_word(cell))
+        )
+        for pattern, place in islice(known, cells not in rows[: number - 1]):
+            below = [row[place] for row in rows[number:] if place < len(row) and row[place]]
+            mostly_addresses = 2 * sum("@" in each[1:] for each in below) > len(below)
+            yield _Layout(
+                delimiter, number, cells, place, pattern is ADDRESS_HEADING or mostly_addresses, pattern
+            )
+
+
+def _likeness_to_a_header(layout: _Layout) -> tuple[int, int]:
+    """A title fills fewer cells than the header below it. Above a single column, it comes first."""
+    filled = sum(map(bool, layout.headings))
+    return filled, layout.header_rows if filled == 1 else -layout.header_rows
 
 
 def _fault(name: str, cells: Sequence[str], layout: _Layout) -> str | None:
     if layout.headings and any(cells[len(layout.headings) :]):
         return "It has more cells than the header. Put quotes around a cell that holds the separator."
+    if not layout.holds_addresses and any(
+        cell and not head for head, cell in zip(layout.headings, cells, strict=False)
+    ):
+        return f"It has a cell under no heading. Is row {layout.header_rows} the header?"
     if not name:
         return "It names no recipient."
     if any(len(cell) > LONGEST_NAME for cell in cells) or not name.isprintable():

@@ -13,6 +13,7 @@ from dyetrace.store.opening import Store
 from dyetrace.store.tables import Allowance, Asset, Campaign, Copy, Link
 
 ARCHIVE = "zip"  # the item that holds all the others
+LOGGED_PARTS = 100  # of one download, or anyone with a link could swell the log a byte at a time
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def begin(store: Store, token: str) -> Visit:
         rows.sort(key=lambda row: campaign.asset_ids.index(row[1].id))
     elif not rows:
         raise GoneError("This file has been withdrawn.")
-    items, seen = [], set[str]()
+    items, seen = list[Item](), set[str]()
     for copy_id, asset in rows:
         assert asset.registration
         title = asset.title or copy_id
@@ -82,9 +83,10 @@ def charge(
             if link.max_downloads and allowance.downloads >= link.max_downloads:
                 raise GoneError("This link's downloads are used up. Ask its sender for a new one.")
             allowance.downloads, allowance.bytes_left = allowance.downloads + 1, 2 * file.size - 1
-        allowance.bytes_left -= len(part)
+            allowance.parts = 0
+        allowance.bytes_left, allowance.parts = allowance.bytes_left - len(part), allowance.parts + 1
         session.add(allowance)
-        for copy_id in copy_ids:
+        for copy_id in copy_ids if allowance.parts <= LOGGED_PARTS else ():
             visit.caller.log(session, "copy.fetched", copy_id=copy_id, link_id=link.id, **file.account(part))
 
 

@@ -67,8 +67,9 @@ def sync(path: Path) -> None:
 
 
 def write_private(file: Path, text: str) -> None:
-    """Write a secret durably, for its owner's eyes only."""
-    file.touch(0o600)
-    file.write_text(f"{text}\n")
-    sync(file)
+    """Write a secret durably, whole or not at all, for its owner's eyes only."""
+    (draft := file.with_name(f".{file.name}")).touch(0o600)
+    draft.write_text(f"{text}\n")
+    sync(draft)
+    draft.replace(file)
     sync(file.parent)

@@ -55,7 +55,7 @@ class Database:
         """Drop earlier versions of rows from SQLite's write-ahead log. PostgreSQL vacuums by itself."""
         if self.engine.dialect.name == "sqlite":
             with closing(self.engine.raw_connection()) as connection:
-                connection.cursor().executescript(  # type: ignore[attr-defined]
+                connection.cursor().executescript(
                     "PRAGMA busy_timeout=2000; PRAGMA wal_checkpoint(TRUNCATE);"
                     f" PRAGMA busy_timeout={1000 * LOCK_WAIT_SECONDS}"
                 )
@@ -90,7 +90,10 @@ def _begin(connection: Connection) -> None:
         "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),
         "postgresql": (
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-            f"SELECT pg_advisory_xact_lock({WRITE_LOCK})",
+            # A process that hangs with the lock must not hold everyone else up for ever.
+            f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+            f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s';"
+            f" SELECT pg_advisory_xact_lock({WRITE_LOCK})",
         ),
     }[connection.dialect.name]
     connection.exec_driver_sql(writing if connection.get_execution_options().get("writing") else reading)

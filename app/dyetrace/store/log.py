@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
@@ -56,9 +55,3 @@ def first_break(session: Session, workspace_id: str) -> int | None:
         if (latest := latest.after(body)) != Head(sequence, stored):
             return sequence
     return None
-
-
-def about(session: Session, subject: str) -> list[dict[str, Any]]:
-    """What the log says of one row, oldest first."""
-    bodies = select(LogEntry.body).filter_by(subject=subject).order_by(LogEntry.sequence)
-    return [json.loads(body) for body in session.scalars(bodies)]

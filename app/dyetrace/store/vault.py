@@ -12,6 +12,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import SetupError
+from dyetrace.settings import SHORTEST_SECRET
 from dyetrace.store.blobs import write_private
 from dyetrace.store.tables import WrappedKey
 
@@ -77,6 +78,10 @@ def open_vault(session: Session, secret: str | None, secret_file: Path | None) -
                 " it, no copy can be rendered or traced."
             )
         secret = secret_file.read_text().strip()
+        if len(secret) < SHORTEST_SECRET:
+            raise SetupError(
+                f"The secret in {secret_file} is too short. Restore it, or at a first start delete it."
+            )
     vault = Vault(secret)
     if is_new:
         session.add_all(

@@ -189,7 +189,7 @@ def links() -> None:
         "allowances",
         reference("link_id", "links", primary_key=True),
         *primary(item=TEXT),
-        *required(downloads=NUMBER, bytes_left=NUMBER),
+        *required(downloads=NUMBER, bytes_left=NUMBER, parts=NUMBER),
     )
 
 

@@ -39,9 +39,10 @@ export async function campaignPage({ id }) {
 const unlessDeleted = (id) =>
   get(`/v1/assets/${id}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
-function added({ added, merged }) {
+function added({ added, merged, revoked }) {
   const repeats = merged > 0 && ` ${count(merged, "was", "were")} listed twice, or here already.`;
-  announce(`${count(added, "recipient")} added.`, repeats);
+  const barred = revoked > 0 && ` ${count(revoked, "was", "were")} left out, as their link was revoked.`;
+  announce(`${count(added, "recipient")} added.`, repeats, barred);
   return refresh();
 }
 

@@ -2,7 +2,7 @@
 
 import { post, upload } from "../api.js";
 import { folded, h, hint } from "../dom.js";
-import { dropZone, field, fields, form, input } from "./forms.js";
+import { dropZone, field, fields, form, input, tick } from "./forms.js";
 
 const ADDRESS = /^[^@\s]+@[^@\s]+$/;
 
@@ -40,11 +40,13 @@ export function rosterForms(campaign, added) {
       throw error;
     }
   };
-  const typed = async (data) => added(await post(path, { recipients: typedNames(data) }));
+  const typed = async (data) =>
+    added(await post(path, { recipients: typedNames(data), reinstate: data.has("reinstate") }));
+  const again = tick("Give a new link to any whose link was revoked", { name: "reinstate" });
   const about = hint("Its other columns, such as a first name, come back in the export.");
   return h(
     "div.halves",
     form("Import", imported, dropZone("CSV file", { multiple: false }), about, remedies),
-    form("Add recipients", typed, namesField()),
+    form("Add recipients", typed, namesField(), again),
   );
 }

@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from dyetrace import progress
 from dyetrace.codes.tardos import unpack_codeword
-from dyetrace.errors import ConflictError
+from dyetrace.errors import ConflictError, GoneError
 from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
 from dyetrace.evidence.result import Accused, Found, Reading, Result
 from dyetrace.exhibitor import Issued
@@ -64,7 +64,7 @@ def _drawn(bench: Bench, subject: _Subject, leak: File) -> Exhibit:
     issued, notes = None, []
     try:
         issued = _issued(bench, subject.copy)
-    except ConflictError as reason:
+    except (ConflictError, GoneError) as reason:
         notes.append(f"The copy cannot be shown. {reason}")
     pair = EXHIBITORS[subject.found.medium](bench.fetch(leak), issued, subject.reading.alignment)
     if subject.accused.pooled_copy_ids:

@@ -1,6 +1,7 @@
 """The one function that every runner calls."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from dyetrace.store.tables import Job, Kind
 RENEWALS_PER_LEASE = 4
 PROGRESS_SECONDS = 1.0
 PUT_OFF_SECONDS = 3.0
+STUCK_SECONDS = 60.0  # after being cancelled, with no report of progress
 
 WORK: dict[str, Callable[[Bench], leases.Record]] = {
     Kind.ASSET: register,
@@ -73,9 +75,12 @@ def _attempt(store: Store, attempt: Job) -> str:
             leases.complete(store, attempt, WORK[attempt.kind](bench))
     except _LeaseLostError:
         return "dropped"
-    except (NoPlaceError, UnavailableError) as reason:
+    except NoPlaceError:
         leases.put_off(store, attempt, PUT_OFF_SECONDS)
-        return f"put off: {str(reason) or 'no place for a long job'}"
+        return "put off: no place for a long job"
+    except UnavailableError as trouble:
+        leases.wait_out(store, attempt, trouble)
+        return f"put off: {trouble}"
     except DyetraceError as refusal:
         leases.fail(store, attempt, refusal)
         return "failed"
@@ -92,7 +97,7 @@ def _attempt(store: Store, attempt: Job) -> str:
 @contextmanager
 def _leased(store: Store, attempt: Job) -> Iterator[None]:
     """Renew the lease with the work's progress, and end the work at its next report once that fails."""
-    done, is_held = 0.0, True
+    done, held_at, is_held = 0.0, time.monotonic(), True
 
     def watch(share: float) -> None:
         nonlocal done
@@ -101,8 +106,12 @@ def _leased(store: Store, attempt: Job) -> Iterator[None]:
         done = max(done, share)
 
     def renew() -> None:
-        nonlocal is_held
-        is_held = leases.renew(store, attempt, done)
+        nonlocal held_at, is_held
+        if is_held := leases.renew(store, attempt, done):
+            held_at = time.monotonic()
+        elif time.monotonic() > held_at + STUCK_SECONDS:
+            logger.error("The job does not stop, so its process is ended")
+            os._exit(1)
 
     seconds = min(PROGRESS_SECONDS, store.settings.lease_seconds / RENEWALS_PER_LEASE)
     with repeating(renew, seconds), progress.watched(watch):

@@ -12,7 +12,7 @@ from dyetrace.arrays import Floats
 from dyetrace.audio.duration import is_lengthy
 from dyetrace.codes.merging import marked_ones, merged
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.errors import DyetraceError
+from dyetrace.errors import DyetraceError, GoneError
 from dyetrace.medium import Reading
 from dyetrace.registry import FINDERS, medium_of
 from dyetrace.services.work import catalogue
@@ -77,6 +77,11 @@ def _readings(bench: Bench, file: Path, named: str | None) -> Iterator[tuple[str
             }
         for done, (asset_id, hint) in enumerate(hints.items()):
             with progress.stage(0.3, 1), progress.step(done, len(hints)):
-                source = source_of(bench, asset_id)
+                try:
+                    source = source_of(bench, asset_id)
+                except GoneError:  # it was deleted while the trace ran
+                    continue
                 reading = leak.read(source.master, source.carrier, hint)
+                if named and hint is not None and not reading:
+                    reading = leak.read(source.master, source.carrier)
             yield asset_id, source, reading

@@ -31,7 +31,7 @@ class Campaign(Terms):
 
 
 class Allowance(Base):
-    """How often one ``item`` of a link was downloaded, and the bytes left for resuming the last time."""
+    """How often one ``item`` of a link was downloaded, and the last time's ``parts`` and ``bytes_left``."""
 
     __tablename__ = "allowances"
 
@@ -39,6 +39,7 @@ class Allowance(Base):
     item: Mapped[str] = mapped_column(primary_key=True)
     downloads: Mapped[int]
     bytes_left: Mapped[int]
+    parts: Mapped[int]
 
 
 class Link(Terms):
