@@ -14,6 +14,7 @@ import typer
 from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.codes.payload import SYMBOLS
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.marks.marker import SCHEMES
 from dyetrace.image.marks.mask import mask
@@ -65,8 +66,11 @@ def attacks(marked: Path, victim: Path, scheme: str) -> Iterator[tuple[str, Path
     waves = fft.fft2(tile)[CYCLES[:, 1], CYCLES[:, 0]]
     pilot, fold = (repeated(each, size_of(estimate)) for each in (summed(waves / np.abs(waves)), tile))
     yield "strip the pilot", marked, -(design.pilot_share**0.5) * levels * pilot / pilot.std()
+    for depth in (1, 2):
+        ones = np.ones(SYMBOLS, np.float32)
+        yield f"overwrite at depth {depth}", marked, design.change(canvas.luma, depth * levels, ones)[0]
     for name, pattern in (("fold", fold), ("estimate", estimate)):
-        for depth in (0.7, 1, 1.4, 2):
+        for depth in (1, 1.4, 2):
             yield f"strip the {name} at depth {depth}", marked, -depth * levels * pattern / pattern.std()
         yield f"lift the {name}", victim, victims * pattern / pattern.std()
 

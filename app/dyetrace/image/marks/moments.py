@@ -22,9 +22,9 @@ ORDERS = np.array([(0, m) for m in range(3, 7)] + [(n, m) for n in (1, 2) for m 
 TILE_BLOCKS = TILE_PIXELS // BLOCK_PIXELS
 ROUND_BLOCKS = 8  # a square of this side carries every symbol once
 FLOOR_SHARE = 0.7  # of a moment's allowance; at lambda = 1 a magnitude on this floor uses all of it
-LEAST_GAIN = 0.05
+LEAST_GAIN = 0.05  # of a block; a trial that shows less was lost in the block's own noise
 NOISE_LEVELS = 7.0  # a block whose magnitudes are below this may show only what a codec did to it
-ROUNDING_LEVELS = 0.5
+ROUNDING_LEVELS = 0.5  # a block whose magnitudes are below this is flat
 FITTED_MAGNITUDES = 4000  # or more; they are taken at an odd stride, which meets every order
 
 
@@ -122,6 +122,7 @@ def _operators() -> tuple[Floats, Floats]:
 
 
 def blocks_of(plane: Floats) -> Floats:
+    """The whole blocks, as (rows, columns, pixels)."""
     rows, columns = (side // BLOCK_PIXELS for side in plane.shape)
     whole = floats(plane[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS])
     blocks = whole.reshape(rows, BLOCK_PIXELS, columns, BLOCK_PIXELS).swapaxes(1, 2)

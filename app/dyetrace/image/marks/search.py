@@ -8,6 +8,7 @@ from PIL import Image
 
 from dyetrace.arrays import Floats
 from dyetrace.image.canvas import CANVAS_PIXELS
+from dyetrace.image.marks.moments import BLOCK_PIXELS
 from dyetrace.image.marks.outline import straightened
 from dyetrace.image.marks.pilot import Pilot
 from dyetrace.image.marks.spokes import Spectrum, Tips
@@ -17,6 +18,7 @@ from dyetrace.image.planes import Size, fitted, floats, reduced, scaled, size_of
 
 LEAST_SIDE_PIXELS = 48  # a narrower plane has too coarse a spectrum
 LONGEST_SIDE_PIXELS = 8192  # of a level; the rest of a longer strip adds work and little else
+WORTHWHILE_ENLARGEMENT = 1.3  # a level nearer than this to the first would show nothing new
 WINDOWS_ACROSS = 3.0  # on a square leak; perspective is nearly affine in a window of that size
 LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.6  # of a window's side
@@ -33,7 +35,7 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     size = fitted(leak.size, CANVAS_PIXELS)
     canvas = reduced(leak, size)
     level = _level(canvas, leak)
-    if min(canvas.size) < 4:
+    if min(canvas.size) < BLOCK_PIXELS:  # no mark is ever that narrow
         return
     yield View(level)
     yield from _found(level, pilot, [_whole(level)])
@@ -42,7 +44,7 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     yield from _found(level, pilot, _windows(size_of(level.luma)))
     # An enlarged crop shows its pilot better at a smaller size, and part of a large screenshot at a larger.
     others = [(canvas, scaled(size, 1 / 2)), (canvas, scaled(size, 1 / 4))]
-    if leak.width > 1.3 * canvas.width:
+    if leak.width > WORTHWHILE_ENLARGEMENT * canvas.width:
         others.append((leak, fitted(leak.size, 4 * CANVAS_PIXELS)))
     for source, size in others:
         if min(size) >= LEAST_SIDE_PIXELS:

@@ -35,7 +35,8 @@ def tracked(level: Level, warp: Warp, pilot: Pilot) -> Warp:
     offsets = (middles(*start.shape[:2]) - warp.seed).reshape(-1, 2)
     basis = _basis(offsets)
     doubts: Floats = np.where(np.abs(offsets).max(axis=1) < warp.radius, SEED_DOUBT_PIXELS, np.inf)
-    fitted, most = np.zeros_like(offsets), 0.0
+    fitted: Floats = np.zeros_like(offsets)
+    most = 0.0
     for _ in range(ROUNDS):
         shifts, precisions = _shifts(_cell_phasors(level, warp, pilot), doubts)
         if not most:
@@ -46,7 +47,7 @@ def tracked(level: Level, warp: Warp, pilot: Pilot) -> Warp:
         weighted = basis.T * precisions
         covariance = np.linalg.inv(weighted @ basis + np.eye(basis.shape[1]))
         fitted = basis @ (covariance @ (weighted @ (fitted + shifts)))
-        doubts = np.sqrt(((basis @ covariance) * basis).sum(axis=1) + SEED_DOUBT_PIXELS**2 / 2)
+        doubts = floats(np.sqrt(((basis @ covariance) * basis).sum(axis=1) + SEED_DOUBT_PIXELS**2 / 2))
         warp = replace(warp, places=floats(start + (fitted @ warp.matrix.T).reshape(start.shape)))
     return warp
 
