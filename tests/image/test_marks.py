@@ -197,9 +197,11 @@ def test_every_page_is_marked(desk, master):
         assert list(desk.finds(pages)) == [("tiles", PAYLOAD)]
 
 
-def test_two_marks_in_one_picture_are_both_read(desk, marked):
-    twice = desk.marked(marked["tiles"], "moments", LONG_PAYLOAD)
-    assert set(desk.finds(twice)) == {("tiles", PAYLOAD), ("moments", LONG_PAYLOAD)}
+@pytest.mark.parametrize("first", SCHEMES)
+@each_scheme
+def test_two_marks_in_one_picture_are_both_read(desk, marked, first, scheme):
+    twice = desk.marked(marked[first], scheme, LONG_PAYLOAD)
+    assert set(desk.finds(twice)) == {(first, PAYLOAD), (scheme, LONG_PAYLOAD)}
 
 
 @each_scheme
