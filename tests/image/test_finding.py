@@ -250,3 +250,22 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
         assert leak.resembles(ImageFinder().fingerprint(master)) != Content.DIFFERS
     assert (reading.alignment["page"], reading.symbols.clarity(codeword) > 20) == (2, True)
     assert reading.alignment["share_of_master"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path):
+    rng = np.random.default_rng(1)
+    scene(rng, (512, 384)).save(master := tmp_path / "master.png")
+    carrier = Carrier(b"key", tardos.draw_biases(1024, rng.bytes))
+    codeword = rng.random(1024) < carrier.biases
+    ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "png")
+    crop, framed = (
+        Image.open(tmp_path / "copy").crop((100, 70, 400, 300)),
+        Image.new("RGB", (640, 480), "white"),
+    )
+    framed.paste(crop, (150, 110))
+
+    def clarity(leak):
+        leak.save(tmp_path / "leak.jpg")
+        return ImageCopies().read(master, carrier, tmp_path / "leak.jpg").symbols.clarity(codeword)
+
+    assert clarity(framed) > 0.75 * clarity(crop) > 20

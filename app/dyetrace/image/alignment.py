@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Bits, Floats
 from dyetrace.image import flow, geometry, keypoints, templates
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.flow import Agreement, Warp
@@ -18,6 +18,7 @@ from dyetrace.image.lookalikes import agreement_along_lines
 from dyetrace.image.planes import (
     Size,
     averaged,
+    enlarged,
     fitted,
     floats,
     reduced,
@@ -40,7 +41,6 @@ CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
 SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
-WHOLE_SHARE = 0.8  # with fewer patches matching, the frames overlap where the leak shows something else
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
 
 
@@ -48,11 +48,13 @@ SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by les
 class Alignment:
     """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values.
 
+    ``sure`` is 1 in the part that surely shows the master, and not something that was put around it.
     One that ``needs_mark`` agrees with the master too little, or only in its lines, to count without one.
     """
 
     luma: Floats
     inside: Floats
+    sure: Floats
     report: dict[str, Any]
     needs_mark: bool
 
@@ -77,7 +79,8 @@ def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterat
         return
     for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        yield Alignment(luma, inside, _report(fit, canvas, leak.grey.size), fit.needs_mark)
+        sure = enlarged(floats(part := fit.agreement.part), canvas.size)
+        yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.grey.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
@@ -179,14 +182,12 @@ def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
     return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
 
 
-def _report(fit: _Fit, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
+def _report(fit: _Fit, part: Bits, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
     to_canvas = rescaling(canvas.picture.size, canvas.size)
     homography = fit.warp.nearest_homography(fit.agreement.matched)
     if not geometry.is_plausible(homography, canvas.size):
         homography = fit.warp.homography
-    is_whole = fit.agreement.share >= WHOLE_SHARE  # then the smooth parts, which match nothing, belong too
-    part = geometry.UNIT_SQUARE if is_whole else geometry.hull(fit.agreement.matched)
-    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size, part)
+    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size, geometry.hull(part))
     edges = np.array([in_master.min(axis=0, initial=1), in_master.max(axis=0, initial=0)])
     region = (edges * canvas.picture.size).round().astype(int).ravel().tolist()
     return {

@@ -21,6 +21,8 @@ BUMPS_A_SIDE = 8
 BEND_PIXELS = 1.0  # the size expected of each bump; the larger, the more the warp follows noise
 SHIFT_PIXELS = 10.0  # the same for the polynomial terms, which correct the homography
 TEXTURED_ENERGY = 0.12  # of normalised detail, which is near 1 in full texture
+WHOLE_SHARE = 0.8  # with fewer patches matching, the leak may show something else within the master's frame
+BODY_SHARE, BODY_DENSITY = 0.5, 0.25  # matches around a patch: of the compared ones, and of all
 MATCHED_CORRELATION = 0.7
 
 
@@ -80,6 +82,15 @@ class Agreement:
     def area(self) -> float:
         """The share of the whole master that is matched."""
         return float(self.matched.mean())
+
+    @property
+    def part(self) -> Bits:
+        """The patches that show the master: all, with the smooth ones, or else those that match in a body."""
+        near_matched, near_compared = (blurred(floats(each), 1.5) for each in (self.matched, self.compared))
+        body: Bits = self.matched & (near_matched > np.maximum(BODY_SHARE * near_compared, BODY_DENSITY))
+        return (
+            body if self.share < WHOLE_SHARE and body.sum() > self.matched.sum() / 2 else np.ones_like(body)
+        )
 
 
 def detail(plane: Floats) -> Floats:

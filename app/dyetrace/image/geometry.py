@@ -35,9 +35,7 @@ def to_shares(size: Size) -> Floats:
     return translation(0.5, 0.5) @ rescaling(size, (1, 1))
 
 
-def outlines(
-    homography: Floats, size: Size, bounds: Size, part: Floats = UNIT_SQUARE
-) -> tuple[Floats, Floats]:
+def outlines(homography: Floats, size: Size, bounds: Size, part: Floats) -> tuple[Floats, Floats]:
     """What of a mapped picture's convex ``part`` lies within ``bounds``, in shares of each of the two."""
     between = to_shares(bounds) @ homography @ np.linalg.inv(to_shares(size))
     # OpenCV's tolerances are made for pixels.

@@ -106,9 +106,11 @@ def _toned(canvas: Canvas, opacity: Floats, leak: Alignment) -> Floats:
         np.stack([sampled(t)[inside] for t in terms], axis=1),
         sampled(leak.luma - canvas.luma)[inside],
     )
-    error = change - np.median(change) if inside.any() else change
+    # A border around a crop may fill most of the frame, so the scale of errors is taken from the sure part.
+    sure = sampled(leak.sure)[inside] > 0.5
+    error = change - np.median(change[sure]) if sure.any() else change
     for _ in range(TONE_ROUNDS):
-        spread = 1 + 2 * np.median(np.abs(error)) if inside.any() else 1
+        spread = 1 + 2 * np.median(np.abs(error[sure])) if sure.any() else 1
         weighted = design.T / (1 + (error / spread) ** 2) ** 2
         fit = np.linalg.solve(weighted @ design + 1e-4 * np.eye(len(terms)), weighted @ change)
         error = change - design @ fit
