@@ -60,9 +60,10 @@ def signal(blocks: Iterable[Floats], rate: int, mark: Mark) -> Iterator[tuple[Fl
 
 
 def _polarities(samples: Floats) -> Floats:
-    """A channel that opposes the first gets the opposite noise, or a plain sum would lay the noise bare."""
+    """A channel that opposes the first loud one gets the opposite noise, or their sum would lay it bare."""
     powers = np.vecdot(samples, samples)
-    opposed = samples @ samples[0] < OPPOSED_CORRELATION * (powers + powers[0]) / 2
+    leader = np.argmax(powers >= powers.max() / 4)  # not the loudest, which would change from batch to batch
+    opposed = samples @ samples[leader] < OPPOSED_CORRELATION * (powers + powers[leader]) / 2
     return np.where(opposed, np.float32(-1), np.float32(1))[:, None, None]
 
 
