@@ -1,6 +1,5 @@
 """What the places that the index gave spare a reader: most of a long master, and most of a long leak."""
 
-import math
 from collections.abc import Sequence
 from itertools import product
 
@@ -20,7 +19,7 @@ MOST_PITCHES = 3
 
 def excerpts(places: Sequence[Place], master: Recording, leak: Track) -> list[range]:
     """The seconds of the master that are worth decoding, in order and apart. Empty if they are most of it."""
-    seconds = master.stated_seconds or 8 * master.file.stat().st_size / (master.bit_rate or math.inf)
+    seconds = master.rough_seconds
     spans: list[range] = []
     for start, stop in sorted(_in_master(place, 0, leak.length / RATE, REACH_SECONDS) for place in places):
         first, last = max(0, int(start) - SLACK_SECONDS), max(0, int(stop)) + SLACK_SECONDS

@@ -41,6 +41,11 @@ class Recording:
     has_video: bool
     tags: Mapping[str, str]
 
+    @property
+    def rough_seconds(self) -> float:
+        """As stated, or else by the file's size. 0 if neither tells."""
+        return self.stated_seconds or 8 * self.file.stat().st_size / (self.bit_rate or float("inf"))
+
 
 def probe(file: Path) -> Recording:
     """Read the headers, and refuse a file that holds no sound or is beyond the limits."""
@@ -131,7 +136,7 @@ def blocks(
     if not salvage and containers.is_chained(recording.file, recording.container):
         raise UnusableInputError("The file is several recordings joined end to end. Export them as one.")
     stated = round((recording.stated_seconds or 0) * recording.rate)
-    count = 0
+    count, expected = 0, recording.rough_seconds * recording.rate
     try:
         for position, block in _placed(recording, start, salvage):
             count = position + block.shape[1]
@@ -139,7 +144,7 @@ def blocks(
             if stated and position <= stated + recording.rate < count:  # the header understates
                 _check_packets(recording)
             wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
-            progress.report(count / stated if stated and stop is None else 0)
+            progress.report(count / expected if expected and stop is None else 0)
             if wanted.size:
                 yield _finite(wanted, salvage)
             if stop is not None and count >= stop:

@@ -43,7 +43,7 @@ def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
     subjects = list(filter(None, chain.from_iterable(turns)))
     chosen, drawn = subjects[:MOST_EXHIBITS], []
     for done, subject in enumerate(chosen):
-        with progress.stage(done / len(chosen), (done + 1) / len(chosen)):
+        with progress.step(done, len(chosen)):
             drawn.append(_drawn(bench, subject, leaks[subject.reading.file]))
     return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
 
