@@ -21,7 +21,7 @@ from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
 from dyetrace.media.image.picture import Encoding, Picture, on_white
 from dyetrace.media.image.reading import format_of, read_leak
-from dyetrace.media.image.writing import write_changed
+from dyetrace.media.image.writing import write_marked
 from dyetrace.medium import Carrier
 from dyetrace.services.work.media import Source
 from dyetrace.services.work.trial import settle
@@ -42,7 +42,9 @@ def compose(pictures: Path, megapixels: float, master: Path, format: str, bits: 
         piece = on_white(read_leak(next(files)).image(), "RGB")
         mosaic.paste(piece.resize((width, height), Image.Resampling.BILINEAR), (column * width, row * height))
     pixels = np.array(mosaic) if bits == 8 else np.asarray(mosaic) * np.uint16(257)
-    write_changed(Picture(pixels, "RGB", Encoding("png")), np.zeros((1, 1), np.float32), master, format)
+    write_marked(
+        Picture(pixels, "RGB", Encoding("png")), lambda _: np.zeros((1, 1), np.float32), master, format
+    )
 
 
 def register(master: Path) -> str:

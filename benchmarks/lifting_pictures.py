@@ -24,7 +24,7 @@ from dyetrace.image.marks.whitening import whitened
 from dyetrace.image.planes import blurred, size_of
 from dyetrace.marking import detect_file, mark_file
 from dyetrace.media.image.reading import read_master
-from dyetrace.media.image.writing import write_changed
+from dyetrace.media.image.writing import write_marked
 
 KEY, PAYLOAD = b"lifting", bytes.fromhex("0123456789abcdef")
 BAND_PIXELS = (0.8, 3.0)  # the two blurs whose difference is about the marks' band
@@ -42,7 +42,7 @@ def main(folder: Path) -> None:
                 mark_file(master, marked, KEY, PAYLOAD, scheme=scheme, format="png")
                 read_master(other).image().resize(read_master(marked).size).save(victim, compress_level=1)
                 for name, base, change in attacks(marked, victim, scheme):
-                    write_changed(read_master(base), change, forged, "png")
+                    write_marked(read_master(base), lambda _, change=change: change, forged, "png")
                     psnr_db = cv2.PSNR(cv2.imread(str(base)), cv2.imread(str(forged)))
                     outcomes[name].append((clarity(forged, scheme), psnr_db))
                     if "pilot" in name:

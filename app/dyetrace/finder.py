@@ -68,7 +68,7 @@ class Finder(Protocol):
     """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
 
     version: int
-    """Of the landmarks. Assets that were indexed by another are indexed again."""
+    """Of landmarks and fingerprints. Another's landmarks are made again, and its fingerprints not used."""
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         """The master's entries in the index, in batches."""

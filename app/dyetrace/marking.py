@@ -73,7 +73,8 @@ def mark_file(
             )
     raise UnusableInputError(
         f"A `{scheme}` mark could not be read back from this file as {format}, even at the most strength that"
-        " stays faint. Use a lossless format, a 64-bit payload, or a file that is longer, larger or richer."
+        " stays faint. Use a lossless format, a 64-bit payload, or a file that is longer, larger or richer:"
+        " 8 s of sound, or 256 pixels a side, is usually enough."
     )
 
 

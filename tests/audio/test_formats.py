@@ -230,3 +230,37 @@ def test_any_part_decodes_as_it_does_within_the_whole(studio, samples, format):
         noise = 0.05 if recording.codec == "aac" else 1e-6  # AAC's decoder makes up some bands at random
         np.testing.assert_allclose(part, whole[:, start : start + 9000], atol=noise)
     assert not list(decode.blocks(recording, start=whole.shape[1] + 1))
+
+
+@pytest.mark.parametrize("padding", [b"\0", bytes(3000), b"\x55" * 700], ids=len)
+def test_padding_after_an_mp3s_last_frame_changes_nothing(jingle, padding):
+    length = AudioCopies().survey(master := converted(jingle, "mp3")).properties["samples"]
+    master.write_bytes(master.read_bytes() + padding)
+    assert AudioCopies().survey(master).properties["samples"] == length
+
+
+def test_an_mp3_that_turns_from_mono_to_stereo_is_not_mixed_down(studio, samples):
+    parts = [
+        studio.save(name, part, subtype=None, format="MP3").read_bytes()
+        for name, part in (("a", samples[:, 0]), ("b", samples))
+    ]
+    (studio.folder / "joined").write_bytes(b"".join(parts))
+    with pytest.raises(UnusableInputError, match="joined"):
+        AudioCopies().survey(studio.folder / "joined")
+
+
+def test_a_flacs_trailing_tag_is_kept(studio, jingle):
+    master, tag = converted(jingle, "flac"), b"TAGNight Drive".ljust(128, b"\0")
+    master.write_bytes(master.read_bytes() + tag)
+    assert studio.render(master, "flac").read_bytes().endswith(tag)
+
+
+def test_a_webm_whose_clock_starts_late_is_whole(studio, jingle):
+    with av.open(converted(jingle, "webm")) as source, av.open(studio.folder / "late", "w", "webm") as late:
+        stream = late.add_stream_from_template(source.streams.audio[0])
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.pts = packet.dts = packet.pts + 2000
+            packet.stream = stream
+            late.mux(packet)
+    seconds = AudioCopies().survey(studio.folder / "late").properties["seconds"]
+    assert seconds == pytest.approx(soundfile.info(jingle).duration, abs=0.05)

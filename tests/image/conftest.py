@@ -9,7 +9,7 @@ from dyetrace.codes import tardos
 from dyetrace.image.copies import ImageCopies
 from dyetrace.image.synthetic import paint
 from dyetrace.media.image.reading import read_master
-from dyetrace.media.image.writing import notes_on, write_changed
+from dyetrace.media.image.writing import notes_on, write_marked
 from dyetrace.medium import Carrier
 from tests.image.files import encoded
 
@@ -70,7 +70,9 @@ def lightened(tmp_path):
         (tmp_path / "master").write_bytes(data)
         picture = read_master(tmp_path / "master")
         said = " ".join(notes_on(picture))
-        write_changed(picture, np.float32(change), tmp_path / "marked", format or picture.encoding.format)
+        write_marked(
+            picture, lambda _: np.float32(change), tmp_path / "marked", format or picture.encoding.format
+        )
         return (tmp_path / "marked").read_bytes(), said
 
     return lightened

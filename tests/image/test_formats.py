@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
-from dyetrace.errors import UnsupportedMediaError, UnusableInputError
+from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.media.image.reading import format_of, read_master
 from tests.image.files import PROFILE, decoded, ten_bits
 
@@ -99,7 +99,6 @@ def test_each_page_carries_the_copys_mark(register, scene):
     assert (asset.survey.properties["pages"], asset.survey.formats) == (2, ["tiff"])
     copy = asset.copy()
     assert asset.clarity(copy) > NAMING_CLARITY
-    second.save(asset.master, "png")
     assert asset.clarity(read_master(copy).further_pages[0].image()) > NAMING_CLARITY
 
 
@@ -167,3 +166,29 @@ def test_a_format_that_would_lose_something_is_refused(register, scene, mode, fo
 def test_an_unknown_format_is_refused(asset):
     with pytest.raises(UnsupportedMediaError, match="png"):
         asset.copy("wav")
+
+
+def test_a_blank_page_does_not_lay_bare_the_pattern_of_the_others(register, scene):
+    asset = register(scene, "tiff", save_all=True, append_images=[Image.new("RGB", scene.size, "grey")])
+    before, after = (read_master(file).pages for file in (asset.master, asset.copy()))
+    first, blank = (
+        np.ravel(new.pixels.astype(int) - old.pixels) for old, new in zip(before, after, strict=True)
+    )
+    assert abs(np.corrcoef(first, blank)[0, 1]) < 0.05
+
+
+def test_the_forecast_is_told_of_a_later_page_of_two_tones_and_of_one_ink_in_alpha(register, scene):
+    assert (
+        "few tones"
+        in register(scene, "tiff", save_all=True, append_images=[scene.convert("1")]).survey.caveat
+    )
+    assert (
+        "one ink"
+        in register(Image.merge("LA", [Image.new("L", scene.size), scene.convert("L")])).survey.caveat
+    )
+    assert register(Image.merge("LA", [scene.convert("L")] * 2)).survey.caveat is None
+
+
+def test_a_picture_of_one_endless_column_is_refused_from_its_header(register):
+    with pytest.raises(TooLargeError, match="pixels long"):
+        register(Image.new("L", (1, 200_000)))

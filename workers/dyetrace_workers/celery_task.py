@@ -12,7 +12,9 @@ from dyetrace_workers.celery_app import TASK_NAME
 
 @cache
 def _store() -> Store:
-    return open_store(Settings())
+    store = open_store(Settings())
+    store.scratch.take_temporary_files()
+    return store
 
 
 @shared_task(name=TASK_NAME)  # type: ignore[untyped-decorator]

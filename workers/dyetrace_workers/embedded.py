@@ -90,6 +90,7 @@ def _work(settings: Settings, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     store = open_store(settings)
+    store.scratch.take_temporary_files()
     with closing(store.database), suppress(EOFError, ConnectionError):
         while True:
             pipe.send("ready")

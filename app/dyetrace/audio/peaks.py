@@ -75,8 +75,8 @@ def _found(samples: Floats, first: int) -> Peaks:
     )
     frames, bands = (places + 1 for places in np.nonzero(is_peak[1:-1, 1:-1]))
     heights = salience[frames, bands]
-    late = _vertex(salience[frames - 1, bands], heights, salience[frames + 1, bands])
-    high = _vertex(salience[frames, bands - 1], heights, salience[frames, bands + 1])
+    late = vertex(salience[frames - 1, bands], heights, salience[frames + 1, bands])
+    high = vertex(salience[frames, bands - 1], heights, salience[frames, bands + 1])
     seconds = (start + frames + late) * HOP_SECONDS
     cents = np.interp(bands + high, np.arange(len(CENTS)), CENTS)
     order = np.argsort(seconds, kind="stable")
@@ -104,7 +104,7 @@ def _highest(values: Floats, reach: int) -> Floats:
     return highest
 
 
-def _vertex(before: Floats, at: Floats, after: Floats) -> Floats:
+def vertex(before: Floats, at: Floats, after: Floats) -> Floats:
     """Where a parabola through three points is highest, in steps from the middle one."""
     return np.asarray((after - before) / (2 * (2 * at - before - after) + 1e-12))
 

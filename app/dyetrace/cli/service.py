@@ -29,6 +29,7 @@ def serve(
     else:
         from dyetrace_workers.embedded import embedded_pool as runner
     logs.configure()
+    store.scratch.take_temporary_files()
     app = create_app(store, runner(store.settings), lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(

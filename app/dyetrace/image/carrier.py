@@ -33,11 +33,12 @@ class Layout:
     mask: Floats
 
     @classmethod
-    def of(cls, canvas: Canvas, carrier: Carrier) -> Self:
+    def of(cls, canvas: Canvas, carrier: Carrier, page: int = 0) -> Self:
+        """Each page has a pattern of its own, or a blank one would show how to clean the others."""
         shape = cells.shape(canvas.size)
         count = math.prod(shape)
-        positions = keyed.permutation(carrier.key, "image positions", count) % carrier.code_length
-        signs = keyed.signs(carrier.key, "image signs", count)
+        positions = keyed.permutation(carrier.key, f"image positions {page}", count) % carrier.code_length
+        signs = keyed.signs(carrier.key, f"image signs {page}", count)
         # Scaled so that symbols of +-1 give a pattern of unit variance.
         amplitudes = BAND_WEIGHTS * cells.HOP_PIXELS / np.linalg.norm(BAND_WEIGHTS)
         return cls(

@@ -1,5 +1,6 @@
 """Pictures as a `Medium`."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,6 +30,11 @@ CHAT_APP_QUALITY = 75
 FEW_TONES = 16
 FEW_TONES_SHARE = 0.99
 TONE_GAP_LEVELS = 3  # tones that lie closer, as in a clear sky, cannot be told from the mark by rounding
+SAMPLED_EVERY = 3
+ONE_INK_CAVEAT = (
+    "The picture is drawn in its transparency, with one ink, and transparency is not marked. A recipient who"
+    " fills their copy with that ink gets the master back without its mark. Give it a background."
+)
 FEW_TONES_CAVEAT = (
     "The picture has only a few tones. A recipient who rounds their copy to those, as a black-and-white scan"
     " does, gets the master back without its mark. Use a master with grey levels or texture if you can."
@@ -59,12 +65,11 @@ class ImageCopies:
         width, height = picture.size
         canvas = Canvas.of(picture)
         if np.ptp(canvas.luma) < BLANK_LEVELS:
+            name = "The first page" if picture.further_pages else "The picture"
             raise UnusableInputError(
-                "The picture is blank, so no leak could be matched to it. Upload one with some detail."
+                f"{name} is blank, so no leak could be matched to it. Upload one with some detail."
             )
         least = LEAST_CROP_CANVAS_PIXELS * width * height / canvas.luma.size
-        tones = picture.tones(FEW_TONES_SHARE)
-        has_few_tones = len(tones) <= FEW_TONES and np.ptp(tones) >= TONE_GAP_LEVELS * (len(tones) - 1)
         return Survey(
             format=picture.encoding.format,
             formats=formats_for(picture),
@@ -77,13 +82,15 @@ class ImageCopies:
                 "bits": picture.encoding.options.get("bit_depth", picture.bits),
                 "pages": len(picture.pages),
             },
-            caveat=FEW_TONES_CAVEAT if has_few_tones else None,
+            caveat=next(filter(None, map(_caveat, picture.pages)), None),
             notes=notes_on(picture),
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        numbers = itertools.count()
+
         def mark(page: Picture) -> Floats:
-            return Layout.of(Canvas.of(page), carrier).mark(2 * floats(codeword) - 1)
+            return Layout.of(Canvas.of(page), carrier, next(numbers)).mark(2 * floats(codeword) - 1)
 
         write_marked(read_master(master), mark, target, format)
 
@@ -98,6 +105,18 @@ class ImageCopies:
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
         with examine(leak) as examined:
             return examined.read(master, carrier)
+
+
+def _caveat(page: Picture) -> str | None:
+    """How a recipient could get this page back without its mark, if they could."""
+    tones = page.tones(FEW_TONES_SHARE)
+    if len(tones) <= FEW_TONES and np.ptp(tones) >= TONE_GAP_LEVELS * (len(tones) - 1):
+        return FEW_TONES_CAVEAT
+    if page.has_alpha:
+        sample = page.plain().pixels[::SAMPLED_EVERY, ::SAMPLED_EVERY]
+        if len(shown := sample[sample[..., -1] > 0][:, :-1]) and np.ptp(shown, axis=0).max() < BLANK_LEVELS:
+            return ONE_INK_CAVEAT
+    return None
 
 
 def _require_room(page: Picture, name: str) -> None:

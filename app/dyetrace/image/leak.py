@@ -36,7 +36,7 @@ class ImageLeak:
         """By the first page and alignment that shows a mark, or else the first that is sure without one."""
         chosen = None
         for number, page in enumerate(read_master(master).pages):
-            layout = Layout.of(canvas := Canvas.of(page), carrier)
+            layout = Layout.of(canvas := Canvas.of(page), carrier, number)
             for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
                 residual = compare(canvas, alignment)
                 marked = shows_pilot(residual, layout, carrier.biases)

@@ -1,6 +1,7 @@
 """Folders on this machine for work in progress."""
 
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,6 +37,10 @@ class Scratch:
 
     def remove(self, name: str) -> None:
         shutil.rmtree(self._folder / name, ignore_errors=True)
+
+    def take_temporary_files(self) -> None:
+        """For a process of the service. They hold masters, and can be far larger than the system's folder."""
+        tempfile.tempdir = str(self._folder)
 
     def has_room(self) -> bool:
         return shutil.disk_usage(self._folder).free > LEAST_FREE_BYTES

@@ -165,7 +165,7 @@ def marks() -> None:
         *worked(),
         *indexed(payload=TEXT),
         *optional(scheme=TEXT, strength=sa.Double, format=TEXT, format_version=NUMBER),
-        *optional(outcome=sa.JSON, fingerprint=BYTES),
+        *optional(outcome=sa.JSON, fingerprint_version=NUMBER, fingerprint=BYTES),
     )
     op.create_table(
         "detections", *worked(), *required(file_sha256=TEXT), *optional(scheme=TEXT, outcome=sa.JSON)

@@ -18,6 +18,7 @@ FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahea
 # low bands, where noise beats with the sound.
 MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.5, 2800: -10.5, 5600: -9.5}
 FULL_STRENGTH = 1.35  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
+LAST_RESORT = 3.0  # beyond this it is the other way round: at 4, the noise is 2 dB under the threshold
 MOST_SHARE = 10 ** (-25.8 / 10)  # of a frame's power, for the noise
 MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # before the frames smooth about half of it away
 FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share
@@ -39,8 +40,9 @@ class Masking:
 
         margins_db = np.interp(np.log(centres_hz), np.log(list(MARGINS_DB)), list(MARGINS_DB.values()))
         allowed = _ratio(margins_db) * strength**2 / bins_to_a_bark
-        beyond_full = max(1, strength / FULL_STRENGTH) ** 2
-        spreading = _ratio(_spreading_db(centres - centres[:, None])) * allowed / beyond_full
+        beyond_full = (min(max(strength, FULL_STRENGTH), LAST_RESORT) / FULL_STRENGTH) ** 2
+        nearer = max(1, strength / LAST_RESORT) ** 2 / beyond_full
+        spreading = _ratio(_spreading_db(centres - centres[:, None])) * allowed * nearer
         maskers = shares * (hertz >= LOWEST_MASKER_HZ)[:, None]
         self._from_tones = (maskers * _ratio(-6.025 - 0.275 * centres) @ spreading).astype(np.float32)
         self._from_noise = (maskers * _ratio(-2.025 - 0.175 * centres) @ spreading).astype(np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread import embedding, reader
-from dyetrace.audio.spread.masking import FULL_STRENGTH
+from dyetrace.audio.spread.masking import FULL_STRENGTH, LAST_RESORT
 from dyetrace.audio.track import Track
 from dyetrace.codes.payload import Detection
 from dyetrace.marker import Mark
@@ -13,13 +13,15 @@ from dyetrace.medium import Trial
 
 
 class Spread:
-    # The first steps buy a margin for damage. The last two are for short, noise-like sound that barely reads.
+    # The first steps buy a margin for damage. The others are for short or sparse sound that barely reads.
     trials: Sequence[Trial] = (
         Trial(1, 50),
         Trial(1.2, 30),
         Trial(FULL_STRENGTH, 20),
         Trial(2, 20),
-        Trial(3, 0),
+        Trial(LAST_RESORT, 22),
+        Trial(3.4, 22),
+        Trial(4, 0),
     )
 
     def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.peaks import vertex
 from dyetrace.audio.track import Track
 from dyetrace.audio.wavelet import packets
 from dyetrace.audio.wavelet.frames import FRAME
@@ -36,8 +37,7 @@ def origins(sound: Track, start: int, lattice: Lattice) -> Iterator[int]:
         before, top, after = scores.take(peak + np.arange(-1, 2), mode="wrap")
         if top < LEAST_PILOT_Z:
             return
-        fraction = (after - before) / (2 * (2 * top - before - after) + 1e-6)
-        yield start + round((peak + fraction) * STEP)
+        yield start + round((peak + float(vertex(before, top, after))) * STEP)
         scores.put(peak + np.arange(-HALF_STEPS, HALF_STEPS + 1), 0, mode="wrap")
 
 

@@ -79,7 +79,7 @@ def ends_early(file: Path, container: str) -> bool:
     """Whether the container's framing shows that the end is missing."""
     size = file.stat().st_size
     if container == "ogg":
-        return not _is_last_ogg_page(_final_ogg_page(file))
+        return not _is_whole_ogg_page(_final_ogg_page(file))
     return container in ("wav", "aiff") and any(
         name in (b"data", b"SSND") and start + length > size for name, start, length in chunks(file)
     )
@@ -147,9 +147,9 @@ def _final_ogg_page(file: Path) -> bytes:
         return b"".join(stream.read().rpartition(b"OggS\x00")[1:])
 
 
-def _is_last_ogg_page(page: bytes) -> bool:
-    """Whether the page is whole and has the end-of-stream flag (RFC 3533, section 6)."""
+def _is_whole_ogg_page(page: bytes) -> bool:
+    """RFC 3533, section 6. The end-of-stream flag is not asked for, since recorders leave it out."""
     if not page.startswith(b"OggS") or len(page) < 27:
         return False
     body = 27 + page[26]
-    return bool(page[5] & 4) and body + sum(page[27:body]) <= len(page)
+    return body + sum(page[27:body]) <= len(page)

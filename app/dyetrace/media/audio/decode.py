@@ -93,7 +93,8 @@ def _described(file: Path, container: str, opened: InputContainer) -> Recording:
         raise UnsupportedMediaError("The sound is in a codec that cannot be decoded. Convert it to FLAC.")
     if not (codec.sample_rate and codec.channels and codec.format):
         raise ValueError("no stream parameters")
-    seconds = (opened.duration or 0) / av.time_base
+    begins = max(0, opened.start_time or 0) if container == "matroska" else 0  # which states where it ends
+    seconds = max(0, (opened.duration or 0) - begins) / av.time_base
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     pictures = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
@@ -173,7 +174,7 @@ def _placed(recording: Recording, start: int, salvage: bool) -> Iterator[tuple[i
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
         entry = seeking.entered(opened, recording.file, recording.container, start)
         position = entry.position
-        for block in _converted(_frames(stream, entry.packets, salvage), recording):
+        for block in _converted(_frames(stream, entry.packets, salvage), recording, salvage):
             if padded and 0 <= position + block.shape[1] - stated < AAC_PADDING_SAMPLES:
                 block = block[:, : max(0, stated - position)]
             if entry.end is not None:
@@ -190,23 +191,32 @@ def _finite(block: Floats, salvage: bool) -> Floats:
     return np.where(np.abs(block) < LOUDEST_SAMPLE, block, np.float32(0))
 
 
-def _converted(frames: Iterator[av.AudioFrame], recording: Recording) -> Iterator[Floats]:
+def _converted(frames: Iterator[av.AudioFrame], recording: Recording, salvage: bool) -> Iterator[Floats]:
     # Files that were joined end to end change their rate or layout on the way.
     for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
         converter = av.AudioResampler("fltp", recording.layout, recording.rate, BLOCK_SAMPLES)
         for frame in run:
+            if frame.layout.nb_channels > recording.channels and not salvage:
+                raise ValueError("channels would be mixed down")
             frame.pts = None
             yield from (_samples(block) for block in converter.resample(frame))
         yield from (_samples(block) for block in converter.resample(None))
 
 
 def _frames(stream: av.AudioStream, packets: Iterator[Packet], salvage: bool) -> Iterator[av.AudioFrame]:
+    """Padding after an MP3's last frame does not decode either, and is no damage."""
+    failure = None
     for packet in packets:
         try:
-            yield from stream.decode(packet)
-        except av.FFmpegError:
-            if not salvage:
+            frames = stream.decode(packet)
+        except av.FFmpegError as error:
+            if not salvage and stream.codec_context.codec.canonical_name != "mp3":
                 raise
+            failure = error
+            continue
+        if failure and frames and not salvage:
+            raise failure
+        yield from frames
 
 
 def _samples(frame: av.AudioFrame) -> Floats:

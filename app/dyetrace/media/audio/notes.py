@@ -41,6 +41,8 @@ def _changes(source: Recording, format: str) -> Iterator[str]:
         yield "HE-AAC cannot be written: files come as AAC-LC, at twice the bit rate."
     if codec in ("flac", "alac") and source.sample_bits not in (None, 8, plain_bits(source)):
         yield f"Samples of {source.sample_bits} bits cannot be written: files have {plain_bits(source)}."
+    if source.channels > 2 or source.rate > 48_000:
+        yield "In a format that lacks this layout or sample rate, files are mixed down or resampled."
 
 
 def _is_other_dialect(source: Recording) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dyetrace import keyed
 from dyetrace.arrays import Floats
 
 # For each of FFmpeg's names, less its byte order: libsndfile's name, and the bits that samples round to.
@@ -31,6 +32,8 @@ def quantised(block: Floats, bits: int | None) -> np.ndarray:
     steps = block * (np.float64 if bits > 24 else np.float32)(full_scale)
     if bits == 8:
         # Plain rounding would undo any change of less than half a step. Whole steps stay as they are.
-        steps += np.random.default_rng(0).uniform(-0.49, 0.49, steps.shape)
+        steps += (
+            np.frombuffer(keyed.stream(b"", "dither", steps.size), np.uint8).reshape(steps.shape) - 127.5
+        ) / 260
     np.rint(steps, out=steps).clip(-full_scale, full_scale - 1, out=steps)
     return np.stack(list(steps.astype(f"int{word}") << word - bits), axis=1)

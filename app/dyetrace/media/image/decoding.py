@@ -19,6 +19,7 @@ from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputE
 from dyetrace.media.image.picture import strips, swap_red_and_blue
 
 MODES_BY_CHANNELS = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+LONGEST_SIDE_PIXELS = 2**17  # each row costs time, however short it is
 MOST_TEXT_BYTES = 2**25  # of compressed metadata, once it is unpacked
 
 
@@ -58,6 +59,8 @@ def opened(data: bytes, format: str) -> ImageFile.ImageFile:
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         require_within_limit(math.inf)
     require_within_limit(image.width * image.height)
+    if max(image.size) > LONGEST_SIDE_PIXELS:
+        raise TooLargeError(f"The picture is over {LONGEST_SIDE_PIXELS:,} pixels long. Cut it into parts.")
     return image
 
 

@@ -60,11 +60,6 @@ def notes_on(picture: Picture) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def write_changed(picture: Picture, change: Floats, target: Path, format: str) -> None:
-    """`write_marked`, with the same ``change`` on every page."""
-    write_marked(picture, lambda _: change, target, format)
-
-
 def write_marked(picture: Picture, mark: Callable[[Picture], Floats], target: Path, format: str) -> None:
     """Change each page's lightness in place, and save the picture so that the change is kept.
 

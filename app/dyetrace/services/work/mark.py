@@ -42,6 +42,7 @@ def mark(bench: Bench) -> Record:
         row = bench.resource(session, Mark)
         row.scheme, row.strength, row.format = marked.scheme, marked.strength, marked.format
         row.format_version, row.fingerprint = MARKERS[marked.medium].version, fingerprint
+        row.fingerprint_version = FINDERS[marked.medium].version
         row.outcome = {name: asdict(marked)[name] for name in ("medium", "clarity", "quality", "notes")}
         files.give(session, bench.job.id, file, store.settings.marked_file_seconds)
         bench.caller.log(session, "mark.made", mark_id=row.id, scheme=row.scheme, sha256=file.sha256)
@@ -57,9 +58,10 @@ def detect(bench: Bench) -> Record:
         detection = detect_file(file, keys, scheme=asked.scheme)
     marks = []
     if finds := detection.clearest_first:
-        with progress.stage(0.8, 1), FINDERS[medium_of(file).name].examine(file) as leak:
+        with progress.stage(0.8, 1), (finder := FINDERS[medium_of(file).name]).examine(file) as leak:
             marks = [
-                _described(bench, find, leak) | {"false_positive_bound": detection.false_positive_bound}
+                _described(bench, find, leak, finder.version)
+                | {"false_positive_bound": detection.false_positive_bound}
                 for find in finds
             ]
 
@@ -72,9 +74,9 @@ def detect(bench: Bench) -> Record:
     return record
 
 
-def _described(bench: Bench, find: Find, leak: Leak) -> dict[str, Any]:
+def _described(bench: Bench, find: Find, leak: Leak, version: int) -> dict[str, Any]:
     """The find, and whether the file holds what any mark with its payload was put in."""
-    same = select(Mark.id, Mark.fingerprint).filter_by(
+    same = select(Mark.id, Mark.fingerprint, Mark.fingerprint_version).filter_by(
         workspace_id=bench.job.workspace_id, payload=find.payload.hex(), scheme=find.scheme
     )
     with bench.store.database.reading() as session:
@@ -84,7 +86,8 @@ def _described(bench: Bench, find: Find, leak: Leak) -> dict[str, Any]:
     content = Content.DIFFERS if 0 < len(rows) <= MOST_COMPARED else Content.UNKNOWN
     mark_id = rows[0].id if len(rows) == 1 else None
     for row in rows[:MOST_COMPARED]:
-        if (likeness := leak.resembles(row.fingerprint)) == Content.MATCHES:
+        likeness = leak.resembles(row.fingerprint) if row.fingerprint_version == version else Content.UNKNOWN
+        if likeness == Content.MATCHES:
             content, mark_id = likeness, row.id
             break
         content = likeness if likeness == Content.UNKNOWN else content

@@ -25,6 +25,7 @@ class Mark(Worked):
     format: Mapped[str | None]
     format_version: Mapped[int | None]
     outcome: Mapped[dict[str, Any] | None]
+    fingerprint_version: Mapped[int | None]
     fingerprint: Mapped[bytes | None] = mapped_column(deferred=True)
 
 

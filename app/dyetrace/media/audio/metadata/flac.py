@@ -54,6 +54,7 @@ def dress(plain: Path, source: Recording, target: Path) -> None:
         for number, (kind, content) in enumerate(blocks, 1):
             file.write(bytes([kind | LAST * (number == len(blocks))]) + len(content).to_bytes(3) + content)
         shutil.copyfileobj(frames, file)
+        file.write(streams.trailing_tags(source, Sieve()) if source.container == "flac" else b"")
 
 
 def _blocks(file: BinaryIO) -> Iterator[Block]:

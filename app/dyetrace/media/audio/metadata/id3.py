@@ -18,16 +18,16 @@ MOST_ENTRIES = 255
 
 def sifted(tags: bytes, sieve: Sieve) -> bytes:
     """One or more tags, each in its own version, less the frames that must not go out."""
-    kept = []
-    while size := id3_bytes(tags):
-        version, flags, body = tags[3], tags[5], tags[10 : 10 + syncsafe(tags[6:10])]
+    kept, start = [], 0
+    while size := id3_bytes(header := tags[start : start + 10]):
+        version, flags, body = header[3], header[5], tags[start + 10 : start + 10 + syncsafe(header[6:])]
         if flags & UNSYNCHRONISED and version < 4:
             body = body.replace(b"\xff\x00", b"\xff")
         if flags & EXTENDED:  # it holds little but a checksum
             body = body[syncsafe(body[:4]) + (4 if version == 3 else 0) :]
         frames = b"".join(_sifted_frames(body, version, sieve))
         kept.append(_tag(frames, version, flags & UNSYNCHRONISED if version == 4 else 0))
-        tags = tags[size:]
+        start += size
     return b"".join(kept)
 
 

@@ -19,13 +19,17 @@ def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
     """What goes before the frames, and after them."""
     if source.container not in ("mp3", "aac"):
         return id3.made(labels.read(source, sieve)), b""
+    return leading_tags(source, sieve), trailing_tags(source, sieve)
+
+
+def trailing_tags(source: Recording, sieve: Sieve) -> bytes:
     tail = []
     with source.file.open("rb") as file:
         for name, start, size in reversed(containers.trailers(source.file)):
             file.seek(start)
             content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
             tail += [content] if sieve.passes(name, content) else []
-    return leading_tags(source, sieve), b"".join(tail)
+    return b"".join(tail)
 
 
 def dress(

@@ -16,6 +16,10 @@ MASKS = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
 SRGB, EMBEDDED, LINKED = b"BGRs", b"DEBM", b"KNIL"
 PLAIN, RUN_LENGTHS, MASKED, PHOTOGRAPHIC_INTENT = 0, (1, 2), 3, 4
 INCHES_A_METRE = 39.3701
+SPARE_BYTE = (
+    "Each pixel's fourth byte is not declared as alpha, and is not kept. If it is meant as transparency, save"
+    " the master as a PNG."
+)
 RUNS_UNPACKED = "Run-length compression is not kept, since the mark breaks the runs. The file grows."
 
 
@@ -27,6 +31,11 @@ def read(data: bytes) -> Picture:
     indexed = image.mode in ("P", "1")
     said = [notes.PALETTE] * indexed + [RUNS_UNPACKED] * (image.info.get("compression") in RUN_LENGTHS)
     said += [notes.widened(bits)] * (bits < 8) + [notes.widened(bits, 24)] * (bits == 16)
+    if bits == 32 and not image.has_transparency_data:
+        spare = np.frombuffer(data, np.uint8)[FILE_HEADER.unpack_from(data)[2] + 3 :: 4][
+            : image.width * image.height
+        ]
+        said += [SPARE_BYTE] * bool(len(spare) and np.ptp(spare))
     if space.startswith(EMBEDDED):
         image.info["icc_profile"] = data[FILE_HEADER.size + start :][:size]
     if space.startswith(LINKED):

@@ -37,7 +37,7 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
         lossless=lossless,
         quality=25 if lossless else QUALITY,  # without loss, it stands for effort
         method=1 if lossless else 2,
-        icc_profile=metadata.icc_profile,
+        icc_profile=metadata.icc_profile if "RGB" in picture.mode else b"",  # WebP has no grey
         exif=metadata.exif,
         xmp=metadata.xmp,
     )
