@@ -8,6 +8,7 @@ from dyetrace.cli import THREAD_LIMITS
 
 for name in THREAD_LIMITS:
     os.environ.setdefault(name, "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -59,7 +59,7 @@ def test_a_tested_codeword_has_no_part_in_its_own_weights(monkeypatch):
     def weights_against(codeword):
         codewords, used = case.codewords.copy(), {}
         codewords[tested] = np.packbits(codeword)
-        monkeypatch.setattr(accuse, "tail", lambda w, biases, word: used.update({word.tobytes(): w}) or 1)
+        monkeypatch.setattr(accuse, "bound_for", lambda w, _, word, n: used.update({word.tobytes(): w}) or 1)
         replace(case, codewords=codewords).decode(Decoder.JOINT)
         return used[codeword.tobytes()]
 

@@ -7,7 +7,7 @@ their places weighs every speed, whatever the payload and the delay. The pilot t
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread import carrier, pilot
@@ -60,7 +60,8 @@ class Spectrum:
         speeds = np.exp(np.arange(np.log(SLOWEST), np.log(FASTEST), step))
         axis = lowest * SLOWEST * np.exp(step * np.arange(len(comb) + len(speeds) - 1))
         excess = self._excess().take((axis * self._bins_to_a_line + 0.5).astype(int), mode="clip")
-        scores = signal.correlate(excess, comb, "valid", "fft")
+        size = fft.next_fast_len(len(excess), real=True)
+        scores = fft.irfft(fft.rfft(excess, size) * fft.rfft(comb, size).conj(), size)[: len(speeds)]
         return np.asarray(speeds[np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]])
 
     def confirmed(self, speeds: Floats, rounds: int = carrier.ROUNDS) -> Iterator[float]:
