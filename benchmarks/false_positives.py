@@ -23,7 +23,9 @@ def main(corpus: Path, trials: int = 1000, seed: int = 0) -> None:
             for master in list(sources):
                 for scheme in marker.schemes:
                     sources.append(master.with_stem(f"{master.stem}-{scheme}"))
-                    marking.mark_file(master, sources[-1], rng.bytes(32), rng.bytes(8), scheme=scheme)
+                    marking.mark_file(
+                        marking.Master.of(master, scheme), sources[-1], rng.bytes(32), rng.bytes(8)
+                    )
             detections = [
                 marking.detect_file(
                     pieces.cut(

@@ -24,6 +24,7 @@ from dyetrace.claims import HeldIndex
 from dyetrace.codes import tardos
 from dyetrace.finder import Content
 from dyetrace.medium import Carrier, Reading
+from dyetrace.registry import MARKERS
 
 STRANGERS = 20
 NAMING_CLARITY = 10  # names one recipient of 1,000 at a bound of 1e-6
@@ -123,7 +124,9 @@ def trace_unregistered(index: HeldIndex, real: list[Path], carrier: Carrier, scr
 def issued(master: Path, rng: Generator) -> Original:
     biases = tardos.draw_biases(AudioCopies().survey(master).code_length, rng.bytes)
     codeword = rng.random(len(biases)) < biases
-    return Original(master, Carrier(rng.bytes(32), biases), codeword, FINDER.fingerprint(master))
+    return Original(
+        master, Carrier(rng.bytes(32), biases), codeword, MARKERS["audio"].host(master).fingerprint()
+    )
 
 
 def master_of(number: int, real: list[Path], scratch: Path) -> Path:

@@ -24,6 +24,7 @@ from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
 from dyetrace.medium import Carrier
+from dyetrace.registry import MARKERS
 
 SIZES = (200, 2000)
 CROPS_OF_A_DISTRACTOR = 3
@@ -150,7 +151,7 @@ def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratc
 def register(number: int, master: Path, rng: Generator) -> Asset:
     biases = tardos.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
     carrier, codeword = Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases
-    return Asset(number, master, carrier, codeword, FINDER.fingerprint(master))
+    return Asset(number, master, carrier, codeword, MARKERS["image"].host(master).fingerprint())
 
 
 def pictures_in(folder: Path) -> list[Path]:

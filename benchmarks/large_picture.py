@@ -23,6 +23,7 @@ from dyetrace.media.image.picture import Encoding, Picture, on_white
 from dyetrace.media.image.reading import format_of, read_leak
 from dyetrace.media.image.writing import write_marked
 from dyetrace.medium import Carrier
+from dyetrace.registry import MARKERS
 from dyetrace.services.work.media import Source
 from dyetrace.services.work.trial import settle
 
@@ -51,7 +52,7 @@ def register(master: Path) -> str:
     survey, finder = ImageCopies().survey(master), ImageFinder()
     carrier, _ = settle(Source(ImageCopies(), master, CARRIER), survey, master.parent)
     list(finder.landmarks(master))
-    finder.fingerprint(master)
+    MARKERS["image"].host(master).fingerprint()
     return f"strength {carrier.strength}"
 
 

@@ -22,7 +22,7 @@ from dyetrace.image.marks.pilot import CYCLES, summed
 from dyetrace.image.marks.tile import folded, repeated
 from dyetrace.image.marks.whitening import whitened
 from dyetrace.image.planes import blurred, size_of
-from dyetrace.marking import detect_file, mark_file
+from dyetrace.marking import Master, detect_file, mark_file
 from dyetrace.media.image.reading import read_master
 from dyetrace.media.image.writing import write_marked
 
@@ -39,7 +39,7 @@ def main(folder: Path) -> None:
         for master, other in zip(masters, [*masters[1:], masters[0]], strict=True):
             with tempfile.TemporaryDirectory() as scratch:
                 marked, victim, forged = (Path(scratch) / f"{name}.png" for name in range(3))
-                mark_file(master, marked, KEY, PAYLOAD, scheme=scheme, format="png")
+                mark_file(Master.of(master, scheme), marked, KEY, PAYLOAD, format="png")
                 read_master(other).image().resize(read_master(marked).size).save(victim, compress_level=1)
                 for name, base, change in attacks(marked, victim, scheme):
                     write_marked(read_master(base), lambda _, change=change: change, forged, "png")

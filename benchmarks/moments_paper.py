@@ -14,7 +14,7 @@ from dyetrace.arrays import Floats
 from dyetrace.image.canvas import Canvas
 from dyetrace.image.marks import frhfm, moments
 from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
-from dyetrace.marking import mark_file
+from dyetrace.marking import Master, mark_file
 from dyetrace.media.image.reading import read_master
 
 Density = Callable[[Floats], Floats]
@@ -156,7 +156,7 @@ def compare_clarities(files: list[Path], panel: Axes) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         target = Path(scratch) / "marked"
         marks = [
-            mark_file(file, target, b"paper", bytes(8), scheme="moments", format="png") for file in files
+            mark_file(Master.of(file, "moments"), target, b"paper", bytes(8), format="png") for file in files
         ]
     predicted, measured = np.array([(mark.quality["predicted_clarity"], mark.clarity) for mark in marks]).T
     print(f"Clarity over predicted: least, median, most: {np.quantile(measured / predicted, (0, 0.5, 1))}")

@@ -48,7 +48,7 @@ def outcomes(master: Path, medium: str, scheme: str, rng: Generator) -> list[tup
     def reads(file: Path) -> bool:
         return (scheme, payload) in marking.detect_file(pieces.passed_on(file), [key], scheme=scheme).finds
 
-    marking.mark_file(master, marked, key, payload, scheme=scheme)
+    marking.mark_file(marking.Master.of(master, scheme), marked, key, payload)
     found = [("cut, read", size) for size in CUTS[medium] if reads(pieces.cut(marked, size, rng, piece))]
     for size in SMALL_MASTERS[medium]:
         if medium == "audio":
@@ -56,7 +56,7 @@ def outcomes(master: Path, medium: str, scheme: str, rng: Generator) -> list[tup
         else:
             ImageOps.fit(Image.open(master), (size, size)).save(piece)
         try:
-            marking.mark_file(piece, marked, key, payload, scheme=scheme)
+            marking.mark_file(marking.Master.of(piece, scheme), marked, key, payload)
         except UnusableInputError:
             continue
         found += [("small, accepted", size), *[("small, read", size)] * reads(marked)]

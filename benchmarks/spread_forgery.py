@@ -76,7 +76,7 @@ def outcomes(master: Floats, other: Floats, scratch: Path) -> dict[str, tuple[bo
     """For each forgery, whether the payload is read from it, and its SNR against the unmarked sound."""
     soundfile.write(scratch / "master.wav", master, RATE, "FLOAT")
     mark, file = Mark("spread", KEY, symbols(KEY, "spread", PAYLOAD)), scratch / "marked.wav"
-    MARKER.embed(scratch / "master.wav", mark, file, "wav")
+    MARKER.host(scratch / "master.wav").embed(mark, file, "wav")
     marked = mono(file, RATE)
 
     def outcome(before: Floats, after: Floats) -> tuple[bool, float]:

@@ -52,8 +52,8 @@ class Clip:
 
     def marked(self, scheme: Wavelet, strength: float) -> Path:
         mark = Mark("wavelet", self.key, symbols(self.key, "wavelet", PAYLOAD), strength)
-        AudioMarker({"wavelet": scheme}).embed(
-            self.file, mark, target := self.file.with_stem("marked"), "wav"
+        AudioMarker({"wavelet": scheme}).host(self.file).embed(
+            mark, target := self.file.with_stem("marked"), "wav"
         )
         return target
 

@@ -73,7 +73,4 @@ class Finder(Protocol):
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         """The master's entries in the index, in batches."""
 
-    def fingerprint(self, master: Path) -> bytes:
-        """A compact likeness, from which the master cannot be rebuilt. It is kept in place of the master."""
-
     def examine(self, leak: Path) -> AbstractContextManager[Leak]: ...

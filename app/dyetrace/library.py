@@ -44,11 +44,10 @@ def mark_file(source: StrPath, target: StrPath, *, key: bytes, **options: Unpack
     format = target.suffix if target.suffix.lower() != source.suffix.lower() else None
     with TemporaryDirectory(dir=target.parent) as folder:
         marked = marking.mark_file(
-            source,
+            marking.Master.of(source, options.get("scheme")),
             Path(folder, "marked"),
             _checked(key),
             parse(options.get("payload")),
-            scheme=options.get("scheme"),
             strength=options.get("strength"),
             format=format,
         )

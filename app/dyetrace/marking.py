@@ -7,7 +7,7 @@ from pathlib import Path
 from dyetrace import formats, progress
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.marker import STRENGTHS, Mark, Marker
+from dyetrace.marker import STRENGTHS, Host, Mark, Marker
 from dyetrace.medium import Trial
 from dyetrace.registry import MARKERS, medium_of
 
@@ -26,13 +26,27 @@ class Marked:
     notes: Sequence[str]
 
 
+@dataclass(frozen=True)
+class Master:
+    """A file that is to be marked by a scheme."""
+
+    medium: str
+    scheme: str
+    host: Host
+
+    @classmethod
+    def of(cls, file: Path, scheme: str | None = None) -> "Master":
+        medium = medium_of(file).name
+        marker = _marker(medium, scheme)
+        return cls(medium, scheme or next(iter(marker.schemes)), marker.host(file))
+
+
 def mark_file(
-    master: Path,
+    master: Master,
     target: Path,
     key: bytes,
     payload: bytes,
     *,
-    scheme: str | None = None,
     strength: float | None = None,
     format: str | None = None,
 ) -> Marked:
@@ -41,21 +55,17 @@ def mark_file(
         raise UnusableInputError(
             f"The strength must be from {STRENGTHS[0]:g} to {STRENGTHS[1]:g}, where 1 is the usual."
         )
-    medium = medium_of(master)
-    marker = _marker(medium.name, scheme)
-    scheme = scheme or next(iter(marker.schemes))
-    with progress.stage(0, 0.1):
-        survey = medium.survey(master)
-    format = formats.chosen(format, survey.format, survey.formats)
+    marker, scheme, host = MARKERS[master.medium], master.scheme, master.host
+    format = formats.chosen(format, host.format, host.formats)
     trials = marker.schemes[scheme]
     if strength:  # whoever names a strength gets more only if the mark would not read at all
         trials = [
             Trial(step, 0) for step in (strength, *(t.strength for t in trials if t.strength > strength))
         ]
     for trial in trials:
-        with progress.stage(0.1, 0.8):
-            quality = marker.embed(
-                master, Mark(scheme, key, symbols(key, scheme, payload), trial.strength), target, format
+        with progress.stage(0, 0.8):
+            quality = host.embed(
+                Mark(scheme, key, symbols(key, scheme, payload), trial.strength), target, format
             )
         with progress.stage(0.8, 1):
             marker.search(target, [scheme], reading := Detection(key, wanted=payload))
@@ -63,13 +73,13 @@ def mark_file(
         if find and (find.clarity >= trial.clarity or trial is trials[-1]):
             return Marked(
                 payload.hex(),
-                medium.name,
+                master.medium,
                 scheme,
                 trial.strength,
                 format,
                 find.clarity,
                 quality,
-                survey.notes,
+                host.notes,
             )
     raise UnusableInputError(
         f"A `{scheme}` mark could not be read back from this file as {format}, even at the most strength that"

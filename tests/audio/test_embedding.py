@@ -32,7 +32,7 @@ def test_every_round_holds_each_position_once(studio):
 
 
 def test_the_layout_follows_its_specification():
-    drawn = hashlib.shake_128(b"\x03keyaudio/0/order/0").digest(8 * 1024)
+    drawn = hashlib.shake_128(b"\x03keyaudio/1/order/0").digest(8 * 1024)
     order = sorted(range(1024), key=lambda index: drawn[8 * index : 8 * index + 8][::-1])
     positions, _ = cells.layout(Carrier(b"key", np.full(1024, 0.5)), 0, 2)
     assert positions.tolist() == [order[:118], order[118:236]]

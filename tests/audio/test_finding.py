@@ -15,6 +15,8 @@ from dyetrace.claims import HeldIndex
 from dyetrace.errors import UnsupportedMediaError
 from dyetrace.finder import Content
 from dyetrace.media.audio import decode
+from dyetrace.registry import MARKERS
+from tests.audio.files import unchecked_host
 
 FINDER = AudioFinder()
 ASSETS, SECONDS = 12, 12
@@ -113,7 +115,7 @@ def test_a_damaged_leak_gives_its_asset_first_and_matches_its_fingerprint(catalo
         best, *others = leak.candidates(catalogue.index)
         assert best.asset == 3
         assert all(other.score < 1 for other in others)
-        assert leak.resembles(FINDER.fingerprint(catalogue.masters[3])) == Content.MATCHES
+        assert leak.resembles(MARKERS["audio"].host(catalogue.masters[3]).fingerprint()) == Content.MATCHES
 
 
 def test_a_clear_leak_asks_little_of_the_index_and_gives_one_candidate(catalogue, examine):
@@ -130,33 +132,35 @@ def test_unrelated_sound_is_read_as_no_asset_and_differs(catalogue, studio):
         candidates = leak.candidates(catalogue.index)
         assert len(candidates) <= 3
         assert not any(leak.read(catalogue.masters[c.asset], studio.carrier, c.hint) for c in candidates)
-        assert leak.resembles(FINDER.fingerprint(catalogue.masters[0])) == Content.DIFFERS
+        assert leak.resembles(MARKERS["audio"].host(catalogue.masters[0]).fingerprint()) == Content.DIFFERS
 
 
 def test_another_tune_on_the_same_instruments_differs(studio, song):
     compose(other := studio.folder / "other", seconds=4, seed=1)
     with FINDER.examine(other) as leak:
-        assert leak.resembles(FINDER.fingerprint(song)) == Content.DIFFERS
+        assert leak.resembles(MARKERS["audio"].host(song).fingerprint()) == Content.DIFFERS
 
 
 @pytest.mark.parametrize("samples", [np.zeros(0), hiss(0.01), hiss(1), np.zeros(5 * RATE)], ids=len)
 def test_too_little_sound_gives_no_candidate_and_cannot_be_judged(catalogue, examine, samples):
     with examine(samples) as leak:
         assert leak.candidates(catalogue.index) == []
-        assert leak.resembles(FINDER.fingerprint(catalogue.masters[0])) == Content.UNKNOWN
+        assert leak.resembles(MARKERS["audio"].host(catalogue.masters[0]).fingerprint()) == Content.UNKNOWN
 
 
 @pytest.mark.parametrize("level", [0, 0.5])
 def test_silence_or_a_steady_tone_is_never_said_to_differ(studio, examine, level):
     tone = level * np.sin(2 * np.pi * 440 * np.arange(6 * RATE) / RATE)
     with examine(tone + hiss(6, 0.05)) as leak:
-        assert leak.resembles(FINDER.fingerprint(studio.save("tone", tone, RATE))) != Content.DIFFERS
+        assert (
+            leak.resembles(unchecked_host(studio.save("tone", tone, RATE)).fingerprint()) != Content.DIFFERS
+        )
 
 
 def test_a_long_recording_has_a_thinner_fingerprint_that_still_matches(catalogue, examine, monkeypatch):
-    whole = FINDER.fingerprint(catalogue.masters[3])
+    whole = MARKERS["audio"].host(catalogue.masters[3]).fingerprint()
     monkeypatch.setattr(fingerprint, "WHOLE_SECONDS", 1)
-    thinned = FINDER.fingerprint(catalogue.masters[3])
+    thinned = MARKERS["audio"].host(catalogue.masters[3]).fingerprint()
     assert 1.5 * len(thinned) < len(whole) < 100 * SECONDS
     with examine(part(catalogue.sound(3), 3, 9)) as leak:
         assert leak.resembles(thinned) == Content.MATCHES
@@ -174,7 +178,7 @@ def test_landmarks_do_not_depend_on_where_the_pieces_end(catalogue, monkeypatch)
 def test_a_file_that_is_not_sound_is_refused(tmp_path):
     (tmp_path / "file").write_text("not sound")
     with pytest.raises(UnsupportedMediaError):
-        FINDER.fingerprint(tmp_path / "file")
+        MARKERS["audio"].host(tmp_path / "file").fingerprint()
 
 
 def test_a_twin_and_a_remaster_are_candidates_too(catalogue, studio, examine):

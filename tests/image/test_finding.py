@@ -15,6 +15,7 @@ from dyetrace.finder import Content, Hits
 from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
 from dyetrace.medium import Carrier
+from dyetrace.registry import MARKERS
 
 SIZE = (320, 240)
 BICUBIC = Image.Resampling.BICUBIC
@@ -95,7 +96,7 @@ class Catalogue:
 
     def resemblance(self, picture, name):
         with self.examine(picture) as leak:
-            return leak.resembles(FINDER.fingerprint(self.folder / name))
+            return leak.resembles(MARKERS["image"].host(self.folder / name).fingerprint())
 
 
 @pytest.fixture(scope="module")
@@ -229,7 +230,7 @@ def test_a_small_piece_pasted_on_another_picture_does_not_match(catalogue):
 
 def test_a_fingerprint_is_small(tmp_path):
     scene(np.random.default_rng(1), (900, 600)).save(tmp_path / "large", "bmp")
-    assert 5_000 < len(FINDER.fingerprint(tmp_path / "large")) < 20_000
+    assert 5_000 < len(MARKERS["image"].host(tmp_path / "large").fingerprint()) < 20_000
 
 
 def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_path):
@@ -247,7 +248,7 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
     with ImageFinder().examine(tmp_path / "leak.png") as leak:
         [candidate] = leak.candidates(HeldIndex([ImageFinder().landmarks(master)]))
         reading = leak.read(master, carrier, candidate.hint)
-        assert leak.resembles(ImageFinder().fingerprint(master)) != Content.DIFFERS
+        assert leak.resembles(MARKERS["image"].host(master).fingerprint()) != Content.DIFFERS
     assert (reading.alignment["page"], reading.symbols.clarity(codeword) > 20) == (2, True)
     assert reading.alignment["share_of_master"] == pytest.approx(0.5, abs=0.15)
 

@@ -15,7 +15,7 @@ from dyetrace.image.marks.marker import SCHEMES, ImageMarker
 from dyetrace.image.marks.pilot import Pilot
 from dyetrace.image.synthetic import paint
 from dyetrace.marker import Mark
-from dyetrace.marking import detect_file, mark_file
+from dyetrace.marking import Master, detect_file, mark_file
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a workspace's key", bytes.fromhex("0123456789abcdef"), bytes(range(16))
 BICUBIC = Image.Resampling.BICUBIC
@@ -34,7 +34,7 @@ class Desk:
 
     def marked(self, image, scheme, payload=PAYLOAD, format="png", **options):
         self.outcome = mark_file(
-            self.saved(image, format, **options), self.folder / "marked", KEY, payload, scheme=scheme
+            Master.of(self.saved(image, format, **options), scheme), self.folder / "marked", KEY, payload
         )
         with Image.open(self.folder / "marked") as marked:
             return marked.copy()
@@ -238,4 +238,4 @@ def test_nothing_is_found_in_a_tiny_thin_or_blank_picture(desk, master, size):
 def test_a_master_that_cannot_carry_a_mark_is_refused(desk, scheme, image, cause):
     mark = Mark(scheme, KEY, symbols(KEY, scheme, PAYLOAD))
     with pytest.raises(UnusableInputError, match=cause):
-        ImageMarker().embed(desk.saved(image), mark, desk.folder / "marked", "png")
+        ImageMarker().host(desk.saved(image)).embed(mark, desk.folder / "marked", "png")

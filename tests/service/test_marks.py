@@ -94,7 +94,12 @@ class Faint:
     def __init__(self, least):
         self.least, self.schemes = least, {"faint": (Trial(1, 30), Trial(1.5, 30), Trial(2, 14))}
 
-    def embed(self, master, mark, target, format):
+    format, formats, notes = "png", ("png",), ()
+
+    def host(self, master):
+        return self
+
+    def embed(self, mark, target, format):
         self.strength = mark.strength
         return {}
 
@@ -111,7 +116,7 @@ def test_a_mark_that_does_not_read_back_is_strengthened_up_to_the_limit_and_then
     def strength_for(least, **options):
         monkeypatch.setitem(marking.MARKERS, "image", Faint(least))
         return marking.mark_file(
-            tmp_path / "master", tmp_path / "marked", b"key", bytes(8), **options
+            marking.Master.of(tmp_path / "master"), tmp_path / "marked", b"key", bytes(8), **options
         ).strength
 
     assert [strength_for(least) for least in (0, 1.2, 2)] == [1, 1.5, 2]

@@ -53,6 +53,6 @@ def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats
 @lru_cache(maxsize=64)
 def _round(key: bytes, length: int, index: int) -> tuple[Integers, Floats]:
     return (
-        keyed.permutation(key, f"audio/0/order/{index}", length),
-        keyed.signs(key, f"audio/0/signs/{index}", length),
+        keyed.permutation(key, f"audio/1/order/{index}", length),
+        keyed.signs(key, f"audio/1/signs/{index}", length),
     )

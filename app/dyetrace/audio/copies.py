@@ -27,7 +27,7 @@ class AudioCopies:
     """The `Medium` for recordings."""
 
     name = "audio"
-    version = 0
+    version = 1
     formats: Mapping[str, Format] = {
         name: Format(encoding.content_type, encoding.suffix) for name, encoding in ENCODINGS.items()
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from dyetrace.audio import fingerprint, peaks, track, triplets
+from dyetrace.audio import peaks, track, triplets
 from dyetrace.audio.leak import AudioLeak, examine
 from dyetrace.finder import Landmarks
 from dyetrace.media.audio import decode
@@ -13,13 +13,10 @@ from dyetrace.media.audio import decode
 class AudioFinder:
     """The `Finder` for recordings."""
 
-    version = 0
+    version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         return triplets.indexed(peaks.pieces(track.streamed(decode.probe(master))))
-
-    def fingerprint(self, master: Path) -> bytes:
-        return fingerprint.taken(peaks.pieces(track.streamed(decode.probe(master))))
 
     def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
         return examine(leak)

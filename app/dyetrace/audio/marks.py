@@ -1,13 +1,15 @@
 """Recordings as carriers of blind marks: what the schemes have in common."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.audio import track
+from dyetrace.audio import fingerprint, peaks, track
+from dyetrace.audio.copies import AudioCopies
 from dyetrace.audio.mixing import added
 from dyetrace.codes.payload import Detection
 from dyetrace.marker import Mark
@@ -30,22 +32,15 @@ class Scheme(Protocol):
 class AudioMarker:
     """The `Marker` for recordings."""
 
-    version = 0
+    version = 1
 
     def __init__(self, schemes: Mapping[str, Scheme]) -> None:
         self._schemes = schemes
         self.schemes: Mapping[str, Sequence[Trial]] = {name: schemes[name].trials for name in schemes}
 
-    def embed(self, master: Path, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
-        recording, energies = decode.probe(master), np.full(2, FAINTEST_POWER)
-
-        def marked() -> Iterator[Floats]:
-            for samples, signal in self._schemes[mark.scheme].signal(recording, mark):
-                energies[:] += np.vdot(samples, samples), np.vdot(signal, signal)
-                yield added(samples, signal)
-
-        encode.write(marked(), recording, target, format)
-        return {"snr_db": float(10 * np.log10(energies[0] / energies[1]))}
+    def host(self, master: Path) -> "AudioHost":
+        survey = AudioCopies().survey(master)
+        return AudioHost(decode.probe(master), self._schemes, survey.format, survey.formats, survey.notes)
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         recording = decode.probe(file)
@@ -56,3 +51,26 @@ class AudioMarker:
                     self._schemes[name].search(sound, detection)
                     if detection.is_over:
                         return
+
+
+@dataclass(frozen=True)
+class AudioHost:
+    recording: decode.Recording
+    schemes: Mapping[str, Scheme]
+    format: str
+    formats: Sequence[str]
+    notes: Sequence[str]
+
+    def embed(self, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
+        energies = np.full(2, FAINTEST_POWER)
+
+        def marked() -> Iterator[Floats]:
+            for samples, signal in self.schemes[mark.scheme].signal(self.recording, mark):
+                energies[:] += np.vdot(samples, samples), np.vdot(signal, signal)
+                yield added(samples, signal)
+
+        encode.write(marked(), self.recording, target, format)
+        return {"snr_db": float(10 * np.log10(energies[0] / energies[1]))}
+
+    def fingerprint(self) -> bytes:
+        return fingerprint.taken(peaks.pieces(track.streamed(self.recording)))

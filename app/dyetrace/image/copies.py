@@ -45,7 +45,7 @@ class ImageCopies:
     """Marks a picture's lightness, and reads a leak by comparing it with the master."""
 
     name = "image"
-    version = 0
+    version = 1
     formats: Mapping[str, Format] = {
         name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
     }

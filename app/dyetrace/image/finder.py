@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from dyetrace.finder import Landmarks
-from dyetrace.image import landmarks, likeness, shades, wholes
+from dyetrace.image import landmarks, shades, wholes
 from dyetrace.image.keypoints import Keypoints
 from dyetrace.image.leak import ImageLeak, examine
 from dyetrace.image.views import Views
@@ -19,7 +19,7 @@ AMPLE_KEYPOINTS = 500  # with so many firm ones, a picture needs no landmark of 
 class ImageFinder:
     """Indexes a picture by its keypoints, and for want of those by its look and its smooth shades."""
 
-    version = 0
+    version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         for views in map(Views.of, read_master(master).pages):
@@ -28,11 +28,6 @@ class ImageFinder:
             if len(keypoints.firm()) < AMPLE_KEYPOINTS:
                 yield wholes.landmarks_of(views.thumbnail)
             yield shades.landmarks_of(views.thumbnail)
-
-    def fingerprint(self, master: Path) -> bytes:
-        """Empty for a file of several pages, or a later one would be said to differ from the first."""
-        picture = read_master(master)
-        return b"" if picture.further_pages else likeness.fingerprint(picture.grey())
 
     def examine(self, leak: Path) -> AbstractContextManager[ImageLeak]:
         return examine(leak)

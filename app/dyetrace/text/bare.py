@@ -29,7 +29,7 @@ def spell(codeword: Bits) -> str:
 
 class BareCodes:
     name = "code"
-    version = 0
+    version = 1
     formats: Mapping[str, Format] = plain.FORMATS
     trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 

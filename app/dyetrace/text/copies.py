@@ -22,7 +22,7 @@ MOST_LEAK_BYTES = 2 * MOST_MASTER_BYTES  # room for quoting, wider characters an
 
 class TextCopies:
     name = "text"
-    version = 0
+    version = 1
     formats: Mapping[str, Format] = plain.FORMATS
     trials: Sequence[Trial] = (Trial(strength=1, clarity=0),)
 

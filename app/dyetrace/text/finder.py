@@ -27,7 +27,7 @@ SURE_LANDMARKS = 25  # about 150 letters
 class TextFinder:
     """The `Finder` for texts."""
 
-    version = 0
+    version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         samples = seeds.sample_copies(Lattice.of(copies.template_of(master)))
@@ -35,10 +35,6 @@ class TextFinder:
         for start in range(0, len(keys), BATCH_KEYS):
             batch = keys[start : start + BATCH_KEYS]
             yield Landmarks(batch, np.zeros_like(batch))
-
-    def fingerprint(self, master: Path) -> bytes:
-        """Nothing: a text takes no blind mark that could be moved to another."""
-        return b""
 
     def examine(self, leak: Path) -> AbstractContextManager["TextLeak"]:
         return nullcontext(TextLeak(copies.letters_of(leak)))

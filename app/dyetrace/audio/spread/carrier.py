@@ -40,9 +40,9 @@ class Layout:
 
 @lru_cache(maxsize=8)
 def layout(key: bytes) -> Layout:
-    orders = [keyed.permutation(key, f"spread/0/lines/{index}", ROUND_LINES) for index in range(ROUNDS)]
+    orders = [keyed.permutation(key, f"spread/1/lines/{index}", ROUND_LINES) for index in range(ROUNDS)]
     numbers = np.stack(orders)[:, : SYMBOLS + PILOTS] + LOWEST_LINE + ROUND_LINES * np.arange(ROUNDS)[:, None]
-    turns = np.frombuffer(keyed.stream(key, "spread/0/phases", numbers.size), np.uint8) / 256
+    turns = np.frombuffer(keyed.stream(key, "spread/1/phases", numbers.size), np.uint8) / 256
     phases = np.exp(2j * np.pi * turns).astype(np.complex64).reshape(numbers.shape)
     return Layout(
         Lines(numbers[:, :SYMBOLS], phases[:, :SYMBOLS]), Lines(numbers[:, SYMBOLS:], phases[:, SYMBOLS:])
@@ -61,5 +61,5 @@ def period(key: bytes, symbols: Floats, rate: int) -> Floats:
 
 def start(key: bytes, symbols: Floats, rate: int) -> int:
     """The sample of the period at which a file begins. Two marks in one file then have separate pilots."""
-    label = f"spread/0/start/{np.packbits(symbols > 0).tobytes().hex()}"
+    label = f"spread/1/start/{np.packbits(symbols > 0).tobytes().hex()}"
     return int.from_bytes(keyed.stream(key, label, 4)) * PERIOD_SECONDS * rate >> 32

@@ -39,8 +39,8 @@ class Cells:
 @lru_cache(maxsize=8)
 def cells(key: bytes) -> Cells:
     count = ROUND_BANDS * COLUMNS
-    orders = [keyed.permutation(key, f"spread/0/cells/{index}", count) for index in range(ROUNDS)]
-    signs = keyed.signs(key, "spread/0/signs", ROUNDS * count)
+    orders = [keyed.permutation(key, f"spread/1/cells/{index}", count) for index in range(ROUNDS)]
+    signs = keyed.signs(key, "spread/1/signs", ROUNDS * count)
     return Cells(np.minimum(orders, SYMBOLS).reshape(BANDS, COLUMNS), signs.reshape(BANDS, COLUMNS))
 
 

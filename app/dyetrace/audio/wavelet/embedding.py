@@ -104,7 +104,7 @@ def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
     if mark.strength <= 1:
         return np.zeros_like(samples)
     steps = samples.shape[1] // packets.STEP
-    signs = keyed.signs(mark.key, f"wavelet/0/bed/{first}", 2 * packets.BANDS * steps)
+    signs = keyed.signs(mark.key, f"wavelet/1/bed/{first}", 2 * packets.BANDS * steps)
     noise = packets.synthesise(signs.view(np.complex64).reshape(packets.BANDS, steps))
     pieces = samples.reshape(len(samples), -1, BED_PIECE)
     treble = np.diff(pieces, 3).std(axis=2) * TREBLE_WEIGHT * (mark.strength > TREBLE_STRENGTH)

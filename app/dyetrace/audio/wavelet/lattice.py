@@ -33,13 +33,13 @@ class Lattice:
 
     @classmethod
     def of(cls, key: bytes) -> "Lattice":
-        order = keyed.permutation(key, "wavelet/0/partners", BANDS)
+        order = keyed.permutation(key, "wavelet/1/partners", BANDS)
         partners = order[np.argsort(order // GROUP_BANDS, kind="stable")].reshape(PAIRS, 2).T
         steps = np.linspace(*STEP_NEPERS, PAIRS, dtype=np.float32)
-        dither = np.frombuffer(keyed.stream(key, "wavelet/0/dither", PAIRS * PERIOD_FRAMES), np.uint8)
+        dither = np.frombuffer(keyed.stream(key, "wavelet/1/dither", PAIRS * PERIOD_FRAMES), np.uint8)
         return cls(
             partners,
-            steps[keyed.permutation(key, "wavelet/0/steps", PAIRS), None],
+            steps[keyed.permutation(key, "wavelet/1/steps", PAIRS), None],
             dither.reshape(PAIRS, -1) * np.float32(2 * np.pi / 256),
         )
 

@@ -1,6 +1,7 @@
 """Pictures as a `Marker`."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from dyetrace.arrays import Floats
 from dyetrace.codes.payload import Detection
 from dyetrace.errors import UnusableInputError
+from dyetrace.image import likeness
 from dyetrace.image.canvas import CANVAS_PIXELS, Canvas
+from dyetrace.image.copies import ImageCopies
 from dyetrace.image.marks.embedding import Scheme, embedded
 from dyetrace.image.marks.moments import BLOCK_PIXELS, Moments
 from dyetrace.image.marks.pilot import Pilot
@@ -30,22 +33,13 @@ LEAST_PIXELS = 128 * 128  # one place for each symbol of a `moments` mark
 class ImageMarker:
     """Marks a picture's lightness with a pilot and a payload, and reads them without the master."""
 
-    version = 0
+    version = 1
     schemes: Mapping[str, Sequence[Trial]] = dict.fromkeys(SCHEMES, LADDER)
 
-    def embed(self, master: Path, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
-        """Marks every page. The measures are those of the first, which is the one that is read."""
-        picture, scheme = read_master(master), SCHEMES[mark.scheme](mark.key)
-        _check(picture)
-        measures = []
-
-        def change(page: Picture) -> Floats:
-            levels, measured = embedded(Canvas.of(page), scheme, mark)
-            measures.append(measured)
-            return levels
-
-        write_marked(picture, change, target, format)
-        return measures[0]
+    def host(self, master: Path) -> "ImageHost":
+        survey = ImageCopies().survey(master)
+        _check(read_master(master))
+        return ImageHost(master, survey.format, survey.formats, survey.notes)
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         if detection.is_over:
@@ -58,6 +52,31 @@ class ImageMarker:
                     return
             if detection.finds:
                 return
+
+
+@dataclass(frozen=True)
+class ImageHost:
+    master: Path
+    format: str
+    formats: Sequence[str]
+    notes: Sequence[str]
+
+    def embed(self, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
+        """Marks every page. The measures are those of the first, which is the one that is read."""
+        scheme, measures = SCHEMES[mark.scheme](mark.key), []
+
+        def change(page: Picture) -> Floats:
+            levels, measured = embedded(Canvas.of(page), scheme, mark)
+            measures.append(measured)
+            return levels
+
+        write_marked(read_master(self.master), change, target, format)
+        return measures[0]
+
+    def fingerprint(self) -> bytes:
+        """Empty for a file of several pages, or a later one would be said to differ from the first."""
+        picture = read_master(self.master)
+        return b"" if picture.further_pages else likeness.fingerprint(picture.grey())
 
 
 def _check(picture: Picture) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from dyetrace import progress
 from dyetrace.codes.payload import Find
 from dyetrace.finder import Content, Leak
-from dyetrace.marking import detect_file, mark_file
+from dyetrace.marking import Master, detect_file, mark_file
 from dyetrace.registry import FINDERS, MARKERS, MEDIA, medium_of
 from dyetrace.services import files
 from dyetrace.services.leases import Record
@@ -21,21 +21,20 @@ MOST_COMPARED = 50  # of the files that were marked with one payload
 
 
 def mark(bench: Bench) -> Record:
-    store, master, path = bench.store, bench.upload(Role.UPLOAD), bench.scratch / "marked"
+    store, upload, path = bench.store, bench.upload(Role.UPLOAD), bench.scratch / "marked"
     with store.database.reading() as session:
         asked, key = bench.resource(session, Mark), marking_keys(store, session, bench.job.workspace_id)[0]
     with progress.stage(0, 0.8):
         marked = mark_file(
-            master,
+            master := Master.of(upload, asked.scheme),
             path,
             key,
             bytes.fromhex(asked.payload),
-            scheme=asked.scheme,
             strength=asked.strength,
             format=asked.format,
         )
     with progress.stage(0.8, 1):
-        fingerprint = FINDERS[marked.medium].fingerprint(master)
+        fingerprint = master.host.fingerprint()
     file = files.put(store, Role.MARKED, path, MEDIA[marked.medium].formats[marked.format])
 
     def record(session: Session) -> None:
