@@ -12,8 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from dyetrace.arrays import Floats
-from dyetrace.audio import cells
-from dyetrace.audio.embedding import Columns
+from dyetrace.audio import cells, columns
 from dyetrace.exhibitor import MATCHED, UNMATCHED, WIDTH_PIXELS, Issued, Pair, bar
 from dyetrace.media.audio import census, decode
 from dyetrace.media.audio.decode import Recording
@@ -70,22 +69,24 @@ def _drawn(recording: Recording, copy: Issued | None, shown: _Span, matched: Seq
 
 def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
     """Shaped (rows, frames). With ``copy``, the recording is its master, and is given that copy's marks."""
-    columns = Columns(recording.rate)
-    times = np.linspace(shown.start, max(shown.start, shown.stop - columns.length / recording.rate), FRAMES)
+    transform = columns.Columns(recording.rate)
+    times = np.linspace(shown.start, max(shown.start, shown.stop - transform.length / recording.rate), FRAMES)
     starts = (times * recording.rate).astype(np.int64)
-    first, stop = int(starts[0]), int(starts[-1]) + columns.length
+    first, stop = int(starts[0]), int(starts[-1]) + transform.length
     samples, filled = np.zeros((1, stop - first), np.float32), 0
     for block in decode.blocks(recording, start=first, stop=stop, salvage=True):
         samples[:, filled : filled + block.shape[1]] = block.mean(axis=0)
         filled += block.shape[1]
-    spectra = columns.spectra(samples, starts - first)
+    spectra = transform.spectra(samples, starts - first)
     if copy:
-        nearest = np.rint((starts + columns.lead) / recording.rate / cells.COLUMN_SECONDS).astype(int)
+        nearest = np.rint((starts + transform.lead) / recording.rate / cells.COLUMN_SECONDS).astype(int)
         positions, signs = cells.layout(copy.carrier, int(nearest[0]), int(np.ptp(nearest)) + 1)
         marks = copy.carrier.strength * signs * np.where(copy.codeword[positions], 1, -1)
-        spectra *= 1 + (columns.depths(spectra) * marks[nearest - nearest[0]]) @ columns.bands
-    summed = np.cumsum(np.abs(spectra[0]) ** 2, axis=1, dtype=float)
-    bins = ROW_EDGES_HZ * columns.size / recording.rate
+        gains = columns.depths(spectra) * marks[nearest - nearest[0]]
+        columns.scale(mark := spectra.copy(), gains.astype(np.float32))
+        spectra += mark
+    summed = np.cumsum(columns.powers(spectra), axis=1, dtype=float)
+    bins = ROW_EDGES_HZ / cells.BIN_HZ
     at_edges = [np.interp(bins, np.arange(len(frame)), frame) for frame in summed]
     return np.abs(np.diff(at_edges)).T
 

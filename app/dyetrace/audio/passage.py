@@ -8,7 +8,7 @@ import soxr
 
 from dyetrace.arrays import Floats
 from dyetrace.audio import cells, compare, refine
-from dyetrace.audio.embedding import Columns
+from dyetrace.audio.columns import Columns, depths
 from dyetrace.audio.evidence import Evidence
 from dyetrace.audio.search import SECTION_FRAMES, Guess, Match, Stretch
 from dyetrace.audio.track import HOP, HOP_SECONDS, RATE, Track
@@ -81,9 +81,9 @@ class Piece:
         if agreement < compare.LEAST_AGREEMENT:
             return None
         gains, precisions = compare.cell_gains(aligned)
-        depths = self._depths(aligned.column, len(gains))
+        own = self._depths(aligned.column, len(gains))
         positions, signs = cells.layout(self.carrier, aligned.column, len(gains))
-        evidence = Evidence(positions, gains * signs / depths, precisions * depths**2)
+        evidence = Evidence(positions, gains * signs / own, precisions * own**2)
         pace, start = np.polyfit(np.arange(len(aligned.centres)), aligned.centres / HOP, 1).tolist()
         leak_seconds = (self.first + start - pace / 2) * HOP_SECONDS
         return Passage(aligned.column, evidence, agreement, leak_seconds, 1 / pace, self.pitch)
@@ -91,4 +91,4 @@ class Piece:
     def _depths(self, first: int, columns: int) -> Floats:
         starts = COLUMNS.starts(first, columns)
         samples = self.master.samples(starts[0], starts[-1] + COLUMNS.length)
-        return self.carrier.strength * COLUMNS.depths(COLUMNS.spectra(samples, starts - starts[0]))
+        return self.carrier.strength * depths(COLUMNS.spectra(samples, starts - starts[0]))

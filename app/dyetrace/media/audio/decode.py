@@ -12,7 +12,7 @@ from av.container import InputContainer
 from dyetrace import limits, progress
 from dyetrace.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import census, containers, demuxing, seeking
+from dyetrace.media.audio import census, containers, demuxing, pcm, seeking
 from dyetrace.media.audio.demuxing import Packet
 
 LOWEST_RATE_HZ = 8_000
@@ -137,6 +137,7 @@ def blocks(
     if not salvage and containers.is_chained(recording.file, recording.container):
         raise UnusableInputError("The file is several recordings joined end to end. Export them as one.")
     stated = round((recording.stated_seconds or 0) * recording.rate)
+    is_integral = recording.sample_bits is not None and recording.sample_bits < 32
     count, expected = 0, recording.rough_seconds * recording.rate
     try:
         for position, block in _placed(recording, start, salvage):
@@ -147,7 +148,7 @@ def blocks(
             wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
             progress.report(count / expected if expected and stop is None else 0)
             if wanted.size:
-                yield _finite(wanted, salvage)
+                yield wanted if is_integral else _finite(wanted, salvage)
             if stop is not None and count >= stop:
                 return
     except (av.FFmpegError, OSError, ValueError) as error:
@@ -168,7 +169,7 @@ def _placed(recording: Recording, start: int, salvage: bool) -> Iterator[tuple[i
     """Blocks from ``start`` or earlier, each with its position, less the encoder's padding."""
     stated = round((recording.stated_seconds or 0) * recording.rate)
     padded = recording.container == "mov" and recording.codec == "aac"
-    with demuxing.opened(recording.file, recording.container) as opened:
+    with demuxing.opened(recording.file, recording.container, in_bulk=True) as opened:
         stream = opened.streams.audio[0]
         if not salvage and stream.name == "flac":
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
@@ -193,8 +194,12 @@ def _finite(block: Floats, salvage: bool) -> Floats:
 
 def _converted(frames: Iterator[av.AudioFrame], recording: Recording, salvage: bool) -> Iterator[Floats]:
     # Files that were joined end to end change their rate or layout on the way.
-    for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
-        converter = av.AudioResampler("fltp", recording.layout, recording.rate, BLOCK_SAMPLES)
+    for (kind, _, _), run in groupby(
+        frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)
+    ):
+        converter = av.AudioResampler(
+            kind if kind in pcm.WORDS else "fltp", recording.layout, recording.rate, BLOCK_SAMPLES
+        )
         for frame in run:
             if frame.layout.nb_channels > recording.channels and not salvage:
                 raise ValueError("channels would be mixed down")
@@ -220,4 +225,7 @@ def _frames(stream: av.AudioStream, packets: Iterator[Packet], salvage: bool) ->
 
 
 def _samples(frame: av.AudioFrame) -> Floats:
-    return np.asarray(frame.to_ndarray(), np.float32)
+    if frame.format.is_planar:
+        return np.asarray(frame.to_ndarray(), np.float32)
+    shape = frame.samples, frame.layout.nb_channels
+    return pcm.floats(np.ndarray(shape, pcm.WORDS[frame.format.name], memoryview(frame.planes[0])))

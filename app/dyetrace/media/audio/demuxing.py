@@ -35,12 +35,15 @@ class _Shortened(io.FileIO):
 
 
 @contextmanager
-def opened(file: Path, container: str) -> Iterator[InputContainer]:
-    """With a file object, a named demuxer and no protocols, an upload can make FFmpeg open nothing else."""
+def opened(file: Path, container: str, *, in_bulk: bool = False) -> Iterator[InputContainer]:
+    """With a file object, a named demuxer and no protocols, an upload can make FFmpeg open nothing else.
+
+    A WAV file that is read ``in_bulk`` comes in large packets, and takes longer to open.
+    """
     options = {"protocol_whitelist": "none", "format_whitelist": container}
     if container == "wav":
-        # Spares a search of megabytes for compressed frames in the samples, and thousands of small packets.
-        options |= {"max_probe_packets": "1", "max_size": str(WAV_PACKET_BYTES)}
+        # Spares a search of megabytes for compressed frames in the samples.
+        options |= {"max_probe_packets": "1", "max_size": str(WAV_PACKET_BYTES if in_bulk else 2**12)}
     with (
         _Shortened(file, container) as stream,
         av.open(stream, "r", container, container_options=options, metadata_errors="replace") as source,

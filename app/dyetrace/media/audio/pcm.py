@@ -1,9 +1,10 @@
 """Samples as the integers, or floats, of a lossless file."""
 
 import numpy as np
+from numba import njit
 
 from dyetrace import keyed
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Floats, Integers
 
 # For each of FFmpeg's names, less its byte order: libsndfile's name, and the bits that samples round to.
 SAMPLE_TYPES = {
@@ -17,23 +18,62 @@ SAMPLE_TYPES = {
     "pcm_mulaw": ("ULAW", 16),
     "pcm_alaw": ("ALAW", 16),
 }
+WORDS = {"s16": np.int16, "s32": np.int32}  # FFmpeg's interleaved formats, which it is slow to take apart
 
 
 def sample_type(codec: str) -> str:
     return codec.removesuffix("le").removesuffix("be")
 
 
+def floats(words: Integers) -> Floats:
+    """The inverse of `quantised`."""
+    block = np.empty(words.shape[::-1], np.float32)
+    _unpack(words.reshape(-1), block)
+    return block
+
+
 def quantised(block: Floats, bits: int | None) -> np.ndarray:
     """Interleaved samples, rounded to ``bits`` at the top of a 16- or 32-bit word. None keeps floats."""
     if bits is None:
         return np.ascontiguousarray(block.T, np.float32)
-    word = 16 if bits <= 16 else 32
-    full_scale = 2.0 ** (bits - 1)
-    steps = block * (np.float64 if bits > 24 else np.float32)(full_scale)
     if bits == 8:
         # Plain rounding would undo any change of less than half a step. Whole steps stay as they are.
-        steps += (
-            np.frombuffer(keyed.stream(b"", "dither", steps.size), np.uint8).reshape(steps.shape) - 127.5
-        ) / 260
-    np.rint(steps, out=steps).clip(-full_scale, full_scale - 1, out=steps)
-    return np.stack(list(steps.astype(f"int{word}") << word - bits), axis=1)
+        draws = np.frombuffer(keyed.stream(b"", "dither", block.size), np.uint8).reshape(block.shape)
+        block = block + (draws - 127.5) / (260 * 128)
+    words = np.empty(block.shape[::-1], np.int16 if bits <= 16 else np.int32)
+    _round(np.ascontiguousarray(block, np.float32), words.reshape(-1), bits)
+    return words
+
+
+@njit(cache=True)
+def _unpack(words: Integers, block: Floats) -> None:
+    step = np.float32(2.0 ** (1 - 8 * words.itemsize))
+    if len(block) == 2:  # a stride that the compiler knows is five times as fast
+        left, right = block[0], block[1]
+        for index in range(len(left)):
+            left[index], right[index] = (
+                np.float32(words[2 * index]) * step,
+                np.float32(words[2 * index + 1]) * step,
+            )
+    else:
+        for channel in range(len(block)):
+            for index in range(block.shape[1]):
+                block[channel, index] = np.float32(words[len(block) * index + channel]) * step
+
+
+@njit(cache=True)
+def _round(block: Floats, words: Integers, bits: int) -> None:
+    full_scale, unit = np.float32(2.0 ** (bits - 1)), np.float32(2.0 ** (8 * words.itemsize - bits))
+    highest = np.float32(full_scale - 2.0 ** max(0, bits - 25))  # a float32 has 24 bits
+
+    def rounded(sample: float) -> np.int32:
+        return np.int32(min(max(np.rint(sample * full_scale), -full_scale), highest) * unit)
+
+    if len(block) == 2:
+        left, right = block[0], block[1]
+        for index in range(len(left)):
+            words[2 * index], words[2 * index + 1] = rounded(left[index]), rounded(right[index])
+    else:
+        for channel in range(len(block)):
+            for index in range(block.shape[1]):
+                words[len(block) * index + channel] = rounded(block[channel, index])
