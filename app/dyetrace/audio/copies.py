@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dyetrace.arrays import Bits
-from dyetrace.audio import assembling, cells
+from dyetrace.audio import assembling, cells, refusals
 from dyetrace.audio.embedding import embed
 from dyetrace.audio.leak import examine
 from dyetrace.audio.overview import Overview, overview_of
@@ -14,7 +14,6 @@ from dyetrace.media.audio import census, containers, decode, encode, notes
 from dyetrace.media.audio.formats import ENCODINGS, LOSSY_CODECS, native_format
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
 
-SHORTEST_MASTER_SECONDS = 3.0  # holds the shortest code three times over
 SHORTEST_LEAK_SECONDS = 1.0
 LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
 NARROW_CAVEAT = (
@@ -38,26 +37,14 @@ class AudioCopies:
 
     def survey(self, master: Path, *, assembled: bool = False) -> Survey:
         """With ``assembled``, it is for copies that `assembling.prepare` makes ready."""
-        recording = decode.probe(master)
-        if recording.has_video:
-            raise UnusableInputError(
-                "The file is a video, which can be traced but not marked. Upload its sound track alone."
-            )
+        recording = refusals.probed(master)
         if assembled and recording.channels > 2:
             raise UnusableInputError(
                 f"Assembled copies cannot have {recording.channels} channels. "
                 "Mix the master down to two, or register it for ordinary copies."
             )
         overview = overview_of(recording)
-        if overview.seconds < SHORTEST_MASTER_SECONDS:
-            raise UnusableInputError(
-                f"The recording is too short: {overview.seconds:.1f} s. "
-                f"Send at least {SHORTEST_MASTER_SECONDS:.0f} s, and better 8 s."
-            )
-        if not overview.sounding.size:
-            raise UnusableInputError(
-                "The recording is silent, so nothing can carry a mark. Check the export."
-            )
+        refusals.check_sound(overview.seconds, is_silent=not overview.sounding.size)
         format = assembling.format_for(recording) if assembled else native_format(recording)
         return Survey(
             format=format,

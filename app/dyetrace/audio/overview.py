@@ -8,11 +8,10 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats, Integers
-from dyetrace.audio import cells
+from dyetrace.audio import cells, refusals
 from dyetrace.media.audio import decode, encode, formats
 from dyetrace.medium import Sample
 
-SILENT_SWING = 4 / 2**15  # a signal that moves less than this is dither, or nothing
 SPECTRUM_SECONDS = 0.08  # of each block: enough to tell bass from the lowest band
 SAMPLE_PIECES = 6
 PIECE_SECONDS = 15
@@ -72,7 +71,7 @@ def overview_of(recording: decode.Recording) -> Overview:
     hertz = fft.rfftfreq(size, 1 / recording.rate)
     samples, sounding, powers = 0, [], np.full(len(hertz), 1e-30)
     for block in decode.blocks(recording):
-        if np.ptp(block, axis=1).max() >= SILENT_SWING:
+        if refusals.sounds(block):
             sounding.append((samples, block.shape[1]))
             if block.shape[1] >= size:
                 powers += np.sum(np.abs(fft.rfft(block[:, :size] * window)) ** 2, axis=0)
