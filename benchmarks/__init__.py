@@ -1,1 +1,5 @@
-"""Measurements behind the figures in the docs. Run one as `python -m benchmarks.NAME`."""
+"""Measurements, each run as `python -m benchmarks.NAME`, with one thread as in the service."""
+
+from dyetrace.cli import limit_threads
+
+limit_threads()

@@ -9,7 +9,8 @@ from unittest.mock import patch
 
 import typer
 
-from benchmarks import filler_pictures, pieces
+from benchmarks import filler_pictures
+from benchmarks.corpus import masters_in
 from benchmarks.gauntlet import audio_attacks, image_attacks
 from dyetrace.audio.synthetic import filler
 from dyetrace.cli.desk import Desk
@@ -28,7 +29,7 @@ def main(corpus: Path, medium: str, every: int = 1, seed: int = 0) -> None:
     with TemporaryDirectory() as folder:
         scratch, leaks = Path(folder), []
         desk = Desk(open_store(Settings.model_construct(data_dir=scratch / "data")))
-        masters = pieces.masters(corpus, medium, scratch)
+        masters = masters_in(corpus, medium, scratch)
         for number, master in enumerate(masters):
             issued = copies.issue(desk.store, desk.caller, desk.asset(master).id, names(1000))[number]
             (copy := master.with_stem("copy")).write_bytes(b"".join(desk.copy(issued.id).whole()))

@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from benchmarks import pieces
+from benchmarks.corpus import masters_in
 from dyetrace import marking
 from dyetrace.registry import MARKERS
 
@@ -19,7 +20,7 @@ def main(corpus: Path, trials: int = 1000, seed: int = 0) -> None:
     print("| Medium | Trials | Guesses | Largest bound | Payloads |\n| --- | --- | --- | --- | --- |")
     for medium, marker in MARKERS.items():
         with TemporaryDirectory() as folder:
-            sources = pieces.masters(corpus, medium, Path(folder))
+            sources = masters_in(corpus, medium, Path(folder))
             for master in list(sources):
                 for scheme in marker.schemes:
                     sources.append(master.with_stem(f"{master.stem}-{scheme}"))

@@ -1,4 +1,4 @@
-"""Masters from a corpus, and pieces of them as they are passed on, for the benchmarks of blind marks."""
+"""Pieces of masters as they are passed on, for the benchmarks of blind marks."""
 
 from pathlib import Path
 
@@ -7,19 +7,6 @@ from numpy.random import Generator
 from PIL import Image
 
 from benchmarks.gauntlet import audio_attacks, image_attacks
-
-
-def masters(corpus: Path, medium: str, scratch: Path) -> list[Path]:
-    """The gauntlet's: the middle 30 s of each recording, or each picture at up to 2,048 pixels."""
-    if medium == "audio":
-        return [
-            audio_attacks.excerpt(file, scratch / f"{file.stem}.wav")
-            for file in sorted((corpus / "audio").iterdir())
-        ]
-    return [
-        image_attacks.master(file, scratch / f"{file.stem}.png")
-        for file in sorted((corpus / "images").iterdir())
-    ]
 
 
 def cut(file: Path, size: float, rng: Generator, target: Path) -> Path:

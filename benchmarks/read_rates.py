@@ -10,6 +10,7 @@ from numpy.random import Generator
 from PIL import Image, ImageOps
 
 from benchmarks import pieces
+from benchmarks.corpus import masters_in
 from dyetrace import marking
 from dyetrace.errors import UnusableInputError
 from dyetrace.registry import MARKERS
@@ -23,7 +24,7 @@ def main(corpus: Path, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
     for medium, marker in MARKERS.items():
         with TemporaryDirectory() as folder:
-            masters = pieces.masters(corpus, medium, Path(folder))
+            masters = masters_in(corpus, medium, Path(folder))
             for scheme in marker.schemes:
                 counts = Counter[tuple[str, int]]()
                 for master in masters:

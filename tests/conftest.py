@@ -4,10 +4,9 @@ import os
 
 import pytest
 
-from dyetrace.cli import THREAD_LIMITS
+from dyetrace.cli import limit_threads
 
-for name in THREAD_LIMITS:
-    os.environ.setdefault(name, "1")
+limit_threads()
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew
 
 

@@ -26,4 +26,4 @@ def permutation(key: bytes, label: str, count: int) -> Integers:
     """The numbers below ``count``, in the order of a 64-bit draw for each, whose lowest bits it replaces."""
     low = np.uint64(2 ** int(count).bit_length() - 1)
     draws = np.frombuffer(stream(key, label, 8 * count), "<u8") & ~low | np.arange(count, dtype=np.uint64)
-    return (np.sort(draws) & low).astype(np.int64)
+    return np.asarray(np.sort(draws) & low, np.int64)

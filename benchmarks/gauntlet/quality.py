@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import soundfile as sf
 import soxr
-from image_attacks import flattened
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from ssimulacra2 import compute_ssimulacra2
 from zimtohrli import mos_from_signals
+
+from benchmarks.gauntlet.image_attacks import flattened
 
 ZIMTOHRLI_RATE = 48_000
 

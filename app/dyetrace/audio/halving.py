@@ -20,7 +20,7 @@ TAPS = (_TAPS / _TAPS.sum() / 2).astype(np.float32)
 
 def factor_for(rate: int) -> int:
     """The power of two by which this rate can be lowered."""
-    return 2 ** max(0, (rate // LOWEST_RATE_HZ).bit_length() - 1)
+    return 1 << max(0, (rate // LOWEST_RATE_HZ).bit_length() - 1)
 
 
 def lowered(samples: Floats, factor: int) -> Floats:

@@ -39,4 +39,5 @@ def depths(powers: Floats) -> Floats:
 def _with_neighbours(values: Floats) -> Floats:
     """The mean of each band and the two beside it."""
     padded = np.concatenate([values[:, :1], values, values[:, -1:]], axis=1)
-    return (padded[:, :-2] + values + padded[:, 2:]) / 3
+    means: Floats = (padded[:, :-2] + values + padded[:, 2:]) / 3
+    return means

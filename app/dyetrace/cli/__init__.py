@@ -30,9 +30,14 @@ app.add_typer(keys.key_commands, name="keys", rich_help_panel="The service")
 app.add_typer(upkeep.rotate, name="rotate", rich_help_panel="Its data")
 
 
-def main() -> None:
+def limit_threads() -> None:
+    """To be called before any numerical library is imported."""
     for name in THREAD_LIMITS:
         os.environ.setdefault(name, "1")
+
+
+def main() -> None:
+    limit_threads()
     try:
         app()
     except (DyetraceError, OSError) as error:

@@ -2,9 +2,9 @@
 
 import os
 import secrets
-import shlex
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psutil
 
+DYETRACE = Path(sys.executable).with_name("dyetrace")
+RECIPIENTS = [f"recipient-{number:04}@example.com" for number in range(1000)]
 START_SECONDS = 60
 JOB_SECONDS = 600
 
@@ -29,10 +32,14 @@ class RefusedError(Exception):
 
 
 class Service:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, data: Path, pid: int) -> None:
+        self.data, self._process = data, psutil.Process(pid)
         self.http = httpx.Client(
             base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=JOB_SECONDS, trust_env=False
         )
+
+    def pids(self) -> list[int]:
+        return [process.pid for process in (self._process, *self._process.children(recursive=True))]
 
     def submit(self, route: str, file: Path | None, **fields: str) -> Resource:
         """Upload a file, under a name that says nothing, and wait for the finished resource."""
@@ -54,8 +61,8 @@ class Service:
         response = self.http.post(f"/v1/assets/{asset['id']}/copies", json={"recipients": recipients})
         return checked(response).json()["items"]
 
-    def download(self, resource: Resource, target: Path) -> Path:
-        target.write_bytes(checked(self.http.get(resource["file_url"], follow_redirects=True)).content)
+    def download(self, resource: Resource, target: Path, **options: str) -> Path:
+        target.write_bytes(checked(self.http.get(resource["file_url"], params=options)).content)
         return target
 
 
@@ -67,18 +74,18 @@ def checked(response: httpx.Response) -> httpx.Response:
 
 
 @contextmanager
-def started(command: str) -> Iterator[Service]:
-    """Run ``COMMAND serve`` on a free loopback port, with an empty data folder."""
+def started(workers: int) -> Iterator[Service]:
+    """Run the service on a free loopback port, with an empty data folder."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     key = secrets.token_urlsafe(32)
     with tempfile.TemporaryDirectory() as data, tempfile.TemporaryFile("w+") as log:
-        arguments = [*shlex.split(command), "serve", "--port", str(port), "--data-dir", data]
-        environment = os.environ | {"DYETRACE_ADMIN_KEY": key}
+        arguments = [DYETRACE, "serve", "--port", str(port), "--data-dir", data]
+        environment = os.environ | {"DYETRACE_ADMIN_KEY": key, "DYETRACE_WORKERS": str(workers)}
         with subprocess.Popen(arguments, env=environment, stdout=log, stderr=log) as server:
             try:
-                service = Service(f"http://127.0.0.1:{port}", key)
+                service = Service(f"http://127.0.0.1:{port}", key, Path(data), server.pid)
                 if not becomes_ready(service, server):
                     log.seek(0)
                     raise SystemExit(f"{log.read()[-2000:]}\nthe service did not start")

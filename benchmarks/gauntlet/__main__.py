@@ -1,10 +1,9 @@
 """Put the service through real media and real damage, over HTTP, and score it.
 
-    python run.py trace audio --corpus FOLDER      one recipient in a thousand leaks a copy
-    python run.py detect image --corpus FOLDER     a blind mark is read without its master
-    python run.py collude audio --corpus FOLDER    several recipients merge their copies
+    python -m benchmarks.gauntlet FOLDER trace audio      one recipient in a thousand leaks a copy
+    python -m benchmarks.gauntlet FOLDER detect image     a blind mark is read without its master
+    python -m benchmarks.gauntlet FOLDER collude audio    several recipients merge their copies
 
-It needs ffmpeg, and an environment of its own with requirements.txt.
 The exit status is 1 when a target in targets.toml is missed, and the last line gives the figures.
 """
 
@@ -21,29 +20,25 @@ from statistics import mean, median
 from types import ModuleType
 from typing import Any
 
-import audio_attacks
-import image_attacks
-from quality import audio_quality, image_quality
-from service import RefusedError, Resource, Service, started
-from targets import TARGETS, report
+from benchmarks import corpus
+from benchmarks.gauntlet import audio_attacks, image_attacks
+from benchmarks.gauntlet.quality import audio_quality, image_quality
+from benchmarks.gauntlet.targets import TARGETS, report
+from benchmarks.service import RECIPIENTS, RefusedError, Resource, Service, started
 
-RECIPIENTS = [f"recipient-{number:04}@example.com" for number in range(1000)]
 COALITION_SIZES = (2, 3, 5, 8)
 FETCHED = 12
 
 
 @dataclass(frozen=True)
 class Medium:
-    folder: str
-    suffix: str
     attacks: ModuleType
-    master: Callable[[Path, Path], Path]
     quality: Callable[[Path, Path], dict[str, float]]
 
 
 MEDIA = {
-    "audio": Medium("audio", ".wav", audio_attacks, audio_attacks.excerpt, audio_quality),
-    "image": Medium("images", ".png", image_attacks, image_attacks.master, image_quality),
+    "audio": Medium(audio_attacks, audio_quality),
+    "image": Medium(image_attacks, image_quality),
 }
 
 
@@ -60,8 +55,9 @@ class Run:
     wrong: list[str] = field(default_factory=list)
 
     def masters(self) -> Iterator[Path]:
-        for file in sorted((self.options.corpus / self.medium.folder).iterdir())[:: self.options.every]:
-            master = self.medium.master(file, self.scratch / (file.stem + self.medium.suffix))
+        for master in corpus.masters_in(
+            self.options.folder, self.options.medium, self.scratch, self.options.every
+        ):
             yield self.medium.attacks.lossy(master) if self.options.lossy else master
 
     def attacks(self) -> Iterator[tuple[str, Any]]:
@@ -198,10 +194,9 @@ def summarise(run: Run) -> dict[str, float]:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, help="holds recordings or pictures, at any depth")
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("medium", choices=MEDIA)
-    parser.add_argument("--command", default="dyetrace", help="the program to start")
-    parser.add_argument("--corpus", type=Path, required=True, help="holds audio/ and images/")
     parser.add_argument("--only", nargs="+", help="names of attacks or tiers")
     parser.add_argument("--every", type=int, default=1, metavar="K", help="use every K-th file")
     parser.add_argument("--seed", type=int, default=0)
@@ -220,7 +215,7 @@ SUITES = {"trace": trace, "detect": detect, "collude": collude}
 
 def main() -> int:
     options = parse_options()
-    with started(options.command) as service, tempfile.TemporaryDirectory() as scratch:
+    with started(workers=1) as service, tempfile.TemporaryDirectory() as scratch:
         run = Run(service, MEDIA[options.medium], options, Path(scratch), random.Random(options.seed))
         SUITES[options.suite](run)
     figures = summarise(run)

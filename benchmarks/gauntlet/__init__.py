@@ -1,0 +1,1 @@
+"""Real media and real damage, through the HTTP interface alone."""

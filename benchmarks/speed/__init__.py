@@ -1,0 +1,1 @@
+"""What each feature costs through each interface, beside the fastest peers."""
