@@ -19,7 +19,8 @@ from PIL import Image
 from dyetrace.codes import tardos
 from dyetrace.image.copies import ImageCopies
 from dyetrace.image.finder import ImageFinder
-from dyetrace.media.image.picture import Encoding, Picture, on_white
+from dyetrace.image.resampling import reduced_image
+from dyetrace.media.image.picture import Encoding, Picture
 from dyetrace.media.image.reading import format_of, read_leak
 from dyetrace.media.image.writing import write_marked
 from dyetrace.medium import Carrier
@@ -40,8 +41,8 @@ def compose(pictures: Path, megapixels: float, master: Path, format: str, bits: 
     mosaic = Image.new("RGB", (PIECES_A_SIDE * width, PIECES_A_SIDE * height))
     files = itertools.cycle(file for file in sorted(pictures.iterdir()) if format_of(file))
     for row, column in itertools.product(range(PIECES_A_SIDE), repeat=2):
-        piece = on_white(read_leak(next(files)).image(), "RGB")
-        mosaic.paste(piece.resize((width, height), Image.Resampling.BILINEAR), (column * width, row * height))
+        piece = reduced_image(read_leak(next(files)).colours(), (width, height))
+        mosaic.paste(piece, (column * width, row * height))
     pixels = np.array(mosaic) if bits == 8 else np.asarray(mosaic) * np.uint16(257)
     write_marked(
         Picture(pixels, "RGB", Encoding("png")), lambda _: np.zeros((1, 1), np.float32), master, format

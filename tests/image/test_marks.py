@@ -111,7 +111,7 @@ def test_the_geometry_is_undone_and_reported(desk, marked, scheme, name):
 @pytest.mark.parametrize("damage", [bent, lambda image: tilted(image, {"borderMode": cv2.BORDER_REFLECT})])
 def test_the_pilot_is_followed_through_bending_and_perspective(marked, scheme, damage):
     reader, carried = SCHEMES[scheme](KEY), symbols(KEY, scheme, PAYLOAD)
-    views = search.views(damage(marked[scheme].convert("L")), Pilot.of(KEY))
+    views = search.views(np.asarray(damage(marked[scheme].convert("L"))), Pilot.of(KEY))
     agreements = (reader.correlations(view) * carried for view in views)
     assert any(32 * agreement.mean() > 50 * agreement.std() for agreement in agreements)  # a clarity of 50
 

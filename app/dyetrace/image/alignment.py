@@ -7,7 +7,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from dyetrace.arrays import Bits, Floats
 from dyetrace.image import flow, geometry, keypoints, templates
@@ -21,12 +20,12 @@ from dyetrace.image.planes import (
     enlarged,
     fitted,
     floats,
-    reduced,
     rescaling,
     scaled,
     size_of,
     translation,
 )
+from dyetrace.image.resampling import reduced
 from dyetrace.image.sightings import Sighting
 from dyetrace.image.views import Views
 
@@ -75,12 +74,12 @@ def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterat
     A symmetric or repeating picture is found in several, and only a mark can tell which is right. With a
     ``sighting``, the costliest searches are left out.
     """
-    if min(leak.grey.size) < LEAST_SIDE_PIXELS:
+    if min(leak.size) < LEAST_SIDE_PIXELS:
         return
     for fit in _fits(canvas, leak, sighting):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
         sure = enlarged(floats(part := fit.agreement.part), canvas.size)
-        yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.grey.size), fit.needs_mark)
+        yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
@@ -90,7 +89,7 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
     for guess in _guesses(canvas, leak, sighting, convincing):
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
-        fit = _fit(guess, canvas, leak.grey)
+        fit = _fit(guess, canvas, leak)
         if fit and not fit.needs_mark and fit.agreement.share >= CONVINCING_SHARE:
             convincing.append(fit)
             yield fit
@@ -98,7 +97,7 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
             doubtful.append(fit)
     if convincing:
         return
-    if all(fit.needs_mark for fit in doubtful) and (fit := _fit_by_tone(canvas, leak.grey)):
+    if all(fit.needs_mark for fit in doubtful) and (fit := _fit_by_tone(canvas, leak)):
         yield fit
     elif doubtful:
         yield max(doubtful, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
@@ -109,18 +108,18 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
 
     ``found`` grows as the caller is convinced. After that, only other ways round are worth a guess.
     """
-    grey, master = leak.grey, Image.fromarray(canvas.luma.astype(np.uint8))
-    whole = rescaling(canvas.size, grey.size)
+    grey, master = leak.grey, canvas.luma
+    whole = rescaling(canvas.size, leak.size)
     sighted = sighting.homography @ geometry.to_shares(canvas.size) if sighting else whole
     exact = sighting is None or sighting.score >= EXACT_SCORE
     if geometry.are_alike(whole, sighted, canvas.size):
         yield whole
     elif exact:
         yield sighted
-    if not found and all(np.less_equal(grey.size, canvas.picture.size)):
-        yield from templates.plain_crops(master, grey, canvas.picture.size[0] / master.width)
+    if not found and all(np.less_equal(leak.size, canvas.picture.size)):
+        yield from templates.plain_crops(master, grey, canvas.picture.size[0] / canvas.size[0])
     seen = leak.coarse
-    if sighting and sighting.is_small_in(grey.size):
+    if sighting and sighting.is_small_in(leak.size):
         seen = leak.fine[sighting.covers(leak.fine.points, margin=0.25)]
     yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
     if not exact:
@@ -134,25 +133,25 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
         yield from templates.at_any_scale(master, grey)
 
 
-def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
+def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
     if not geometry.is_plausible(guess, canvas.size):
         return None
     scales = np.linalg.svd(geometry.linear_part(guess, canvas.size), compute_uv=False)
-    left, top, _, _ = box = geometry.surroundings(guess, canvas.size, leak.size)
-    window = leak.crop(box)
-    size = scaled(window.size, min(1, 1 / scales.min()))
-    if min(window.size) < LEAST_SIDE_PIXELS or max(size) > LONGEST_SIDE_PIXELS:
+    left, top, right, bottom = geometry.surroundings(guess, canvas.size, leak.size)
+    window = right - left, bottom - top
+    size = scaled(window, min(1, 1 / scales.min()))
+    if min(window) < LEAST_SIDE_PIXELS or max(size) > LONGEST_SIDE_PIXELS:
         return None
     # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
-    plane = floats(reduced(window, canvas.size if math.dist(size, canvas.size) < 3 else size))
+    plane = reduced(leak.grey[top:bottom, left:right], canvas.size if math.dist(size, canvas.size) < 3 else size)
     to_window = translation(-left, -top)
     # A small crop is compared more finely, or it would have too few patches to judge by.
-    zoom = max(1, canvas.luma.size * scales.prod() / (window.width * window.height)) ** 0.5
+    zoom = max(1, canvas.luma.size * scales.prod() / math.prod(window)) ** 0.5
     warp, agreements, levels = Warp.of(guess, canvas.size), [], []
     for area, steps in LEVELS:
         master = averaged(canvas.luma, fitted(canvas.size, area * zoom))
-        level = averaged(plane, scaled(window.size, min(1, master.shape[1] / canvas.size[0] / scales.min())))
-        to_level = rescaling(window.size, size_of(level)) @ to_window
+        level = averaged(plane, scaled(window, min(1, master.shape[1] / canvas.size[0] / scales.min())))
+        to_level = rescaling(window, size_of(level)) @ to_window
         warp, agreement = flow.refine(warp, flow.detail(master), level, to_level, steps)
         levels.append((master, level, to_level))
         agreements.append(agreement)
@@ -167,13 +166,13 @@ def _fit(guess: Floats, canvas: Canvas, leak: Image.Image) -> _Fit | None:
         agreement_along_lines(master, *warp.pull(level, to_level, size_of(master))) < SAME_DETAIL_CORRELATION
         for master, level, to_level in levels
     )
-    to_plane = rescaling(window.size, size_of(plane)) @ to_window
+    to_plane = rescaling(window, size_of(plane)) @ to_window
     return _Fit(warp, best, plane, to_plane, needs_mark)
 
 
-def _fit_by_tone(canvas: Canvas, leak: Image.Image) -> _Fit | None:
+def _fit_by_tone(canvas: Canvas, leak: Views) -> _Fit | None:
     """A plain gradient has no detail to match, and is known only whole and by its very levels."""
-    plane = floats(reduced(leak, canvas.size))
+    plane = reduced(leak.grey, canvas.size)
     patches = scaled(canvas.size, 1 / flow.PATCH_PIXELS)
     same = averaged(np.abs(plane - canvas.luma), patches) < SAME_TONE_LEVELS
     if not same.all():

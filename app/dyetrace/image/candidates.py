@@ -62,7 +62,7 @@ def _by_look(leak: Views, look_up: LookUp, known: list[Sighting]) -> Iterator[Ca
     if not known:
         yield from (Candidate(asset, score) for asset, score in _lookalikes(leak.thumbnail, look_up).items())
     for panel in panels(leak.thumbnail):
-        homography = rescaling(leak.thumbnail.size, leak.grey.size) @ panel
+        homography = rescaling(leak.thumbnail.size, leak.size) @ panel
         if not any(sighting.covers(project(homography, MIDDLE)).all() for sighting in known):
             for asset, score in _lookalikes(upright(leak.thumbnail, panel), look_up).items():
                 yield _candidate(Sighting(asset, score, homography, np.empty((0, 2))))

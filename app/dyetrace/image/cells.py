@@ -6,6 +6,7 @@ weigh it by what happened to that place and that frequency. Cells are arrays of 
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dyetrace.arrays import Floats
 from dyetrace.image.planes import Size, floats
@@ -46,15 +47,13 @@ def synthesise(cells: Floats, size: Size) -> Floats:
 
 
 def _project(plane: Floats, waves: Floats) -> Floats:
-    down = _gather(plane, waves)
-    both = _gather(np.ascontiguousarray(down.reshape(-1, plane.shape[1]).T), waves)
-    split = both.reshape(len(both), len(waves), len(down), len(waves)).transpose(2, 0, 3, 1)
-    return np.ascontiguousarray(split).reshape(len(down), len(both), -1)
-
-
-def _gather(plane: Floats, waves: Floats) -> Floats:
-    hops = plane[: len(plane) // HOP_PIXELS * HOP_PIXELS].reshape(-1, HOP_PIXELS, plane.shape[1])
-    return floats(waves[:, :HOP_PIXELS] @ hops[:-1] + waves[:, HOP_PIXELS:] @ hops[1:])
+    whole = plane[:, : plane.shape[1] // HOP_PIXELS * HOP_PIXELS]
+    down = sliding_window_view(whole, 2 * HOP_PIXELS, axis=0)[::HOP_PIXELS] @ waves.T
+    # A hop's columns and their bands down now lie together, so one matrix takes them to its cells.
+    across = np.einsum("ax,de->xdea", waves, np.eye(len(waves), dtype=np.float32))
+    halves = across.reshape(2, -1, len(waves) ** 2)
+    first, second = (down.reshape(-1, halves.shape[1]) @ halves).reshape(2, len(down), -1, len(waves) ** 2)
+    return floats(first[:, :-1] + second[:, 1:])
 
 
 def _spread(blocks: Floats, length: int) -> Floats:

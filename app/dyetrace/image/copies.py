@@ -14,8 +14,9 @@ from dyetrace.image import cells
 from dyetrace.image.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.carrier import Layout
 from dyetrace.image.leak import examine
-from dyetrace.image.planes import fitted, floats, reduced, scaled
-from dyetrace.media.image.picture import Picture, on_white
+from dyetrace.image.planes import fitted, floats, scaled, size_of
+from dyetrace.image.resampling import reduced_image
+from dyetrace.media.image.picture import Picture
 from dyetrace.media.image.reading import format_of, read_leak, read_master
 from dyetrace.media.image.writing import WRITERS, formats_for, notes_on, write_marked
 from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
@@ -60,15 +61,7 @@ class ImageCopies:
 
     def survey(self, master: Path) -> Survey:
         picture = read_master(master)
-        for number, page in enumerate(picture.pages, 1):
-            _require_room(page, f"Page {number}" if picture.further_pages else "The picture")
-        width, height = picture.size
-        canvas = Canvas.of(picture)
-        if np.ptp(canvas.luma) < BLANK_LEVELS:
-            name = "The first page" if picture.further_pages else "The picture"
-            raise UnusableInputError(
-                f"{name} is blank, so no leak could be matched to it. Upload one with some detail."
-            )
+        (width, height), canvas = picture.size, checked_canvas(picture)
         least = LEAST_CROP_CANVAS_PIXELS * width * height / canvas.luma.size
         return Survey(
             format=picture.encoding.format,
@@ -95,16 +88,29 @@ class ImageCopies:
         write_marked(read_master(master), mark, target, format)
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
-        image = on_white(read_leak(copy).image(), "RGB")
-        width, height = scaled(image.size, math.sqrt(keep))
-        left, top = (image.width - width) // 2, (image.height - height) // 2
-        image = image.crop((left, top, left + width, top + height))
-        size = fitted(scaled(image.size, CHAT_APP_SCALE), CHAT_APP_PIXELS)
-        reduced(image, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
+        picture = read_leak(copy)
+        width, height = scaled(picture.size, math.sqrt(keep))
+        left, top = (picture.size[0] - width) // 2, (picture.size[1] - height) // 2
+        kept = picture.colours()[top : top + height, left : left + width]
+        size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
+        reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
     def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
         with examine(leak) as examined:
             return examined.read(master, carrier)
+
+
+def checked_canvas(picture: Picture) -> Canvas:
+    """The first page's canvas, unless the master is blank or too small to be marked."""
+    for number, page in enumerate(picture.pages, 1):
+        _require_room(page, f"Page {number}" if picture.further_pages else "The picture")
+    canvas = Canvas.of(picture)
+    if np.ptp(canvas.luma) < BLANK_LEVELS:
+        name = "The first page" if picture.further_pages else "The picture"
+        raise UnusableInputError(
+            f"{name} is blank, so it would lay its mark bare and match no leak. Upload one with some detail."
+        )
+    return canvas
 
 
 def _caveat(page: Picture) -> str | None:

@@ -7,8 +7,9 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageFilter
 
 from dyetrace.exhibitor import MATCHED, WIDTH_PIXELS, Issued, Pair
-from dyetrace.image.planes import reduced, scaled
-from dyetrace.media.image.picture import Picture, on_white
+from dyetrace.image.planes import scaled
+from dyetrace.image.resampling import reduced_image
+from dyetrace.media.image.picture import Picture
 from dyetrace.media.image.reading import read_leak, read_master
 
 BLUR_PIXELS = 5  # the rest of a leak may be something unmarked, and the rest of a copy has not leaked
@@ -30,8 +31,7 @@ def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pa
 
 def _outlined(picture: Picture, outline: Sequence[Sequence[float]]) -> Image.Image:
     """The picture in small, and veiled beyond the outline, which is in shares of its width and height."""
-    image = on_white(picture.image(), "RGB")
-    image = reduced(image, scaled(image.size, WIDTH_PIXELS / max(image.size)))
+    image = reduced_image(picture.colours(), scaled(picture.size, WIDTH_PIXELS / max(picture.size)))
     white = Image.new("RGB", image.size, "white")
     shown = Image.blend(image.filter(ImageFilter.GaussianBlur(BLUR_PIXELS)), white, PALENESS)
     if len(corners := [(x * (image.width - 1), y * (image.height - 1)) for x, y in outline]) > 2:

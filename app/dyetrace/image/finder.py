@@ -24,7 +24,7 @@ class ImageFinder:
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         for views in map(Views.of, read_master(master).pages):
             keypoints = Keypoints.of(views.grey, INDEXED_PIXELS)[:MOST_KEYPOINTS]
-            yield landmarks.landmarks_of(keypoints, views.grey.size)
+            yield landmarks.landmarks_of(keypoints, views.size)
             if len(keypoints.firm()) < AMPLE_KEYPOINTS:
                 yield wholes.landmarks_of(views.thumbnail)
             yield shades.landmarks_of(views.thumbnail)

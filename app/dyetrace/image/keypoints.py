@@ -10,11 +10,11 @@ from typing import Self
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from dyetrace.arrays import Floats
 from dyetrace.image.geometry import project
-from dyetrace.image.planes import fitted, floats, reduced, rescaling
+from dyetrace.image.planes import Pixels, fitted, floats, rescaling, size_of
+from dyetrace.image.resampling import reduced
 from dyetrace.image.rows import Rows, places_in_line
 
 LEAST_CONTRAST = 0.001  # a fortieth of the usual, for skies and haze
@@ -29,7 +29,7 @@ PERSPECTIVE_ADVANTAGE = 1.15  # how many more matches four further degrees of fr
 
 @dataclass(frozen=True)
 class Keypoints(Rows):
-    """``points`` in the image's own pixels, the best first, and their ``descriptors`` as unit vectors.
+    """``points`` in the picture's own pixels, the best first, and their ``descriptors`` as unit vectors.
 
     Each of the ``frames`` is two arrows as long as the keypoint is wide: the way it points, and a quarter
     turn clockwise from that. ``contrasts`` are in levels.
@@ -41,11 +41,12 @@ class Keypoints(Rows):
     descriptors: Floats
 
     @classmethod
-    def of(cls, image: Image.Image, area: float, widening: float = 1.0) -> Self:
+    def of(cls, grey: Pixels, area: float, widening: float = 1.0) -> Self:
         """Found at a size of at most ``area`` pixels, and spread so that text cannot use them all up."""
-        size = fitted((math.ceil(image.width * widening**0.5), math.ceil(image.height / widening**0.5)), area)
+        width, height = own = size_of(grey)
+        size = fitted((math.ceil(width * widening**0.5), math.ceil(height / widening**0.5)), area)
         sift = cv2.SIFT.create(contrastThreshold=LEAST_CONTRAST, enable_precise_upscale=True)
-        found, descriptors = sift.detectAndCompute(np.asarray(reduced(image, size)), None)
+        found, descriptors = sift.detectAndCompute(cv2.convertScaleAbs(reduced(grey, size)), None)
         if not found:
             return cls(np.empty((0, 2)), np.empty((0, 2, 2)), np.empty(0), np.empty((0, 128)))
         points = floats([keypoint.pt for keypoint in found])
@@ -56,8 +57,8 @@ class Keypoints(Rows):
         order = np.argsort(-strengths, kind="stable")
         # Each further keypoint of a tile counts for less.
         order = order[np.argsort(-strengths[order] / (1 + places_in_line(tiles[order])), kind="stable")]
-        frames = frames_of(widths, np.radians(degrees)) * np.divide(image.size, size)
-        points = project(rescaling(size, image.size), points)
+        frames = frames_of(widths, np.radians(degrees)) * np.divide(own, size)
+        points = project(rescaling(size, own), points)
         return cls(points, frames, 255 * responses, np.sqrt(shares))[order]
 
     def firm(self) -> Self:

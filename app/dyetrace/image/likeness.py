@@ -4,12 +4,12 @@ A fingerprint is an index of that one picture, which the leak is searched for in
 """
 
 import numpy as np
-from PIL import Image
 
 from dyetrace.claims import HeldIndex
 from dyetrace.finder import Content, Landmarks
 from dyetrace.image.keypoints import Keypoints
 from dyetrace.image.landmarks import landmarks_of, matches
+from dyetrace.image.planes import Pixels, size_of
 from dyetrace.image.search import search
 from dyetrace.image.sightings import CLEAR_SCORE, Sighting, sightings
 from dyetrace.image.views import Views
@@ -28,9 +28,9 @@ DETAILED_SHARES = ((100, 300), (0.95, 0.45))
 LEAST_FIRM = 60  # keypoints of a leak: with fewer, the picture itself might have gone unfound
 
 
-def fingerprint(grey: Image.Image) -> bytes:
+def fingerprint(grey: Pixels) -> bytes:
     keypoints = Keypoints.of(grey, FINGERPRINT_PIXELS)[:MOST_KEYPOINTS]
-    landmarks = landmarks_of(keypoints, grey.size)
+    landmarks = landmarks_of(keypoints, size_of(grey))
     entries = np.rec.fromarrays([landmarks.keys, landmarks.values], ENTRY)
     return len(keypoints.firm()).to_bytes(HEADER_BYTES) + entries.tobytes()
 
@@ -47,7 +47,7 @@ def judge(leak: Views, fingerprint: bytes) -> Content:
         return Content.MATCHES
     if any(seen.score > CHANCE_SCORE for seen in found) or len(leak.coarse.firm()) < LEAST_FIRM:
         return Content.UNKNOWN
-    tiles = ((leak.coarse.firm().points + 0.5) / leak.grey.size * TILES_A_SIDE).astype(int)
+    tiles = ((leak.coarse.firm().points + 0.5) / leak.size * TILES_A_SIDE).astype(int)
     detailed = len(np.unique(tiles, axis=0)) / TILES_A_SIDE**2
     return Content.DIFFERS if detailed >= np.interp(firm, *DETAILED_SHARES) else Content.UNKNOWN
 

@@ -4,15 +4,16 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from dyetrace.arrays import Floats
+from dyetrace.arrays import Floats, Integers
 
 Size = tuple[int, int]
 """Width and height, in pixels."""
+Pixels = Floats | Integers
+"""A plane, or a picture's own 8-bit samples."""
 
 
-def size_of(plane: Floats) -> Size:
+def size_of(plane: Pixels) -> Size:
     return plane.shape[1], plane.shape[0]
 
 
@@ -23,11 +24,6 @@ def scaled(size: Size, factor: float) -> Size:
 def fitted(size: Size, area: float) -> Size:
     """The size with the same shape and at most about this many pixels."""
     return scaled(size, min(1.0, (area / (size[0] * size[1])) ** 0.5))
-
-
-def reduced(image: Image.Image, size: Size) -> Image.Image:
-    """Resampled with little aliasing, so that a master and a leak of other sizes come out alike."""
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
 
 
 def averaged(plane: Floats, size: Size) -> Floats:

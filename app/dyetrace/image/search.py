@@ -30,7 +30,7 @@ def search(leak: Views, look_up: LookUp) -> list[Sighting]:
         return found
     matched += _look(_unexplained(leak.fine, found), look_up, FINE_LOOK)
     found = sightings(matched)
-    if any(sighting.is_small_in(leak.grey.size) for sighting in clear(found)) and len(clear(found)) > 1:
+    if any(sighting.is_small_in(leak.size) for sighting in clear(found)) and len(clear(found)) > 1:
         # Among several small pictures there may be more, which are fainter.
         for look in SHEET_LOOKS:
             matched += _look(_unexplained(leak.finest, found), look_up, look)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from dyetrace.arrays import Floats
 from dyetrace.image.flow import detail
-from dyetrace.image.planes import averaged, fitted, floats, reduced, rescaling, scaled, size_of, translation
+from dyetrace.image.planes import Pixels, averaged, fitted, floats, rescaling, scaled, size_of, translation
+from dyetrace.image.resampling import reduced
 
 CROP_PIXELS = 40_000  # the size at which a plain crop is compared: fine enough to match on grain
 TEMPLATE_PIXELS = 5_000  # the same for a search over scales, where coarser forgives more
@@ -22,24 +22,24 @@ BORDER_PIXELS = 3  # a template's rim is left out, since its detail depends on w
 LEAST_CORRELATION = 0.6
 
 
-def plain_crops(master: Image.Image, leak: Image.Image, scale: float) -> Iterator[Floats]:
+def plain_crops(master: Floats, leak: Pixels, scale: float) -> Iterator[Floats]:
     """Where the leak fits best if it was cut out at ``scale`` leak pixels to one of ``master``."""
-    template = floats(reduced(leak, fitted(scaled(leak.size, 1 / scale), CROP_PIXELS)))
-    size = scaled(master.size, scale * template.shape[1] / leak.width)
-    correlation, shift = _slide(detail(template), detail(averaged(floats(master), size)))
+    template = reduced(leak, fitted(scaled(size_of(leak), 1 / scale), CROP_PIXELS))
+    size = scaled(size_of(master), scale * template.shape[1] / leak.shape[1])
+    correlation, shift = _slide(detail(template), detail(averaged(master, size)))
     if correlation >= LEAST_CORRELATION:
-        yield rescaling(size_of(template), leak.size) @ np.linalg.inv(shift) @ rescaling(master.size, size)
+        yield rescaling(size_of(template), size_of(leak)) @ np.linalg.inv(shift) @ rescaling(size_of(master), size)
 
 
-def at_any_scale(master: Image.Image, leak: Image.Image) -> Iterator[Floats]:
+def at_any_scale(master: Floats, leak: Pixels) -> Iterator[Floats]:
     """The best fit of the whole master within the leak, and of the whole leak within the master."""
     yield from _search(master, leak)
     yield from (floats(np.linalg.inv(inverse)) for inverse in _search(leak, master))
 
 
-def _search(part: Image.Image, whole: Image.Image) -> Iterator[Floats]:
-    template = detail(floats(reduced(part, fitted(part.size, TEMPLATE_PIXELS))))
-    plane = floats(reduced(whole, fitted(whole.size, SEARCHED_PIXELS)))
+def _search(part: Pixels, whole: Pixels) -> Iterator[Floats]:
+    template = detail(reduced(part, fitted(size_of(part), TEMPLATE_PIXELS)))
+    plane = reduced(whole, fitted(size_of(whole), SEARCHED_PIXELS))
     snug = np.divide(template.shape, plane.shape).max()
     sizes = [scaled(size_of(plane), snug * SCALE_STEP**step) for step in range(SCALE_STEPS)]
     fits = [
@@ -50,7 +50,7 @@ def _search(part: Image.Image, whole: Image.Image) -> Iterator[Floats]:
     if fits:
         correlation, shift, size = max(fits, key=lambda fit: fit[0])
         if correlation >= LEAST_CORRELATION:
-            yield rescaling(size, whole.size) @ shift @ rescaling(part.size, size_of(template))
+            yield rescaling(size, size_of(whole)) @ shift @ rescaling(size_of(part), size_of(template))
 
 
 def _slide(template: Floats, plane: Floats) -> tuple[float, Floats]:

@@ -8,8 +8,11 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from dyetrace.arrays import Integers
 from dyetrace.image.keypoints import Keypoints
-from dyetrace.media.image.picture import Picture, on_white
+from dyetrace.image.planes import Size, scaled, size_of
+from dyetrace.image.resampling import reduced_image
+from dyetrace.media.image.picture import Picture
 
 THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
@@ -19,15 +22,18 @@ FINE_REDUCTION = 3  # at most, between those, so that a picture 200 pixels wide 
 
 @dataclass(frozen=True)
 class Views:
-    grey: Image.Image
+    grey: Integers
     thumbnail: Image.Image
     """In RGB."""
 
     @classmethod
     def of(cls, picture: Picture) -> Self:
-        image = picture.image()
-        factor = math.ceil(math.sqrt(math.prod(image.size) / THUMBNAIL_PIXELS))
-        return cls(on_white(image, "L"), on_white(image.reduce(factor), "RGB"))
+        factor = math.ceil(math.sqrt(math.prod(picture.size) / THUMBNAIL_PIXELS))
+        return cls(picture.grey(), reduced_image(picture.colours(), scaled(picture.size, 1 / factor)))
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.grey)
 
     @cached_property
     def coarse(self) -> Keypoints:
@@ -35,13 +41,13 @@ class Views:
 
     @cached_property
     def fine(self) -> Keypoints:
-        area = math.prod(self.grey.size)
+        area = math.prod(self.size)
         if area <= COARSE_PIXELS:
             return self.coarse
         return Keypoints.of(self.grey, np.clip(area / FINE_REDUCTION**2, FINE_PIXELS, FINEST_PIXELS))
 
     @cached_property
     def finest(self) -> Keypoints:
-        if math.prod(self.grey.size) <= FINE_PIXELS:
+        if math.prod(self.size) <= FINE_PIXELS:
             return self.fine
         return Keypoints.of(self.grey, FINEST_PIXELS)

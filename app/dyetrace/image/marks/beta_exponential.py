@@ -39,7 +39,7 @@ class BetaExponential:
         shapes = np.full_like(logs, 0.05)
         for _ in range(NEWTON_STEPS):
             slopes = logs - special.digamma(shapes) + special.digamma(shapes.sum(axis=0))
-            own, shared = special.polygamma(1, shapes), special.polygamma(1, shapes.sum(axis=0))
+            own, shared = special.zeta(2, shapes), special.zeta(2, shapes.sum(axis=0))  # the trigamma
             coupling = (slopes / own).sum(axis=0) / (1 / shared - (1 / own).sum(axis=0))
             shapes = np.maximum(shapes + (slopes + coupling) / own, shapes / 2)  # stays above 0
         alphas, betas = shapes

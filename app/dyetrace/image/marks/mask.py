@@ -3,12 +3,10 @@
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.image.canvas import Canvas
+from dyetrace.image.canvas import WINDOW_PIXELS, Canvas
 from dyetrace.image.marks.pilot import FREQUENCIES
-from dyetrace.image.planes import averaged, blurred, eroded, floats, scaled
+from dyetrace.image.planes import averaged, blurred, floats, scaled
 
-WINDOW_PIXELS = 1.5
-EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
 DOUBLING_ACTIVITY = 6.0  # in levels: local activity of this much doubles the mark's variance
 GLANCE_PIXELS = 4  # of the master; a mark shows mostly by what is left of it in averages over this many
 MOST_ENLARGEMENT = 3.0  # no screen shows a picture larger than this many times its canvas
@@ -27,9 +25,7 @@ def mask(canvas: Canvas, strength: float) -> Floats:
     picture, one of visibility and one of energy, times the strength. High strengths add to the busiest areas,
     since a picture that is all noise needs far more than any other and hides it.
     """
-    luma = canvas.luma
-    activity = np.sqrt(blurred((luma - blurred(luma, WINDOW_PIXELS)) ** 2, WINDOW_PIXELS))
-    cover = blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS)
+    luma, cover = canvas.luma, canvas.cover()
     variance = 1 + cover / DOUBLING_ACTIVITY
     shown = np.where((luma < 1) | (luma > 254), CLIPPED_SHARE * variance, variance)
     gain = min(VISIBILITY / _visibility(canvas, shown), MOST_LEVELS**2 / float(shown.mean()))

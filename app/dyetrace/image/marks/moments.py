@@ -66,7 +66,7 @@ class Moments:
         magnitudes = np.abs(block_moments(view.luma))
         if not (_levels(magnitudes) > ROUNDING_LEVELS).any():
             return np.zeros(SYMBOLS, np.float32)
-        places = _places(magnitudes)
+        places = _places(magnitudes, *view.corner)
         terms = Detector(magnitudes).terms(magnitudes) * self._signs[places]
         return floats(np.bincount(self._positions[places].ravel(), terms.ravel(), SYMBOLS))
 
@@ -134,9 +134,10 @@ def _levels(magnitudes: Floats) -> Floats:
     return levels
 
 
-def _places(blocks: Floats | Phasors) -> tuple[Integers, ...]:
-    """Where in the tile each block lies."""
-    return np.ix_(*(np.arange(count) % TILE_BLOCKS for count in blocks.shape[:2]))
+def _places(blocks: Floats | Phasors, left: int = 0, top: int = 0) -> tuple[Integers, ...]:
+    """Where in the tile each block lies, if the first is at that pixel."""
+    down, across = np.indices(blocks.shape[:2], sparse=True)
+    return (down + top // BLOCK_PIXELS) % TILE_BLOCKS, (across + left // BLOCK_PIXELS) % TILE_BLOCKS
 
 
 def _in_squares(positions: Integers) -> Integers:

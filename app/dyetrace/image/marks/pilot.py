@@ -8,7 +8,9 @@ way round the picture is, and where the tile starts.
 from dataclasses import dataclass
 from typing import Any, Self
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dyetrace import keyed
@@ -34,14 +36,26 @@ def waves(places: Floats, frequencies: Floats) -> Phasors:
     return np.cos(angles) + np.complex64(1j) * np.sin(angles)
 
 
-TILE_WAVES = [waves(floats(range(TILE_PIXELS)), frequencies) for frequencies in FREQUENCIES.T]
+# The waves of a spoke are parallel, and so add up to one profile. It is taken along the axis on which they are
+# slower, and then slides by two pixels from each line to the next, forwards or backwards.
+PROFILE_WAVES = np.stack(
+    [waves(floats(range(TILE_PIXELS)), min(spoke, key=abs) * RADII / TILE_PIXELS) for spoke in SPOKES]
+)
+FINE_WAVES = np.exp(2j * np.pi * FINE_SHIFTS @ FREQUENCIES.T)
+# A symmetry only swaps the waves, and negates some.
+_IMAGES = np.stack([(CYCLES @ symmetry.T)[:, None] for symmetry in SYMMETRIES])
+SAME, NEGATED = ((_IMAGES == sign * CYCLES).all(axis=3) for sign in (1, -1))
 
 
 def summed(phasors: Phasors) -> Floats:
     """The sum of the waves over a tile, each with its complex amplitude."""
-    across, down = TILE_WAVES
-    # The real part of a complex product, as a real product of interleaved parts.
-    return floats((down * phasors.astype(np.complex64)).view(np.float32) @ across.conj().view(np.float32).T)
+    profiles = floats((PROFILE_WAVES @ phasors.astype(np.complex64).reshape(len(SPOKES), -1, 1)).real[..., 0])
+    lines = sliding_window_view(np.tile(profiles, 3), TILE_PIXELS, axis=1)
+    forwards, backwards = lines[:, :-1:2], lines[:, :0:-2]
+    total = floats(cv2.transpose(forwards[0] + backwards[3]))
+    total += backwards[1]
+    total += forwards[2]
+    return total
 
 
 @dataclass(frozen=True)
@@ -75,17 +89,11 @@ class Pilot:
         """The symmetry and shift under which the pilot is most like the ``measured`` waves."""
         norm = max(float(np.linalg.norm(measured)) * len(CYCLES) ** 0.5, 1e-9)
         locks = []
-        for symmetry in SYMMETRIES:
-            products = measured.conj() * self._turned(symmetry)
-            nearby = FINE_SHIFTS + divmod(int(np.abs(summed(products)).argmax()), TILE_PIXELS)[::-1]
-            agreements = (np.exp(2j * np.pi * nearby @ FREQUENCIES.T) @ products).real / norm
+        for symmetry, turned in zip(SYMMETRIES, SAME @ self.phasors + NEGATED @ self.phasors.conj(), strict=True):
+            products = measured.conj() * turned
+            likeness = summed(products)
+            peak = np.array(divmod(int(np.abs(likeness, out=likeness).argmax()), TILE_PIXELS)[::-1])
+            agreements = (FINE_WAVES @ (products * np.exp(2j * np.pi * FREQUENCIES @ peak))).real / norm
             best = np.abs(agreements).argmax()
-            locks.append(Lock(symmetry, nearby[best], float(agreements[best])))
+            locks.append(Lock(symmetry, peak + FINE_SHIFTS[best], float(agreements[best])))
         return max(locks, key=lambda lock: abs(lock.agreement))
-
-    def _turned(self, symmetry: Floats) -> Phasors:
-        """The phasors of the pilot seen through a symmetry, which only swaps waves and negates some."""
-        images = (CYCLES @ symmetry.T)[:, None]
-        same, negated = (images == CYCLES).all(axis=2), (images == -CYCLES).all(axis=2)
-        turned: Phasors = same @ self.phasors + negated @ self.phasors.conj()
-        return turned

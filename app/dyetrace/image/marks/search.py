@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from PIL import Image
 
 from dyetrace.arrays import Floats
 from dyetrace.image.canvas import CANVAS_PIXELS
@@ -14,7 +13,8 @@ from dyetrace.image.marks.pilot import Pilot
 from dyetrace.image.marks.spokes import Spectrum, Tips
 from dyetrace.image.marks.tracking import tracked
 from dyetrace.image.marks.warp import Level, View, Warp
-from dyetrace.image.planes import Size, fitted, floats, reduced, scaled, size_of
+from dyetrace.image.planes import Pixels, Size, fitted, floats, scaled, size_of
+from dyetrace.image.resampling import reduced
 
 LEAST_SIDE_PIXELS = 48  # a narrower plane has too coarse a spectrum
 LONGEST_SIDE_PIXELS = 8192  # of a level; the rest of a longer strip adds work and little else
@@ -30,12 +30,12 @@ Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
 
 
-def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
+def views(leak: Pixels, pilot: Pilot) -> Iterator[View]:
     """Views of a grey leak. Each costs work only when it is asked for."""
-    size = fitted(leak.size, CANVAS_PIXELS)
+    size = fitted(size_of(leak), CANVAS_PIXELS)
     canvas = reduced(leak, size)
     level = _level(canvas, leak)
-    if min(canvas.size) < BLOCK_PIXELS:  # no mark is ever that narrow
+    if min(size) < BLOCK_PIXELS:  # no mark is ever that narrow
         return
     yield View(level)
     yield from _found(level, pilot, [_whole(level)])
@@ -44,18 +44,16 @@ def views(leak: Image.Image, pilot: Pilot) -> Iterator[View]:
     yield from _found(level, pilot, _windows(size_of(level.luma)))
     # An enlarged crop shows its pilot better at a smaller size, and part of a large screenshot at a larger.
     others = [(canvas, scaled(size, 1 / 2)), (canvas, scaled(size, 1 / 4))]
-    if leak.width > WORTHWHILE_ENLARGEMENT * canvas.width:
-        others.append((leak, fitted(leak.size, 4 * CANVAS_PIXELS)))
+    if leak.shape[1] > WORTHWHILE_ENLARGEMENT * size[0]:
+        others.append((leak, fitted(size_of(leak), 4 * CANVAS_PIXELS)))
     for source, size in others:
         if min(size) >= LEAST_SIDE_PIXELS:
             level = _level(reduced(source, size), leak)
             yield from _found(level, pilot, [_whole(level)])
 
 
-def _level(image: Image.Image, leak: Image.Image) -> Level:
-    return Level(
-        floats(image)[:LONGEST_SIDE_PIXELS, :LONGEST_SIDE_PIXELS], np.eye(2) * leak.width / image.width
-    )
+def _level(luma: Floats, leak: Pixels) -> Level:
+    return Level(luma[:LONGEST_SIDE_PIXELS, :LONGEST_SIDE_PIXELS], np.eye(2) * leak.shape[1] / luma.shape[1])
 
 
 def _whole(level: Level) -> Box:
@@ -93,7 +91,7 @@ def _guesses(spectra: Mapping[Box, Spectrum]) -> list[tuple[Box, Floats]]:
     """The lattices worth testing against the pilot's phases, each with the box to test it in."""
 
     def best(guesses: list[tuple[Box, Floats]], count: int) -> list[tuple[Box, Floats]]:
-        return sorted(guesses, key=lambda guess: -float(spectra[guess[0]].tips.score(guess[1])))[:count]
+        return sorted(guesses, key=lambda guess: -spectra[guess[0]].tips.score(guess[1]).item())[:count]
 
     own = [(box, lattice) for box, spectrum in spectra.items() for lattice in spectrum.tips.lattices()]
     guesses = best(own, OWN_GUESSES)

@@ -4,7 +4,7 @@ A spoke is named by its tip, the frequency of its outermost wave. One map scores
 tips fix the affine map and with it the other two. A search in four dimensions thus costs one in two.
 
 A lattice is a matrix from the canvas's frequencies to a plane's. The spokes give it up to a symmetry of the
-square.
+square. Many lattices are kept as (2, 2, count), since numpy is slow over short rows.
 """
 
 import itertools
@@ -31,7 +31,8 @@ PAIRED_TIPS = 100  # the best, which are also tried two by two
 MOST_STRETCH = 2.2  # of one axis over the other
 TIP_FREQUENCIES = SPOKES * RADII[-1] / TILE_PIXELS
 FROM_TIPS = np.linalg.inv(TIP_FREQUENCIES[:2].T)
-NUDGES = np.array(list(itertools.product((0, -1, 1), repeat=4))).reshape(-1, 2, 2)
+NUDGES = FROM_TIPS.T @ np.array(list(itertools.product((0, -1, 1), repeat=4))).T.reshape(2, 2, -1)
+PAIRS = np.array(np.triu_indices(PAIRED_TIPS, 1))
 NUDGE_BINS = (0.7, 0.5, 0.3, 0.15, 0.08)
 
 
@@ -52,33 +53,33 @@ class Tips:
 
     def score(self, lattices: Floats) -> Floats:
         """The four spokes of each lattice together, in standard deviations."""
-        spokes = _at(self.scores, TIP_FREQUENCIES @ lattices.mT, self.bins)
-        return floats(spokes.sum(axis=-1) / len(SPOKES) ** 0.5)
+        spokes = _at(self.scores, TIP_FREQUENCIES, lattices, self.bins)
+        return floats(spokes.sum(axis=0) / len(SPOKES) ** 0.5)
 
     def lattices(self) -> list[Floats]:
         """The best lattice of a picture that was turned, of one that was stretched, and of any other."""
-        tips = self._best()
-        across, down = tips.T
-        first, second = np.triu_indices(min(len(tips), PAIRED_TIPS), 1)
+        across, down = tips = self._best()
+        first, second = PAIRS.compress(PAIRS[1] < len(across), axis=1)
         families = [  # each pairs tips with those of the spokes that were at right angles to them
-            (tips, np.c_[-down, across]),
-            (np.r_[tips, tips], np.r_[np.c_[-across / 2, 2 * down], np.c_[-2 * across, down / 2]]),
-            (tips[first], tips[second]),
+            (tips, floats([-down, across])),
+            (np.tile(tips, 2), np.hstack([[-across / 2, 2 * down], [-2 * across, down / 2]])),
+            (tips.take(first, axis=1), tips.take(second, axis=1)),
         ]
         best = []
         for ones, others in families:
-            lattices = np.stack([np.r_[ones, ones], np.r_[others, -others]], axis=2) @ FROM_TIPS
-            if len(lattices := lattices[_is_plausible(lattices)]):
-                best.append(lattices[self.score(lattices).argmax()])
+            pairs = np.stack([np.tile(ones, 2), np.hstack([others, -others])], axis=1)
+            lattices = floats(FROM_TIPS.T) @ pairs
+            if (lattices := lattices.compress(_is_plausible(lattices), axis=2)).size:
+                best.append(lattices[..., self.score(lattices).argmax()].astype(float))
         return best
 
     def _best(self) -> Floats:
+        """As (2, count)."""
         highest = cv2.dilate(self.scores, np.ones((3, 3), np.uint8))
-        is_peak = (self.scores >= highest) & (self.scores > LEAST_TIP_SCORE)
-        rows, columns = np.divmod(np.flatnonzero(is_peak), self.scores.shape[1])
-        order = np.argsort(-self.scores[rows, columns])
-        tips = np.c_[columns, rows - len(self.scores) // 2][order] / self.bins
-        return floats(tips[np.hypot(*tips.T) > TIP_RANGE[0]][:TIPS])
+        peaks = np.flatnonzero((self.scores >= highest) & (self.scores > LEAST_TIP_SCORE))
+        rows, columns = np.divmod(peaks[np.argsort(-self.scores.take(peaks))], self.scores.shape[1])
+        tips = floats([columns, rows - len(self.scores) // 2] / self.bins[:, None])
+        return tips.compress(np.hypot(*tips) > TIP_RANGE[0], axis=1)[:, :TIPS]
 
 
 class Spectrum:
@@ -96,9 +97,9 @@ class Spectrum:
     def refined(self, lattice: Floats) -> Floats:
         """The lattice nearby whose waves have the most amplitude."""
         for step in NUDGE_BINS:
-            lattices = lattice + (step * NUDGES / self._bins[:, None]) @ FROM_TIPS
-            powers = _at(self._power, FREQUENCIES @ lattices.mT, self._bins, cv2.INTER_CUBIC)
-            lattice = lattices[np.sqrt(1 + powers.clip(0)).sum(axis=1).argmax()]
+            lattices = lattice[..., None] + step * NUDGES / self._bins[:, None, None]
+            powers = _at(self._power, FREQUENCIES, lattices, self._bins, cv2.INTER_CUBIC)
+            lattice = lattices[..., np.sqrt(1 + powers.clip(0)).sum(axis=0).argmax()]
         return lattice
 
     def phasors(self, lattice: Floats) -> Phasors:
@@ -109,7 +110,7 @@ class Spectrum:
             for side, along in zip(self._plane.shape, frequencies.T[::-1], strict=True)
         )
         sums = ((self._plane @ across.view(np.float32)).view(np.complex64) * down).sum(axis=0)
-        noise = _at(self._noise, frequencies, self._bins)
+        noise = _at(self._noise, FREQUENCIES, lattice, self._bins)[:, 0]
         phasors: Phasors = np.divide(sums, np.sqrt(noise), out=np.zeros_like(sums), where=noise > 0)
         return phasors
 
@@ -127,14 +128,16 @@ class Spectrum:
         return Tips(scores, self._bins)
 
 
-def _at(half: Floats, frequencies: Floats, bins: Integers, interpolation: int = cv2.INTER_LINEAR) -> Floats:
-    """Values of a map of the right half of a spectrum, at frequencies of (..., count, 2). Beyond it, 0."""
-    places = frequencies * np.where(frequencies[..., :1] < 0, -bins, bins) + (0, len(half) // 2)
-    across, down = floats(places.reshape(-1, *places.shape[-2:]).transpose(2, 0, 1))
-    return floats(cv2.remap(half, across, down, interpolation)).reshape(places.shape[:-1])
+def _at(
+    half: Floats, frequencies: Floats, lattices: Floats, bins: Integers, interpolation: int = cv2.INTER_LINEAR
+) -> Floats:
+    """A map of the right half of a spectrum, as (frequencies, lattices), where each puts each. Beyond it, 0."""
+    across, down = floats(frequencies) @ floats(lattices.reshape(2, 2, -1) * floats(bins)[:, None, None])
+    down *= np.copysign(np.float32(1), across)
+    return floats(cv2.remap(half, np.abs(across), down + len(half) // 2, interpolation))
 
 
 def _is_plausible(lattices: Floats) -> Bits:
-    areas = np.abs(lattices[:, 0, 0] * lattices[:, 1, 1] - lattices[:, 0, 1] * lattices[:, 1, 0])
-    plausible: Bits = (lattices**2).sum(axis=(1, 2)) < (MOST_STRETCH + 1 / MOST_STRETCH) * areas
+    areas = np.abs(lattices[0, 0] * lattices[1, 1] - lattices[0, 1] * lattices[1, 0])
+    plausible: Bits = (lattices**2).sum(axis=(0, 1)) < (MOST_STRETCH + 1 / MOST_STRETCH) * areas
     return plausible

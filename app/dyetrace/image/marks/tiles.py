@@ -36,7 +36,8 @@ class Tiles:
         return mask * repeated(tile / tile.std(), size_of(luma)), {}
 
     def correlations(self, view: View) -> Floats:
-        parts = fft.rfft2(folded(view.whitened)).ravel()[self._bins].view(np.float32)
+        tile = np.roll(folded(view.whitened), view.corner, (1, 0))
+        parts = fft.rfft2(tile).ravel()[self._bins].view(np.float32)
         return floats(np.bincount(self._positions, parts * self._chips, SYMBOLS))
 
 

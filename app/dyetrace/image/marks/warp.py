@@ -65,10 +65,14 @@ class Warp:
 
 @dataclass(frozen=True)
 class View:
-    """A level with a ``warp`` undone, or as it is. Its planes start at the corner of a tile."""
+    """A level with a ``warp`` undone, or as it is. Its planes start at a ``corner`` in the tile."""
 
     level: Level
     warp: Warp | None = None
+
+    @property
+    def corner(self) -> Integers:
+        return self.warp.corner if self.warp else np.zeros(2, int)
 
     @property
     def luma(self) -> Floats:
@@ -89,10 +93,7 @@ class View:
         }
 
     def _seen(self, plane: Floats) -> Floats:
-        if self.warp is None:
-            return plane
-        left, top = self.warp.corner
-        return np.pad(self.warp.undo(plane), ((top, 0), (left, 0)))
+        return self.warp.undo(plane) if self.warp else plane
 
 
 def middles(rows: int, columns: int) -> Floats:

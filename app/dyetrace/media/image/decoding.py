@@ -16,9 +16,10 @@ from PIL import Image, ImageFile, PngImagePlugin
 from dyetrace import limits
 from dyetrace.arrays import Integers
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.image.picture import strips, swap_red_and_blue
+from dyetrace.media.image.picture import image_of, strips, swap_red_and_blue
 
 MODES_BY_CHANNELS = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+LAYOUTS = {"L": "L", "RGB": "RGBX", "RGBA": "RGBA", "CMYK": "CMYK"}  # of each mode in Pillow's memory
 LONGEST_SIDE_PIXELS = 2**17  # each row costs time, however short it is
 MOST_TEXT_BYTES = 2**25  # of compressed metadata, once it is unpacked
 
@@ -64,9 +65,33 @@ def opened(data: bytes, format: str) -> ImageFile.ImageFile:
     return image
 
 
-def shallow(image: Image.Image) -> tuple[Integers, str]:
-    """Pixels of 8 bits, and their mode. Palettes and single bits are widened, to have room for a mark."""
-    image.load()
+def shallow(image: Image.Image, *, salvaging: bool = False) -> tuple[Integers, str]:
+    """Pixels of 8 bits, and their mode. Palettes and single bits are widened, to have room for a mark.
+
+    In ``salvaging``, what a truncated file lacks comes out blank.
+    """
+    pixels = _lent_memory(image)
+    with suppress(*[OSError] * salvaging):
+        image.load()
+    if isinstance(image, ImageFile.ImageFile):
+        image.tile = []  # keeps the rows decoded so far, without Pillow's process-wide flag for that
+    if pixels is None:
+        return _converted(image)
+    image.close()
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)) if image.mode == "RGB" else pixels, image.mode
+
+
+def _lent_memory(image: Image.Image) -> Integers | None:
+    """An array that the image will be decoded into, if it can be. Copying out of Pillow costs as much again."""
+    layout = LAYOUTS.get(image.mode)
+    if not layout or image.format not in ("JPEG", "MPO", "PNG") or "transparency" in image.info:
+        return None
+    pixels = np.zeros((image.height, image.width, len(layout)), np.uint8)
+    image.im = image_of(pixels, layout).im
+    return pixels
+
+
+def _converted(image: Image.Image) -> tuple[Integers, str]:
     palette = np.reshape(image.getpalette() or [], (-1, 3))
     if len(palette):
         grey = not np.ptp(palette, axis=1).any() and not image.info.get("icc_profile")
@@ -81,14 +106,6 @@ def shallow(image: Image.Image) -> tuple[Integers, str]:
             strip = Image.fromarray((np.asarray(strip) >> 8).astype(np.uint8))
         pixels[rows] = np.atleast_3d(np.asarray(strip if strip.mode == mode else strip.convert(mode)))
     return pixels, mode
-
-
-def salvaged(image: ImageFile.ImageFile) -> tuple[Integers, str]:
-    """As `shallow`, but what a truncated file lacks comes out blank."""
-    with suppress(OSError):
-        image.load()
-    image.tile = []  # keeps the rows decoded so far, without Pillow's process-wide flag for that
-    return shallow(image)
 
 
 def deep(data: bytes) -> Integers:

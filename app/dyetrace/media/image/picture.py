@@ -78,11 +78,21 @@ class Picture:
         pixels = self.pixels if self.bits == 8 else cv2.convertScaleAbs(self.pixels, alpha=1 / 257)
         return Picture(np.atleast_3d(pixels), self.mode, Encoding(self.encoding.format))
 
-    def grey(self) -> Image.Image:
-        """The picture's luma as shown on white, made with no second copy of its colours."""
-        page = Image.new("L", self.size)
-        for rows in strips(len(self.pixels)):
-            page.paste(on_white(replace(self, pixels=self.pixels[rows]).image(), "L"), (0, rows.start))
+    def colours(self) -> Integers:
+        """The picture as shown on white, at 8 bits, in grey or RGB. They may be its own pixels."""
+        if self.mode in ("L", "RGB"):
+            return self.plain().pixels
+        page = np.empty((*self.pixels.shape[:2], 3), np.uint8)
+        for rows in strips(len(page)):
+            page[rows] = _on_white(replace(self, pixels=self.pixels[rows]).image())
+        return page
+
+    def grey(self) -> Integers:
+        """The luma of `colours` as (rows, columns), made with no second copy of them."""
+        page = np.empty(self.pixels.shape[:2], np.uint8)
+        for rows in strips(len(page)):
+            strip = replace(self, pixels=self.pixels[rows]).colours()
+            page[rows] = strip[..., 0] if self.mode == "L" else cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY)
         return page
 
     def stored(self) -> Integers:
@@ -92,7 +102,7 @@ class Picture:
 
     def tones(self, share: float) -> Integers:
         """The fewest levels of grey that draw that share of the picture."""
-        counts = np.array(self.grey().histogram())
+        counts = np.array(Image.fromarray(self.grey()).histogram())
         commonest = np.argsort(-counts)
         return commonest[: np.searchsorted(counts[commonest].cumsum(), share * counts.sum()) + 1]
 
@@ -146,12 +156,12 @@ def swap_red_and_blue(pixels: Integers) -> None:
             pixels[rows, :, :3:2] = pixels[rows, :, 2::-2].copy()
 
 
-def on_white(image: Image.Image, mode: str) -> Image.Image:
-    """The image as a page shows it, in a ``mode`` without alpha."""
+def _on_white(image: Image.Image) -> Image.Image:
+    """The image as a page shows it, in RGB."""
     if not image.has_transparency_data:
-        return image if image.mode == mode else image.convert(mode)
-    page = Image.new(mode, image.size, "white")
-    page.paste(image.convert(mode), mask=image.getchannel("A"))
+        return image.convert("RGB")
+    page = Image.new("RGB", image.size, "white")
+    page.paste(image.convert("RGB"), mask=image.getchannel("A"))
     return page
 
 

@@ -58,15 +58,20 @@ def read_master(file: Path) -> Picture:
     return replace(picture, encoding=replace(picture.encoding, notes=said))
 
 
-def read_leak(file: Path) -> Picture:
-    """The first frame at 8 bits a sample. What a truncated file lacks comes out blank."""
+def read_leak(file: Path, *, needs_colour: bool = True) -> Picture:
+    """The first frame at 8 bits a sample. What a truncated file lacks comes out blank.
+
+    A JPEG's luma alone is decoded in half the time.
+    """
     with _decoding(file) as (format, data):
         if format in GLANCES:
             return GLANCES[format](data)
         if format in GUARDS:
             GUARDS[format](data)
         image = decoding.opened(data + JPEG_END if format == "jpeg" else data, format)
-        pixels, mode = decoding.salvaged(image)
+        if not needs_colour:
+            image.draft("L", None)
+        pixels, mode = decoding.shallow(image, salvaging=True)
         found = Metadata(exif=image.info.get("exif") or b"", xmp=image.info.get("xmp") or b"")
         return Picture(upright(pixels, found.orientation), mode, Encoding(format))
 

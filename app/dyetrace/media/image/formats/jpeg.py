@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from PIL import JpegImagePlugin
 
-from dyetrace.arrays import Integers
 from dyetrace.media.image import decoding, notes
 from dyetrace.media.image.formats import jpeg_tables
 from dyetrace.media.image.metadata import jpeg_segments
@@ -48,7 +47,7 @@ def read(data: bytes) -> Picture:
         "keep_rgb": [name for name, *_ in image.layer] == list(b"RGB") and subsampling == 0,
         "bytes": end - sum(len(body) for name, body in segments if name >= jpeg_segments.APP0),
     }
-    pixels, mode = (_colours(data), "RGB") if image.mode == "RGB" else decoding.shallow(image)
+    pixels, mode = decoding.shallow(image)
     return Picture(upright(pixels, metadata.orientation), mode, Encoding("jpeg", metadata, options, said))
 
 
@@ -61,12 +60,6 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
     picture.lighten(change)
     data = _encoded(picture, settings | {"icc_profile": metadata.icc_profile})
     target.write_bytes(jpeg_segments.with_metadata(data, metadata))
-
-
-def _colours(data: bytes) -> Integers:
-    """Decoded straight into an array, which takes less than half the memory of the way through Pillow."""
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), flags), np.uint8)
 
 
 def _choose(picture: Picture, change: Change) -> tuple[dict[str, Any], float]:
@@ -102,7 +95,10 @@ def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
             converted = cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)
             samples[rows, :, :3] = 255 - converted[..., [0, 2, 1]]
     layout = {name: options.get(name, 0) for name in ("subsampling", "progressive", "keep_rgb")}
-    image_of(samples, picture.mode).save(stream, "jpeg", **layout, **settings)
+    mode = decoding.LAYOUTS[picture.mode]  # Pillow takes that as it is, and copies any other slowly
+    if mode != picture.mode:
+        samples = np.asarray(cv2.cvtColor(samples, cv2.COLOR_RGB2RGBA))
+    image_of(samples, mode).save(stream, "jpeg", **layout, **settings)
     if options.get("ycck"):
         stream.seek(stream.getvalue().index(b"\xff\xee\0\x0eAdobe") + 15)
         stream.write(bytes([YCCK]))
