@@ -143,7 +143,9 @@ def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
     if min(window) < LEAST_SIDE_PIXELS or max(size) > LONGEST_SIDE_PIXELS:
         return None
     # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
-    plane = reduced(leak.grey[top:bottom, left:right], canvas.size if math.dist(size, canvas.size) < 3 else size)
+    plane = reduced(
+        leak.grey[top:bottom, left:right], canvas.size if math.dist(size, canvas.size) < 3 else size
+    )
     to_window = translation(-left, -top)
     # A small crop is compared more finely, or it would have too few patches to judge by.
     zoom = max(1, canvas.luma.size * scales.prod() / math.prod(window)) ** 0.5

@@ -18,7 +18,9 @@ FINGERPRINT_PIXELS = 200_000
 MOST_KEYPOINTS = 1400  # which come to 17 kB
 HEADER_BYTES = 2  # the number of firm keypoints
 ENTRY = np.dtype([("key", "<u4"), ("value", "<i8")])
-GLANCE_PIXELS, GLANCE_KEYPOINTS, GLANCE_DOUBTS = 100_000, 600, 5  # enough for all but heavy damage
+# Pixels, and the least score. The first serves a whole picture, and the second all but heavy damage.
+GLANCES = ((25_000, 3 * CLEAR_SCORE), (100_000, CLEAR_SCORE))
+GLANCE_KEYPOINTS, GLANCE_DOUBTS = 600, 5
 LEAST_MATCHED_SHARE = 0.025  # of the keypoints that could match: a logo or some words in common make less
 CHANCE_SCORE = 3.0  # more than this may be the picture itself, badly damaged
 TILES_A_SIDE = 8
@@ -39,9 +41,11 @@ def judge(leak: Views, fingerprint: bytes) -> Content:
     firm = int.from_bytes(fingerprint[:HEADER_BYTES])
     entries = np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY)
     look_up = HeldIndex([[Landmarks(entries["key"], entries["value"])]])
-    glance = Keypoints.of(leak.grey, GLANCE_PIXELS)[:GLANCE_KEYPOINTS]
-    if any(_convinces(seen, glance, firm) for seen in sightings(matches(glance, look_up, GLANCE_DOUBTS))):
-        return Content.MATCHES
+    for area, least in GLANCES:
+        glance = Keypoints.of(leak.grey, area)[:GLANCE_KEYPOINTS]
+        found = sightings(matches(glance, look_up, GLANCE_DOUBTS))
+        if any(seen.score >= least and _convinces(seen, glance, firm) for seen in found):
+            return Content.MATCHES
     found = search(leak, look_up)
     if any(_convinces(seen, leak.coarse, firm) for seen in found):
         return Content.MATCHES

@@ -28,7 +28,11 @@ def plain_crops(master: Floats, leak: Pixels, scale: float) -> Iterator[Floats]:
     size = scaled(size_of(master), scale * template.shape[1] / leak.shape[1])
     correlation, shift = _slide(detail(template), detail(averaged(master, size)))
     if correlation >= LEAST_CORRELATION:
-        yield rescaling(size_of(template), size_of(leak)) @ np.linalg.inv(shift) @ rescaling(size_of(master), size)
+        yield (
+            rescaling(size_of(template), size_of(leak))
+            @ np.linalg.inv(shift)
+            @ rescaling(size_of(master), size)
+        )
 
 
 def at_any_scale(master: Floats, leak: Pixels) -> Iterator[Floats]:

@@ -62,11 +62,15 @@ class ImageHost:
         measures: list[Mapping[str, float]] = []
 
         def change(page: Picture) -> Floats:
-            levels, measured = embedded(Canvas.of(page) if measures else Canvas(self._luma, page), scheme, mark)
+            levels, measured = embedded(
+                Canvas.of(page) if measures else Canvas(self._luma, page), scheme, mark
+            )
             measures.append(measured)
             return levels
 
-        write_marked(self._unmarked.pop() if self._unmarked else read_master(self._master), change, target, format)
+        write_marked(
+            self._unmarked.pop() if self._unmarked else read_master(self._master), change, target, format
+        )
         return measures[0]
 
     def fingerprint(self) -> bytes:

@@ -8,7 +8,6 @@ way round the picture is, and where the tile starts.
 from dataclasses import dataclass
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -32,30 +31,35 @@ FINE_SHIFTS = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 6  # in pixels
 
 def waves(places: Floats, frequencies: Floats) -> Phasors:
     """exp(2 pi i f x) along one axis, as (places, frequencies)."""
-    angles = floats(2 * np.pi * (np.outer(places, frequencies) % 1))
+    turns = np.outer(places, frequencies)
+    angles = 2 * np.pi * floats(turns - np.rint(turns))
     return np.cos(angles) + np.complex64(1j) * np.sin(angles)
 
 
-# The waves of a spoke are parallel, and so add up to one profile. It is taken along the axis on which they are
-# slower, and then slides by two pixels from each line to the next, forwards or backwards.
-PROFILE_WAVES = np.stack(
-    [waves(floats(range(TILE_PIXELS)), min(spoke, key=abs) * RADII / TILE_PIXELS) for spoke in SPOKES]
-)
+_ACROSS, _DOWN = (waves(floats(range(TILE_PIXELS)), frequencies).T for frequencies in FREQUENCIES.T)
+FIRST_ROWS = (_DOWN[:, :2, None] * _ACROSS[:, None]).reshape(len(SPOKES), len(RADII), -1)  # two, of each wave
+SLIDES = 2 * SPOKES[:, 1] // SPOKES[:, 0]  # in pixels across, from each two rows to the next
 FINE_WAVES = np.exp(2j * np.pi * FINE_SHIFTS @ FREQUENCIES.T)
 # A symmetry only swaps the waves, and negates some.
 _IMAGES = np.stack([(CYCLES @ symmetry.T)[:, None] for symmetry in SYMMETRIES])
-SAME, NEGATED = ((_IMAGES == sign * CYCLES).all(axis=3) for sign in (1, -1))
+SAME, NEGATED = ((sign * CYCLES == _IMAGES).all(axis=3) for sign in (1, -1))
 
 
 def summed(phasors: Phasors) -> Floats:
-    """The sum of the waves over a tile, each with its complex amplitude."""
-    profiles = floats((PROFILE_WAVES @ phasors.astype(np.complex64).reshape(len(SPOKES), -1, 1)).real[..., 0])
-    lines = sliding_window_view(np.tile(profiles, 3), TILE_PIXELS, axis=1)
-    forwards, backwards = lines[:, :-1:2], lines[:, :0:-2]
-    total = floats(cv2.transpose(forwards[0] + backwards[3]))
-    total += backwards[1]
-    total += forwards[2]
-    return total
+    """The sum of the waves over a tile, each with its complex amplitude.
+
+    The waves of a spoke are parallel, so each two rows of their sum are the two before, slid sideways.
+    """
+    firsts = (phasors.astype(np.complex64).reshape(len(SPOKES), 1, -1) @ FIRST_ROWS).real
+    rows = sliding_window_view(np.tile(firsts.reshape(len(SPOKES), 2, -1), 5), TILE_PIXELS, axis=2)
+    first, second, *others = (
+        slid[:, 2 * TILE_PIXELS :: slide][:, : TILE_PIXELS // 2].swapaxes(0, 1)
+        for slid, slide in zip(rows, SLIDES, strict=True)
+    )
+    total: Floats = np.add(first, second, order="C")
+    for other in others:
+        total += other
+    return total.reshape(TILE_PIXELS, TILE_PIXELS)
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,9 @@ class Pilot:
         """The symmetry and shift under which the pilot is most like the ``measured`` waves."""
         norm = max(float(np.linalg.norm(measured)) * len(CYCLES) ** 0.5, 1e-9)
         locks = []
-        for symmetry, turned in zip(SYMMETRIES, SAME @ self.phasors + NEGATED @ self.phasors.conj(), strict=True):
+        for symmetry, turned in zip(
+            SYMMETRIES, SAME @ self.phasors + NEGATED @ self.phasors.conj(), strict=True
+        ):
             products = measured.conj() * turned
             likeness = summed(products)
             peak = np.array(divmod(int(np.abs(likeness, out=likeness).argmax()), TILE_PIXELS)[::-1])

@@ -19,6 +19,7 @@ from dyetrace.image.resampling import reduced
 LEAST_SIDE_PIXELS = 48  # a narrower plane has too coarse a spectrum
 LONGEST_SIDE_PIXELS = 8192  # of a level; the rest of a longer strip adds work and little else
 WORTHWHILE_ENLARGEMENT = 1.3  # a level nearer than this to the first would show nothing new
+PADDING = 1.5  # of a spectrum, so that little of a peak falls between bins
 WINDOWS_ACROSS = 3.0  # on a square leak; perspective is nearly affine in a window of that size
 LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.6  # of a window's side
@@ -43,13 +44,15 @@ def views(leak: Pixels, pilot: Pilot) -> Iterator[View]:
         yield from _found(upright, pilot, [_whole(upright)])
     yield from _found(level, pilot, _windows(size_of(level.luma)))
     # An enlarged crop shows its pilot better at a smaller size, and part of a large screenshot at a larger.
-    others = [(canvas, scaled(size, 1 / 2)), (canvas, scaled(size, 1 / 4))]
+    # What lies around that part pads it already.
+    others: list[tuple[Pixels, Size, float]] = [(canvas, scaled(size, 1 / n), PADDING) for n in (2, 4)]
     if leak.shape[1] > WORTHWHILE_ENLARGEMENT * size[0]:
-        others.append((leak, fitted(size_of(leak), 4 * CANVAS_PIXELS)))
-    for source, size in others:
+        larger = fitted(size_of(leak), 4 * CANVAS_PIXELS)
+        others.append((leak, larger, max(1, PADDING * size[0] / larger[0])))
+    for source, size, padding in others:
         if min(size) >= LEAST_SIDE_PIXELS:
             level = _level(reduced(source, size), leak)
-            yield from _found(level, pilot, [_whole(level)])
+            yield from _found(level, pilot, [_whole(level)], padding)
 
 
 def _level(luma: Floats, leak: Pixels) -> Level:
@@ -68,12 +71,12 @@ def _windows(size: Size) -> list[Box]:
     return [(round(left), round(top), side, side) for left, top in itertools.product(lefts, tops)]
 
 
-def _found(level: Level, pilot: Pilot, boxes: list[Box]) -> Iterator[View]:
+def _found(level: Level, pilot: Pilot, boxes: list[Box], padding: float = PADDING) -> Iterator[View]:
     """The views under which the pilot shows best in any of these boxes: as it lies there, then tracked."""
     if min(level.luma.shape) < LEAST_SIDE_PIXELS:
         return
     spectra = {
-        (left, top, width, height): Spectrum(level.whitened[top : top + height, left : left + width])
+        (left, top, width, height): Spectrum(level.whitened[top : top + height, left : left + width], padding)
         for left, top, width, height in boxes
     }
     seeds = [_seed(level, pilot, box, spectra[box], lattice) for box, lattice in _guesses(spectra)]

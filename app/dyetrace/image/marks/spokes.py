@@ -21,7 +21,6 @@ from dyetrace.image.marks.pilot import FREQUENCIES, RADII, SPOKES, Phasors, wave
 from dyetrace.image.marks.tile import TILE_PIXELS
 from dyetrace.image.planes import floats
 
-PADDING = 1.5  # so that little of a peak falls between bins
 NOISE_BINS = 25  # the side of the square over which the spectrum's level is taken
 HALF_POWER = 5.0  # a peak of this many times that level counts half as much as the highest could
 TIP_RANGE = (0.08, 0.6)  # in cycles a pixel: from nearly three times the canvas's scale to a third of it
@@ -85,13 +84,16 @@ class Tips:
 class Spectrum:
     """The power of a whitened plane at each frequency, over that of the frequencies around it."""
 
-    def __init__(self, plane: Floats) -> None:
+    def __init__(self, plane: Floats, padding: float) -> None:
         self._plane = plane
-        rows, columns = (2 * fft.next_fast_len(round(PADDING * side / 2), real=True) for side in plane.shape)
+        rows, columns = (2 * fft.next_fast_len(round(padding * side / 2), real=True) for side in plane.shape)
         self._bins = np.array([columns, rows])
-        power = fft.fftshift(np.abs(fft.rfft2(plane, (rows, columns))) ** 2, axes=0)
-        self._noise = cv2.blur(power, (NOISE_BINS, NOISE_BINS)) + np.float32(1e-3 * power.mean() + 1e-9)
-        self._power = power / self._noise
+        spectrum = fft.fft(fft.rfft(plane, columns), rows, axis=0, overwrite_x=True)
+        self._power = fft.fftshift(np.abs(spectrum), axes=0)
+        self._power *= self._power
+        self._noise = floats(cv2.blur(self._power, (NOISE_BINS, NOISE_BINS)))
+        self._noise += 1e-3 * cv2.mean(self._power)[0] + 1e-9
+        self._power /= self._noise
         self.tips = self._tips()
 
     def refined(self, lattice: Floats) -> Floats:
@@ -117,7 +119,8 @@ class Spectrum:
     def _tips(self) -> Tips:
         peaks = self._power / (self._power + HALF_POWER)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(peaks))
-        peaks = (peaks - mean) / np.float32(max(deviation, 1e-6) * len(RADII) ** 0.5)
+        peaks -= mean
+        peaks /= max(deviation, 1e-6) * len(RADII) ** 0.5
         width, middle = (int(bins * TIP_RANGE[1]) for bins in self._bins)
         scores = np.zeros((2 * middle, width), np.float32)
         for share in RADII / RADII[-1]:
@@ -131,7 +134,7 @@ class Spectrum:
 def _at(
     half: Floats, frequencies: Floats, lattices: Floats, bins: Integers, interpolation: int = cv2.INTER_LINEAR
 ) -> Floats:
-    """A map of the right half of a spectrum, as (frequencies, lattices), where each puts each. Beyond it, 0."""
+    """A map of the right half of a spectrum, read as (frequencies, lattices). Beyond it, 0."""
     across, down = floats(frequencies) @ floats(lattices.reshape(2, 2, -1) * floats(bins)[:, None, None])
     down *= np.copysign(np.float32(1), across)
     return floats(cv2.remap(half, np.abs(across), down + len(half) // 2, interpolation))

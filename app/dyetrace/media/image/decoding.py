@@ -82,7 +82,7 @@ def shallow(image: Image.Image, *, salvaging: bool = False) -> tuple[Integers, s
 
 
 def _lent_memory(image: Image.Image) -> Integers | None:
-    """An array that the image will be decoded into, if it can be. Copying out of Pillow costs as much again."""
+    """An array for the image to be decoded into, if it can be. Copying out of Pillow takes as long again."""
     layout = LAYOUTS.get(image.mode)
     if not layout or image.format not in ("JPEG", "MPO", "PNG") or "transparency" in image.info:
         return None

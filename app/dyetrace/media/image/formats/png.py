@@ -1,12 +1,12 @@
 """PNG. It is written here, strip by strip, since no library writes all of its kinds."""
 
 import struct
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib as zlib  # five times as fast, and a mark leaves no long repeats to look for
 
 from dyetrace.arrays import Bytes, Integers
 from dyetrace.media.image import decoding, notes, palette
@@ -23,7 +23,6 @@ REWRITTEN = (b"IHDR", b"PLTE", b"tRNS", b"bKGD", b"IDAT", b"IEND", b"iCCP", b"eX
 PASSES = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 """Of an interlaced picture: the first row and column of each pass, and the steps down and across."""
 PAETH = 4
-ZLIB_LEVEL = 2  # a mark leaves few long repeats, and looking harder for them takes several times as long
 LINES_AT_ONCE = 16
 METRES_AN_INCH = 0.0254
 
@@ -86,7 +85,7 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
                 parts.append((name, np.array(colour, ">u2").tobytes()))
     interlaced = options.get("interlaced", False)
     header = HEADER.pack(samples.shape[1], len(samples), picture.bits, kind, interlaced)
-    packer = zlib.compressobj(ZLIB_LEVEL)
+    packer = zlib.compressobj()
     with target.open("wb") as stream:
         stream.write(SIGNATURE + b"".join(_chunk(*part) for part in [(b"IHDR", header), *parts]))
         for top, left, down, across in PASSES if interlaced else [(0, 0, 1, 1)]:

@@ -59,7 +59,7 @@ def glance(data: bytes) -> Picture:
     decoding.require_within_limit(_decoded_pixels(tags))
     if _is_deep(tags):
         return _page(data, tags, iter(()), []).plain()
-    return Picture(*decoding.salvaged(decoding.opened(data, "tiff")), Encoding("tiff"))
+    return Picture(*decoding.shallow(decoding.opened(data, "tiff"), salvaging=True), Encoding("tiff"))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:
