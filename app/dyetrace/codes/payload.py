@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,7 @@ def _check(key: bytes, scheme: str, payload: bytes) -> bytes:
     return keyed.stream(key, f"payload/{scheme}/check/{payload.hex()}", CHECK_BYTES)
 
 
+@lru_cache(maxsize=32)
 def _scrambling(key: bytes, scheme: str, size: int) -> tuple[Integers, Floats]:
     """Where each bit of the code goes, and with what sign."""
     label = f"payload/{scheme}/{size}"
