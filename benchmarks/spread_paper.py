@@ -14,6 +14,7 @@ from scipy import fft, ndimage, signal, stats
 
 from benchmarks.gauntlet.audio_attacks import ATTACKS
 from dyetrace.arrays import Floats
+from dyetrace.audio import halving
 from dyetrace.audio.spread import ica, lpc
 from dyetrace.audio.spread.embedding import HIGHEST_MASKER_HZ, Shaper
 from dyetrace.audio.spread.frames import FAINTEST
@@ -37,12 +38,16 @@ WINDOW = signal.windows.hann(FRAME + 2 * MARGIN)
 TAPER = signal.windows.tukey(len(WINDOW), 2 * MARGIN / len(WINDOW))
 
 
+def error_filter(frame: Floats) -> Floats:
+    return lpc.error_filters(np.abs(fft.rfft(frame * WINDOW)) ** 2)
+
+
 def residual(frame: Floats) -> Floats:
-    return np.asarray(signal.lfilter(lpc.error_filters(fft.rfft(frame * WINDOW)), 1, frame))
+    return np.asarray(signal.lfilter(error_filter(frame), 1, frame))
 
 
 def zero_phase_residual(frame: Floats) -> Floats:
-    magnitudes = np.abs(fft.rfft(lpc.error_filters(fft.rfft(frame * WINDOW)), len(frame)))
+    magnitudes = np.abs(fft.rfft(error_filter(frame), len(frame)))
     return np.asarray(fft.irfft(fft.rfft(frame * TAPER) * magnitudes))
 
 
@@ -79,9 +84,11 @@ def mono(file: Path, rate: int) -> Floats:
 def shaped(host: Floats, noise: Floats, rate: int) -> Floats:
     """White noise under the host's masking threshold, as the `spread` mark has it."""
     shaper = Shaper(rate)
-    padding = 2 * shaper.hop, shaper.hop + -len(host) % shaper.hop
-    samples, white = (np.pad(part, padding).astype(np.float32) for part in (host, noise))
-    return shaper.shaped(samples[None], white, np.zeros(len(shaper.hertz), np.float32))[0, : len(host)]
+    hop = shaper.hop * shaper.factor
+    padding = 2 * hop, hop + -len(host) % hop
+    samples, wide = (np.pad(part, padding).astype(np.float32)[None] for part in (host, noise))
+    white = shaper.white(halving.lowered(wide, shaper.factor)[0] * shaper.factor**0.5)
+    return shaper.shaped(samples, white, np.zeros(white.shape, np.float32))[0, : len(host)]
 
 
 def errors(recording: Path, scratch: Path, rng: np.random.Generator) -> Floats:

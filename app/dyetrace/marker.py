@@ -51,8 +51,11 @@ class Marker(Protocol):
     schemes: Mapping[str, Sequence[Trial]]
     """Each scheme, the default first, with the strengths to try in order. The last is the most that hides."""
 
-    def host(self, master: Path) -> Host:
-        """A master that is truncated, empty of content or too small is refused, here or by `Host.embed`."""
+    def host(self, master: Path, *, fingerprinted: bool = False) -> Host:
+        """A master that is truncated, empty of content or too small is refused, here or by `Host.embed`.
+
+        ``fingerprinted`` says that its fingerprint will be wanted, which may be cheaper to take on the way.
+        """
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         """Look for marks of these schemes, and hand each hypothesis to the detection.

@@ -35,10 +35,12 @@ class Master:
     host: Host
 
     @classmethod
-    def of(cls, file: Path, scheme: str | None = None) -> "Master":
+    def of(cls, file: Path, scheme: str | None = None, *, fingerprinted: bool = False) -> "Master":
         medium = medium_of(file).name
         marker = _marker(medium, scheme)
-        return cls(medium, scheme or next(iter(marker.schemes)), marker.host(file))
+        return cls(
+            medium, scheme or next(iter(marker.schemes)), marker.host(file, fingerprinted=fingerprinted)
+        )
 
 
 def mark_file(

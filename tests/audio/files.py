@@ -1,11 +1,12 @@
 """Shorthands for recordings on disk."""
 
+from unittest import mock
+
 import numpy as np
 
-from dyetrace.audio.marks import AudioHost
-from dyetrace.audio.spread import Spread
-from dyetrace.audio.wavelet import Wavelet
+from dyetrace.audio import refusals
 from dyetrace.media.audio import decode, encode
+from dyetrace.registry import MARKERS
 
 
 def decoded(file):
@@ -18,6 +19,7 @@ def converted(source, format, **options):
     return target
 
 
-def unchecked_host(master):
-    """Takes a mark however short or silent it is."""
-    return AudioHost(decode.probe(master), {"spread": Spread(), "wavelet": Wavelet()}, "wav", ["wav"], [])
+def embed_unchecked(master, mark, target, format="wav"):
+    """Takes a mark however short or silent the master is."""
+    with mock.patch.object(refusals, "check_sound"):
+        return MARKERS["audio"].host(master).embed(mark, target, format)

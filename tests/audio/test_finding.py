@@ -16,7 +16,6 @@ from dyetrace.errors import UnsupportedMediaError
 from dyetrace.finder import Content
 from dyetrace.media.audio import decode
 from dyetrace.registry import MARKERS
-from tests.audio.files import unchecked_host
 
 FINDER = AudioFinder()
 ASSETS, SECONDS = 12, 12
@@ -153,7 +152,8 @@ def test_silence_or_a_steady_tone_is_never_said_to_differ(studio, examine, level
     tone = level * np.sin(2 * np.pi * 440 * np.arange(6 * RATE) / RATE)
     with examine(tone + hiss(6, 0.05)) as leak:
         assert (
-            leak.resembles(unchecked_host(studio.save("tone", tone, RATE)).fingerprint()) != Content.DIFFERS
+            leak.resembles(MARKERS["audio"].host(studio.save("tone", tone, RATE)).fingerprint())
+            != Content.DIFFERS
         )
 
 

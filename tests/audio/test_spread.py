@@ -16,7 +16,7 @@ from dyetrace.audio.spread.masking import Masking
 from dyetrace.audio.synthetic import RATE as SONG_RATE
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.marker import Mark
-from tests.audio.files import unchecked_host
+from tests.audio.files import embed_unchecked
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a key", b"64 bits!", b"128 bits, twice!"
 MARKER = AudioMarker({"spread": Spread()})
@@ -48,9 +48,7 @@ class Desk:
         return self.folder / "sound"
 
     def mark(self, samples, rate=RATE, payload=PAYLOAD, strength=1.0):
-        unchecked_host(self.file(samples, rate)).embed(
-            mark_of(payload, strength), self.folder / "marked", "wav"
-        )
+        embed_unchecked(self.file(samples, rate), mark_of(payload, strength), self.folder / "marked")
         return soundfile.read(self.folder / "marked")[0]
 
     def finds(self, samples, rate=RATE, key=KEY, wanted=None):
@@ -258,7 +256,9 @@ def test_noise_hides_more_than_a_tone_and_both_hide_more_above_than_below():
     hertz = np.arange(240) * 31.25
     tone, noise = np.zeros((2, 2, len(hertz)), np.float32)
     tone[:, 64], noise[:, 60:69] = 9e-3, 1e-3
-    by_tone, by_noise = (Masking(hertz).hidden(powers, np.full(2, 1e3))[0] for powers in (tone, noise))
+    by_tone, by_noise = (
+        Masking(hertz).hidden(powers, np.full(2, 1e3, np.float32))[0] for powers in (tone, noise)
+    )
     assert by_noise[64] > 2 * by_tone[64]
     for hidden in (by_tone, by_noise):
         assert hidden[64] > hidden[88] > 10 * hidden[46]
@@ -268,7 +268,7 @@ def test_noise_hides_more_than_a_tone_and_both_hide_more_above_than_below():
 def test_the_prediction_filter_solves_the_normal_equations():
     frame = rumble(0.064) * signal.windows.cosine(1024)
     correlations = fft.irfft(np.abs(fft.rfft(frame)) ** 2)[: lpc.ORDER + 1]
-    found = lpc.error_filters(fft.rfft(frame))
+    found = lpc.error_filters(np.abs(fft.rfft(frame)) ** 2)
     expected = linalg.solve_toeplitz(correlations[:-1], correlations[1:])
     np.testing.assert_allclose(-found[1:] / found[0], expected, atol=1e-5)
 

@@ -15,7 +15,7 @@ from dyetrace.audio.wavelet import Wavelet, frames, kfcm, packets
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.marker import Mark
 from dyetrace.media.audio import decode
-from tests.audio.files import unchecked_host
+from tests.audio.files import embed_unchecked
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a key", b"64 bits!", b"128 bits, twice!"
 MARKER = AudioMarker({"wavelet": Wavelet()})
@@ -33,7 +33,7 @@ def tone(hertz, seconds=8, rate=RATE):
 
 def embed(master, target, payload=PAYLOAD, strength=1.0, format="wav"):
     mark = Mark("wavelet", KEY, symbols(KEY, "wavelet", payload), strength)
-    return unchecked_host(master).embed(mark, target, format)["snr_db"]
+    return embed_unchecked(master, mark, target, format)["snr_db"]
 
 
 def detect(file, key=KEY, wanted=None):

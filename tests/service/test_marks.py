@@ -96,7 +96,7 @@ class Faint:
 
     format, formats, notes = "png", ("png",), ()
 
-    def host(self, master):
+    def host(self, master, fingerprinted):
         return self
 
     def embed(self, mark, target, format):

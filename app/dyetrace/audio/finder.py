@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from dyetrace.audio import peaks, track, triplets
+from dyetrace.audio import peaks, triplets
 from dyetrace.audio.leak import AudioLeak, examine
 from dyetrace.finder import Landmarks
 from dyetrace.media.audio import decode
@@ -16,7 +16,8 @@ class AudioFinder:
     version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        return triplets.indexed(peaks.pieces(track.streamed(decode.probe(master))))
+        recording = decode.probe(master)
+        return triplets.indexed(peaks.pieces(decode.blocks(recording), recording.rate))
 
     def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
         return examine(leak)

@@ -32,8 +32,13 @@ TRIAL_DEVIATIONS = 0.3  # by which chance rises with the logarithm of the number
 DOUBTFUL_DEVIATIONS, SURE_DEVIATIONS = 7.0, 10.0
 
 
+def strongest(piece: Peaks) -> Peaks:
+    """All that a fingerprint may keep of a piece."""
+    return piece.only(piece.ranks < INDEXED_RANKS)
+
+
 def taken(pieces: Iterable[Peaks]) -> bytes:
-    kept = Peaks.joined([piece.only(piece.ranks < INDEXED_RANKS) for piece in pieces])
+    kept = Peaks.joined([strongest(piece) for piece in pieces])
     share = WHOLE_SECONDS / kept.seconds.max(initial=WHOLE_SECONDS)
     kept = kept.only(kept.ranks < max(FEWEST_RANKS, share * INDEXED_RANKS))
     waits = np.diff(np.rint(kept.seconds / TICK_SECONDS), prepend=0)

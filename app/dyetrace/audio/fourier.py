@@ -6,6 +6,7 @@ complex row, all of it but the first value lands in place. Lengths must be even.
 
 import cv2
 import numpy as np
+from numba import njit
 
 from dyetrace.arrays import Floats
 
@@ -24,3 +25,45 @@ def irfft(spectra: np.ndarray) -> Floats:
     parts[:, 1] = parts[:, 0]
     rows = cv2.idft(parts[:, 1:-1], flags=cv2.DFT_ROWS | cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
     return np.asarray(rows, np.float32).reshape(*spectra.shape[:-1], -1)
+
+
+def fft(values: np.ndarray) -> np.ndarray:
+    """Of complex values, from their two parts. It is the fastest way for a single long row."""
+    real, imag = rfft(np.stack([values.real, values.imag]))
+    imag *= 1j
+    return np.concatenate([real + imag, (real - imag)[..., -2:0:-1].conj()], axis=-1)
+
+
+def short_time(samples: Floats, window: Floats, hop: int) -> np.ndarray:
+    """The spectra of every whole frame, shaped (..., frames, bins)."""
+    rows = np.ascontiguousarray(samples, np.float32).reshape(-1, samples.shape[-1])
+    return rfft(_framed(rows, window, hop).reshape(*samples.shape[:-1], -1, len(window)))
+
+
+def powers(values: np.ndarray, count: int | None = None) -> Floats:
+    """The squared magnitudes of real or complex values, or of the first ``count`` along the last axis."""
+    if not np.iscomplexobj(values):
+        return np.square(values[..., :count])
+    parts = np.ascontiguousarray(values, np.complex64).view(np.float32).reshape(-1, 2 * values.shape[-1])
+    return _powers(parts, min(count or values.shape[-1], values.shape[-1])).reshape(*values.shape[:-1], -1)
+
+
+@njit(cache=True, nogil=True)
+def _framed(rows: Floats, window: Floats, hop: int) -> Floats:
+    frames = np.empty((len(rows), (rows.shape[1] - len(window)) // hop + 1, len(window)), np.float32)
+    for row in range(len(rows)):
+        for frame in range(frames.shape[1]):
+            samples, result = rows[row, frame * hop :], frames[row, frame]
+            for index in range(len(window)):
+                result[index] = samples[index] * window[index]
+    return frames
+
+
+@njit(cache=True, nogil=True)
+def _powers(parts: Floats, count: int) -> Floats:
+    squares = np.empty((len(parts), count), np.float32)
+    for row in range(len(parts)):
+        own, result = parts[row], squares[row]
+        for index in range(count):
+            result[index] = own[2 * index] * own[2 * index] + own[2 * index + 1] * own[2 * index + 1]
+    return squares

@@ -1,30 +1,31 @@
 """Recordings as carriers of blind marks: what the schemes have in common."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from dyetrace.arrays import Floats
-from dyetrace.audio import fingerprint, peaks, track
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio import fingerprint, peaks, refusals, track
 from dyetrace.audio.mixing import added
 from dyetrace.codes.payload import Detection
 from dyetrace.marker import Mark
-from dyetrace.media.audio import decode, encode
+from dyetrace.media.audio import decode, encode, notes
+from dyetrace.media.audio.formats import ENCODINGS, native_format
 from dyetrace.medium import Trial
 
 FAINTEST_POWER = 1e-30
-OPENING_SECONDS = range(32)
+OPENING_SECONDS = (12, 32)
 
 
 class Scheme(Protocol):
     trials: Sequence[Trial]
 
-    def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:
-        """Block by block, the recording's samples and what to add to them, both as (channels, samples)."""
+    def signal(
+        self, recording: decode.Recording, blocks: Iterable[Floats], mark: Mark
+    ) -> Iterable[tuple[Floats, Floats]]:
+        """The samples of the recording's ``blocks`` and what to add to them, both as (channels, samples)."""
 
     def search(self, sound: track.Track, detection: Detection) -> None: ...
 
@@ -38,39 +39,66 @@ class AudioMarker:
         self._schemes = schemes
         self.schemes: Mapping[str, Sequence[Trial]] = {name: schemes[name].trials for name in schemes}
 
-    def host(self, master: Path) -> "AudioHost":
-        survey = AudioCopies().survey(master)
-        return AudioHost(decode.probe(master), self._schemes, survey.format, survey.formats, survey.notes)
+    def host(self, master: Path, *, fingerprinted: bool = False) -> "AudioHost":
+        return AudioHost(refusals.probed(master), self._schemes, fingerprinted)
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         recording = decode.probe(file)
-        # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
-        for only in ([OPENING_SECONDS], []) if detection.wanted else ([],):
-            with track.spooled(recording, salvage=True, only=only) as sound:
-                for name in schemes:
+        if detection.wanted:
+            # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
+            enough = max(trial.clarity for name in schemes for trial in self.schemes[name])
+            for seconds in OPENING_SECONDS:
+                detection.finds.clear()
+                self._search(recording, [range(seconds)], schemes, detection)
+                if detection.is_over and detection.clearest_first[0].clarity >= enough:
+                    break
+        if not detection.is_over:
+            self._search(recording, [], schemes, detection)
+
+    def _search(
+        self, recording: decode.Recording, only: Sequence[range], schemes: Iterable[str], detection: Detection
+    ) -> None:
+        with track.spooled(recording, salvage=True, only=only) as sound:
+            for name in schemes:
+                if not detection.is_over:
                     self._schemes[name].search(sound, detection)
-                    if detection.is_over:
-                        return
 
 
-@dataclass(frozen=True)
 class AudioHost:
-    recording: decode.Recording
-    schemes: Mapping[str, Scheme]
-    format: str
-    formats: Sequence[str]
-    notes: Sequence[str]
+    """The `Host` for recordings. It has no pass over the sound but those of `embed`."""
+
+    formats: Sequence[str] = list(ENCODINGS)
+
+    def __init__(
+        self, recording: decode.Recording, schemes: Mapping[str, Scheme], fingerprinted: bool
+    ) -> None:
+        self.format = native_format(recording)
+        self.notes: Sequence[str] = notes.losses(recording, self.format)
+        self._recording, self._schemes, self._fingerprinted = recording, schemes, fingerprinted
+        self._fingerprint = b""
 
     def embed(self, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
-        energies = np.full(2, FAINTEST_POWER)
+        energies, blocks = np.full(2, FAINTEST_POWER), refusals.checked_blocks(self._recording)
+        if self._fingerprinted and not self._fingerprint:
+            blocks = self._overheard(blocks)
 
         def marked() -> Iterator[Floats]:
-            for samples, signal in self.schemes[mark.scheme].signal(self.recording, mark):
-                energies[:] += np.vdot(samples, samples), np.vdot(signal, signal)
+            for samples, signal in self._schemes[mark.scheme].signal(self._recording, blocks, mark):
+                energies[:] += np.vecdot(samples, samples).sum(), np.vecdot(signal, signal).sum()
                 yield added(samples, signal)
 
-        encode.write(marked(), self.recording, target, format)
+        encode.write(marked(), self._recording, target, format)
         return {"snr_db": float(10 * np.log10(energies[0] / energies[1]))}
 
     def fingerprint(self) -> bytes:
-        return fingerprint.taken(peaks.pieces(track.streamed(self.recording)))
+        recording = self._recording
+        return self._fingerprint or fingerprint.taken(peaks.pieces(decode.blocks(recording), recording.rate))
+
+    def _overheard(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        """Pass the blocks on, and take their fingerprint."""
+        listener = peaks.Listener(self._recording.rate)
+        pieces: list[peaks.Peaks] = []
+        for block in blocks:
+            pieces += map(fingerprint.strongest, listener.hear(block))
+            yield block
+        self._fingerprint = fingerprint.taken([*pieces, *listener.finish()])

@@ -7,31 +7,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from numba import njit
 
 from dyetrace.arrays import Bits, Floats, Integers
-from dyetrace.audio import sketch
-from dyetrace.audio.track import HOP, HOP_SECONDS, RATE
+from dyetrace.audio import halving
+from dyetrace.audio.salience import CENTRES_HZ, FRAME_HOPS, hop_at, salience
+from dyetrace.audio.track import RATE, mix_of
 
-FRAME = 2048  # 128 ms: sharpens held notes, and smears a voice that glides over them
-WINDOW = np.hanning(FRAME).astype(np.float32)
-CENTRES_HZ = sketch.centres_hz(170, 3900, narrowest=8, relative=0.008)
 CENTS = 1200 * np.log2(CENTRES_HZ / 110)  # from an A, so that tuned notes lie on the hundreds
-BANDS = sketch.triangles(np.arange(FRAME // 4 + 1) * RATE / FRAME, CENTRES_HZ)
-LOUDNESS_EXPONENT = 0.3
-SMOOTHING_FRAMES = 0.9
-PAST_FRAMES, PAST_SHARE = 4, 0.55  # taking off what went before finds the onset, ahead of a room's echoes
-BESIDE_BANDS = 11  # taking off what lies beside leaves tones, and nothing of clicks or hiss
 APART_FRAMES, APART_BANDS = 2, 5  # within which a peak is the highest point
 FAINTEST = 0.03  # a little above the dither of 16-bit sound
 RANK_SECONDS = 0.5  # either way
 MOST_A_SECOND = 64
+MIX_STRIDE = 17  # so few samples still tell whether channels are opposed
 PIECE_FRAMES = 1000  # 32 s
-MARGIN_FRAMES = 32  # beyond the reach of all of the above
-MARGIN_SAMPLES = MARGIN_FRAMES * HOP + FRAME // 2
+MARGIN_FRAMES = 32  # beyond the reach of the salience's filters and of all of the above
 
 
 @dataclass(frozen=True)
@@ -54,54 +46,92 @@ class Peaks:
         return type(self)(self.seconds[kept], self.cents[kept], self.ranks[kept])
 
 
-def pieces(blocks: Iterable[Floats]) -> Iterator[Peaks]:
-    """The peaks of one channel at `RATE`, a piece at a time. The last piece takes up a short remainder."""
-    held, first = [np.zeros(MARGIN_SAMPLES, np.float32)], 0
+class Listener:
+    """Finds the peaks of a recording that is handed to it block by block, in one channel at a low rate."""
+
+    def __init__(self, rate: int) -> None:
+        # Peaks lie in the lower half of a mark's band, so a first halving of the rate can be a crude one.
+        self._group = min(halving.factor_for(rate), 2)
+        self._factor = halving.factor_for(2 * rate) // self._group
+        self._rate = rate / self._group / self._factor
+        self._hop = hop_at(self._rate)
+        self._margin = (MARGIN_FRAMES + FRAME_HOPS // 2) * self._hop
+        self._silence = np.zeros((self._margin + halving.MARGIN) * self._factor, np.float32)
+        self._products: Floats = np.zeros(())
+        self._ungrouped: Floats = np.zeros(0)
+        self._unlowered: Floats = self._silence
+        self._waiting: list[Floats] = []
+        self._first = 0
+
+    def hear(self, block: Floats) -> list[Peaks]:
+        """The pieces that this block, shaped (channels, samples), completes."""
+        self._products = self._products + np.vecdot(few := block[:, ::MIX_STRIDE], few[:, None])
+        if self._ungrouped.size:
+            block = np.hstack([self._ungrouped, block])
+        self._ungrouped = block[:, block.shape[1] - block.shape[1] % self._group :]
+        return self._pieces(
+            _mixed(np.ascontiguousarray(block, np.float32), mix_of(self._products), self._group)
+        )
+
+    def finish(self) -> list[Peaks]:
+        return [*self._pieces(self._silence), self._found(np.concatenate(self._waiting))]
+
+    def _pieces(self, mono: Floats) -> list[Peaks]:
+        """Half a piece is held back, so that the last is not short."""
+        samples = np.concatenate([self._unlowered, mono])
+        whole = samples[None, : len(samples) - len(samples) % self._factor]
+        self._waiting.append(halving.lowered(whole, self._factor)[0, halving.MARGIN : -halving.MARGIN])
+        self._unlowered = samples[len(self._waiting[-1]) * self._factor :]
+        pieces, step = [], PIECE_FRAMES * self._hop
+        while sum(map(len, self._waiting)) > 1.5 * step + 2 * self._margin:
+            samples = np.concatenate(self._waiting)
+            pieces.append(self._found(samples[: step + 2 * self._margin]))
+            self._waiting, self._first = [samples[step:]], self._first + PIECE_FRAMES
+        return pieces
+
+    def _found(self, samples: Floats) -> Peaks:
+        """The peaks of what lies within the margins."""
+        frames, bands, heights = _summits(salience(samples, self._rate))
+        frames += self._first - MARGIN_FRAMES
+        seconds, stop = (
+            frames * self._hop / self._rate,
+            self._first + len(samples[2 * self._margin :]) // self._hop,
+        )
+        peaks = Peaks(seconds, np.interp(bands, np.arange(len(CENTS)), CENTS), _ranks(seconds, heights))
+        return peaks.only((frames >= self._first) & (frames < stop) & (peaks.ranks < MOST_A_SECOND))
+
+
+def pieces(blocks: Iterable[Floats], rate: int = RATE) -> Iterator[Peaks]:
+    """The peaks of a recording, a piece at a time. Blocks of one channel need no axis for it."""
+    listener = Listener(rate)
     for block in blocks:
-        held.append(block)
-        while sum(map(len, held)) > 1.5 * PIECE_FRAMES * HOP + 2 * MARGIN_SAMPLES:
-            samples = np.concatenate(held)
-            yield _found(samples[: PIECE_FRAMES * HOP + 2 * MARGIN_SAMPLES], first)
-            held, first = [samples[PIECE_FRAMES * HOP :]], first + PIECE_FRAMES
-    yield _found(np.concatenate([*held, np.zeros(MARGIN_SAMPLES, np.float32)]), first)
+        yield from listener.hear(np.atleast_2d(block))
+    yield from listener.finish()
 
 
-def _found(samples: Floats, first: int) -> Peaks:
-    """The peaks of what lies within the margins, which begins at frame ``first``."""
-    start, stop = first - MARGIN_FRAMES, first + (len(samples) - 2 * MARGIN_SAMPLES) // HOP
-    salience = _salience(samples)
-    is_peak = (salience == _highest(_highest(salience, APART_FRAMES).T, APART_BANDS).T) & (
-        salience > FAINTEST
-    )
-    frames, bands = (places + 1 for places in np.nonzero(is_peak[1:-1, 1:-1]))
-    heights = salience[frames, bands]
-    late = vertex(salience[frames - 1, bands], heights, salience[frames + 1, bands])
-    high = vertex(salience[frames, bands - 1], heights, salience[frames, bands + 1])
-    seconds = (start + frames + late) * HOP_SECONDS
-    cents = np.interp(bands + high, np.arange(len(CENTS)), CENTS)
-    order = np.argsort(seconds, kind="stable")
-    peaks = Peaks(seconds[order], cents[order], _ranks(seconds[order], heights[order]))
-    inside = (peaks.seconds >= first * HOP_SECONDS) & (peaks.seconds < stop * HOP_SECONDS)
-    return peaks.only(inside & (peaks.ranks < MOST_A_SECOND))
+@njit(cache=True, nogil=True, fastmath=True)
+def _mixed(block: Floats, mix: Floats, group: int) -> Floats:
+    """One channel, in which each sample is the mean of a ``group`` of one or two."""
+    mono = np.zeros(block.shape[1] // group, np.float32)
+    for channel in range(len(block)):
+        samples, weight = block[channel], mix[channel] / np.float32(group)
+        for index in range(len(mono)):
+            mono[index] += weight * (
+                samples[2 * index] + samples[2 * index + 1] if group == 2 else samples[index]
+            )
+    return mono
 
 
-def _salience(samples: Floats) -> Floats:
-    spectra = fft.rfft(sliding_window_view(samples, FRAME)[::HOP] * WINDOW)[:, : len(BANDS)]
-    powers = gaussian_filter1d((spectra.real**2 + spectra.imag**2) @ BANDS, SMOOTHING_FRAMES, axis=0)
-    loudness: Floats = powers ** np.float32(LOUDNESS_EXPONENT)
-    lag = PAST_FRAMES // 2 + 1
-    loudness[lag:] -= PAST_SHARE * uniform_filter1d(loudness, PAST_FRAMES, axis=0)[:-lag]
-    loudness -= uniform_filter1d(loudness, BESIDE_BANDS, axis=1)
-    return loudness
-
-
-def _highest(values: Floats, reach: int) -> Floats:
-    """The highest of the rows within ``reach`` of each. It takes a third of `maximum_filter`'s time."""
-    highest = values.copy(order="K")
-    for step in range(1, reach + 1):
-        np.maximum(highest[step:], values[:-step], out=highest[step:])
-        np.maximum(highest[:-step], values[step:], out=highest[:-step])
-    return highest
+def _summits(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The frame, band and height of each peak of a salience, in order of time."""
+    highest = cv2.dilate(values, np.ones((2 * APART_BANDS + 1, 2 * APART_FRAMES + 1), np.uint8))
+    is_peak = ((values == highest) & (values > FAINTEST))[1:-1, 1:-1]
+    bands, frames = (places + 1 for places in np.divmod(np.flatnonzero(is_peak), is_peak.shape[1]))
+    heights = values[bands, frames]
+    late = vertex(values[bands, frames - 1], heights, values[bands, frames + 1])
+    high = vertex(values[bands - 1, frames], heights, values[bands + 1, frames])
+    order = np.argsort(frames + late, kind="stable")
+    return (frames + late)[order], (bands + high)[order], heights[order]
 
 
 def vertex(before: Floats, at: Floats, after: Floats) -> Floats:
@@ -110,8 +140,16 @@ def vertex(before: Floats, at: Floats, after: Floats) -> Floats:
 
 
 def _ranks(seconds: Floats, heights: Floats) -> Integers:
-    firsts, stops = np.searchsorted(seconds, [seconds - RANK_SECONDS, seconds + RANK_SECONDS])
-    width = int((stops - firsts).max(initial=1))
-    around = sliding_window_view(np.pad(heights, (0, width)), width)[firsts]
-    ranks: Integers = np.sum((around > heights[:, None]) & (np.arange(width) < (stops - firsts)[:, None]), 1)
-    return ranks
+    return _higher(heights, *np.searchsorted(seconds, [seconds - RANK_SECONDS, seconds + RANK_SECONDS]))
+
+
+@njit(cache=True, nogil=True)
+def _higher(heights: Floats, firsts: Integers, stops: Integers) -> Integers:
+    """How many heights in each one's span are above it."""
+    counts = np.empty(len(heights), np.int64)
+    for peak in range(len(heights)):
+        around, count = heights[firsts[peak] : stops[peak]], 0
+        for other in range(len(around)):
+            count += around[other] > heights[peak]
+        counts[peak] = count
+    return counts

@@ -1,5 +1,6 @@
 """Which recordings cannot be masters, for marks and copies alike."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,15 @@ def probed(master: Path) -> decode.Recording:
             "The file is a video, which can be traced but not marked. Upload its sound track alone."
         )
     return recording
+
+
+def checked_blocks(recording: decode.Recording) -> Iterator[Floats]:
+    """All of its blocks, and then `check_sound`."""
+    samples, is_silent = 0, True
+    for block in decode.blocks(recording):
+        samples, is_silent = samples + block.shape[1], is_silent and not sounds(block)
+        yield block
+    check_sound(samples / recording.rate, is_silent=is_silent)
 
 
 def sounds(block: Floats) -> bool:

@@ -84,22 +84,10 @@ def spooled(
                 if spool.write(block.T.tobytes()):
                     length = spool.tell() // sample_bytes
                 products += block @ block.T
-        yield Track(spool, length, _mix(products), only)
+        yield Track(spool, length, mix_of(products), only)
 
 
-def streamed(recording: decode.Recording) -> Iterator[Floats]:
-    """One channel at `RATE`, block by block, for those who need to hear it only once."""
-
-    def mixed() -> Iterator[Floats]:
-        products = np.zeros((recording.channels, recording.channels))
-        for block in decode.blocks(recording):
-            products += block @ block.T
-            yield _mix(products)[None] @ block
-
-    return (block[0] for block in encode.resampled(mixed(), 1, recording.rate, RATE))
-
-
-def _mix(products: Floats) -> Floats:
+def mix_of(products: Floats) -> Floats:
     """The weights of the channels, from the sums of the products of each two."""
     powers = products.diagonal()
     opposed = products[powers.argmax()] < OPPOSED_CORRELATION * (powers + powers.max()) / 2

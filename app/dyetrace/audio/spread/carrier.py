@@ -49,17 +49,16 @@ def layout(key: bytes) -> Layout:
     )
 
 
-def period(key: bytes, symbols: Floats, rate: int) -> Floats:
-    """One period of the noise. In its band it is as dense as white noise of variance 1."""
-    lines, length = layout(key), PERIOD_SECONDS * rate
-    spectrum = np.zeros(HIGHEST_LINE, np.complex64)
-    spectrum[lines.symbols.numbers] = lines.symbols.phases * symbols
-    spectrum[lines.pilot.numbers] = lines.pilot.phases
-    spectrum *= np.sqrt(ROUND_LINES / (SYMBOLS + PILOTS))
-    return np.asarray(fft.irfft(spectrum, length, norm="ortho"))
+def period(key: bytes, symbols: Floats, length: int) -> Floats:
+    """One period of the noise in ``length`` samples. In its band it is as dense as white noise of power 1."""
+    lines, spectrum = layout(key), np.zeros(max(HIGHEST_LINE, length // 2 + 1), np.complex64)
+    level = np.float32(np.sqrt(length * ROUND_LINES / (SYMBOLS + PILOTS)))
+    spectrum[lines.symbols.numbers] = lines.symbols.phases * symbols * level
+    spectrum[lines.pilot.numbers] = lines.pilot.phases * level
+    return np.asarray(fft.irfft(spectrum, length))
 
 
-def start(key: bytes, symbols: Floats, rate: int) -> int:
+def start(key: bytes, symbols: Floats, length: int) -> int:
     """The sample of the period at which a file begins. Two marks in one file then have separate pilots."""
     label = f"spread/1/start/{np.packbits(symbols > 0).tobytes().hex()}"
-    return int.from_bytes(keyed.stream(key, label, 4)) * PERIOD_SECONDS * rate >> 32
+    return int.from_bytes(keyed.stream(key, label, 4)) * length >> 32

@@ -1,9 +1,10 @@
 """Estimating the mark before it is correlated: LPC whitening, then ICA on the residual's spectra."""
 
+import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from dyetrace.arrays import Floats
+from dyetrace.audio import fourier
 from dyetrace.audio.spread import carrier, frames, ica, lpc
 from dyetrace.audio.track import HOP, RATE
 
@@ -15,6 +16,7 @@ LOWEST_LEVEL = 1e-4
 GAIN_EXPONENT = -0.35
 DEEPEST_VALLEY = 0.1  # without it, a few nearly empty bins would decide what the ICA learns
 SWEEPS = 3
+BATCH_FRAMES = 64  # stays in the processor's cache
 
 
 def running(samples: Floats) -> Floats:
@@ -38,10 +40,20 @@ def whitened(samples: Floats, hop: int, level_frames: int) -> tuple[np.ndarray, 
     """The residual's spectra with each bin over its level at the time, and those levels, as powers."""
     # Differences keep an offset or a loud bass from leaking into every bin. The pilot shows what they turn.
     differences = np.pad(np.diff(samples), (hop + 1, hop + -len(samples) % hop))
-    residuals = lpc.residuals(frames.spectra(differences, frames.sine_window(hop)))
-    levels = uniform_filter1d(frames.powers(residuals), level_frames, axis=0) + LOWEST_LEVEL
-    return residuals * (1 / np.sqrt(levels)), levels
+    spectra = frames.spectra(differences, frames.sine_window(hop))
+    powers = fourier.powers(spectra)
+    gains = np.empty_like(powers)
+    for start in range(0, len(powers), BATCH_FRAMES):
+        gains[start : start + BATCH_FRAMES] = lpc.whitening(powers[start : start + BATCH_FRAMES])
+    powers *= gains
+    box = np.full((level_frames, 1), 1 / level_frames, np.float32)
+    levels = cv2.filter2D(powers, -1, box, delta=LOWEST_LEVEL, borderType=cv2.BORDER_REFLECT)
+    gains /= levels
+    spectra *= np.sqrt(gains, out=gains)
+    return spectra, np.asarray(levels, np.float32)
 
 
 def _gains(levels: Floats) -> Floats:
-    return np.asarray((levels + DEEPEST_VALLEY) ** GAIN_EXPONENT)
+    logs = np.log(levels + DEEPEST_VALLEY)
+    logs *= GAIN_EXPONENT
+    return np.asarray(np.exp(logs, out=logs))  # far faster than a power

@@ -1,10 +1,10 @@
 """Short-time spectra of frames that overlap by half, and the way back."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from numba import njit
 
 from dyetrace.arrays import Floats
+from dyetrace.audio import fourier
 
 FAINTEST = np.float32(1e-20)  # added to divisors that silence would make 0
 
@@ -16,19 +16,22 @@ def sine_window(hop: int) -> Floats:
 
 def spectra(samples: Floats, window: Floats) -> np.ndarray:
     """Shaped (..., frames, bins), for every whole frame along the last axis."""
-    frames = sliding_window_view(samples, len(window), axis=-1)[..., :: len(window) // 2, :]
-    return np.asarray(fft.rfft(frames * window))
+    return fourier.short_time(samples, window, len(window) // 2)
 
 
-def overlapped(spectra: np.ndarray, window: Floats) -> Floats:
-    """The samples from the middle of the first frame to the middle of the last."""
-    frames, hop = fft.irfft(spectra, len(window)), len(window) // 2
-    frames *= window
-    samples: Floats = frames[..., :-1, hop:] + frames[..., 1:, :hop]
-    return samples.reshape(*samples.shape[:-2], -1)
+def overlapped(spectra: np.ndarray, window: Floats, first: int = 0) -> Floats:
+    """The samples from the middle of frame ``first`` to the middle of the last. It spoils ``spectra``."""
+    frames = fourier.irfft(spectra).reshape(-1, spectra.shape[-2], len(window))
+    samples = np.empty((len(frames), frames.shape[1] - first - 1, len(window) // 2), np.float32)
+    for own, result in zip(frames, samples, strict=True):
+        _overlap(own[first:], window, result)
+    return samples.reshape(*spectra.shape[:-2], -1)
 
 
-def powers(values: np.ndarray) -> Floats:
-    squares: Floats = np.abs(values)
-    squares *= squares
-    return squares
+@njit(cache=True, nogil=True, fastmath=True)
+def _overlap(frames: Floats, window: Floats, hops: Floats) -> None:
+    falling = window[hops.shape[1] :]
+    for hop in range(len(hops)):
+        ending, beginning, result = frames[hop, hops.shape[1] :], frames[hop + 1], hops[hop]
+        for index in range(len(result)):
+            result[index] = ending[index] * falling[index] + beginning[index] * window[index]

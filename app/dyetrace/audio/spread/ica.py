@@ -10,12 +10,13 @@ of thousands of lines, and so is the one Gaussian source that ICA allows: f = g/
 """
 
 import numpy as np
+from numba import njit
 
 from dyetrace.arrays import Floats
-from dyetrace.audio.spread.frames import powers
 
-TAIL = 3  # t: the power above which a value is put down mostly to the host
+TAIL = np.float32(3)  # t: the power above which a value is put down mostly to the host
 FIRST_MIXING = 0.2  # about the mark's amplitude in a whitened sound
+BATCH = 512  # values, which stay in the processor's cache
 
 
 def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
@@ -24,14 +25,52 @@ def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
     ``gains``, of the same shape, says how the mark's level varies within each sensor. Its level from one
     sensor to the next is learnt by expectation-maximisation, a step between every two sweeps.
     """
-    mixing, heard = np.float32(FIRST_MIXING) * gains, np.float32(0)
-    for sweep in range(1, sweeps + 1):
-        fields = sensors - heard
-        without_hosts = heard + fields * (TAIL / (TAIL + powers(fields)))
-        variances = 1 / (1 + np.sum(mixing**2, axis=0))
-        means = np.sum(mixing * without_hosts, axis=0) * variances
-        if sweep < sweeps:
-            levels = np.vecdot(gains * means, without_hosts).real / (gains**2 @ (powers(means) + variances))
-            mixing = levels[:, None] * gains
-            heard = mixing * means
-    return np.asarray(means)
+    heard, gains = np.ascontiguousarray(sensors, np.complex64), np.ascontiguousarray(gains, np.float32)
+    means, levels = np.zeros(heard.shape[1], np.complex64), np.full(len(heard), FIRST_MIXING, np.float32)
+    for _ in range(sweeps):
+        _sweep(heard.view(np.float32), gains, levels, means.view(np.float32))
+    return means if np.iscomplexobj(sensors) else means.real
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _sweep(sensors: Floats, gains: Floats, levels: Floats, means: Floats) -> None:
+    """Renew the mark's ``means``, and then its ``levels``. Complex values alternate real and imaginary."""
+    without_hosts = np.empty((len(sensors), 2 * BATCH), np.float32)
+    totals, precisions = np.empty(2 * BATCH, np.float32), np.empty(BATCH, np.float32)
+    products, squares = np.zeros(len(sensors)), np.zeros(len(sensors))
+    for start in range(0, gains.shape[1], BATCH):
+        own, count = means[2 * start :], min(BATCH, gains.shape[1] - start)
+        totals[:], precisions[:] = 0, 1
+        for sensor in range(len(sensors)):
+            heard, gain, rest = sensors[sensor, 2 * start :], gains[sensor, start:], without_hosts[sensor]
+            level = levels[sensor]
+            for at in range(count):
+                re, im, mixing = 2 * at, 2 * at + 1, level * gain[at]
+                real, imag = heard[re] - mixing * own[re], heard[im] - mixing * own[im]
+                share = np.float32(1) - TAIL / (TAIL + real * real + imag * imag)
+                rest[re], rest[im] = heard[re] - share * real, heard[im] - share * imag
+            for at in range(count):
+                mixing = level * gain[at]
+                totals[2 * at] += mixing * rest[2 * at]
+                totals[2 * at + 1] += mixing * rest[2 * at + 1]
+                precisions[at] += mixing * mixing
+        for at in range(count):
+            own[2 * at], own[2 * at + 1] = (
+                totals[2 * at] / precisions[at],
+                totals[2 * at + 1] / precisions[at],
+            )
+        for sensor in range(len(sensors)):
+            gain, rest, product, square = (
+                gains[sensor, start:],
+                without_hosts[sensor],
+                np.float32(0),
+                np.float32(0),
+            )
+            for at in range(count):
+                real, imag = own[2 * at], own[2 * at + 1]
+                product += gain[at] * (real * rest[2 * at] + imag * rest[2 * at + 1])
+                square += gain[at] * gain[at] * (real * real + imag * imag + np.float32(1) / precisions[at])
+            products[sensor] += product
+            squares[sensor] += square
+    for sensor in range(len(sensors)):
+        levels[sensor] = products[sensor] / squares[sensor]

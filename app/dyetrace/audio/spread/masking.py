@@ -4,13 +4,14 @@ The reader does not repeat this, so it may change without harm to marks already 
 """
 
 import numpy as np
+from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread.frames import FAINTEST
 
 BAND_BARKS = 0.5
 LOWEST_MASKER_HZ = 50  # an offset or a rumble masks nothing
-TONAL_RATIO = 5  # 7 dB over the bins that are two away
+TONAL_RATIO = np.float32(5)  # 7 dB over the bins that are two away
 MASKER_DB = 60  # the playback level is unknown, so every masker spreads as one of this level does
 FULL_SCALE_DB = 102  # for the threshold in quiet: loud, since quiet recordings get turned up
 FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahead of an attack
@@ -23,7 +24,7 @@ MOST_SHARE = 10 ** (-25.8 / 10)  # of a frame's power, for the noise
 MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # before the frames smooth about half of it away
 FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share
 MOST_FAINT_SHARE = 0.1
-LEVELLING_STEPS = 4
+LEVELLING_STEPS = 5
 
 
 class Masking:
@@ -34,8 +35,8 @@ class Masking:
         centres = np.arange(0, barks[-1] + BAND_BARKS, BAND_BARKS)
         centres_hz = np.interp(centres, barks, hertz).clip(LOWEST_MASKER_HZ)
         shares = np.maximum(0, 1 - np.abs(barks[:, None] - centres) / BAND_BARKS)
-        self._shares = shares.astype(np.float32)
-        self._widths = self._shares.sum(axis=0)
+        self._shares = np.ascontiguousarray(shares.T, np.float32)
+        self._widths = self._shares.sum(axis=1)
         bins_to_a_bark = np.interp(centres, barks, 1 / np.gradient(barks))
 
         margins_db = np.interp(np.log(centres_hz), np.log(list(MARGINS_DB)), list(MARGINS_DB.values()))
@@ -43,9 +44,9 @@ class Masking:
         beyond_full = (min(max(strength, FULL_STRENGTH), LAST_RESORT) / FULL_STRENGTH) ** 2
         nearer = max(1, strength / LAST_RESORT) ** 2 / beyond_full
         spreading = _ratio(_spreading_db(centres - centres[:, None])) * allowed * nearer
-        maskers = shares * (hertz >= LOWEST_MASKER_HZ)[:, None]
-        self._from_tones = (maskers * _ratio(-6.025 - 0.275 * centres) @ spreading).astype(np.float32)
-        self._from_noise = (maskers * _ratio(-2.025 - 0.175 * centres) @ spreading).astype(np.float32)
+        self._spread = (shares * (hertz >= LOWEST_MASKER_HZ)[:, None] @ spreading).astype(np.float32)
+        self._tone_indices = _ratio(-6.025 - 0.275 * barks).astype(np.float32)
+        self._noise_indices = _ratio(-2.025 - 0.175 * barks).astype(np.float32)
         self._in_quiet = (_ratio(_quiet_db(centres_hz / 1000) - FULL_SCALE_DB) * allowed).astype(np.float32)
         self._most_share = MOST_SHARE * beyond_full
         self._deepest = min(strength, FULL_STRENGTH)
@@ -55,12 +56,14 @@ class Masking:
 
         ``powers`` is shaped (..., frames, bins), and ``totals`` (..., frames) counts the bins above them too.
         """
-        tones = powers * _is_tonal(powers)
-        thresholds = tones @ self._from_tones + (powers - tones) @ self._from_noise + self._in_quiet
+        rows = powers.reshape(-1, powers.shape[-1])
+        thresholds = _maskers(rows, self._tone_indices, self._noise_indices) @ self._spread + self._in_quiet
+        thresholds = thresholds.reshape(*totals.shape, -1)
         thresholds = np.minimum(thresholds[..., 1:, :], FASTEST_RISE * thresholds[..., :-1, :])
         budgets = np.maximum(self._most_share * totals, np.minimum(FAINT_POWER, MOST_FAINT_SHARE * totals))
-        hidden: Floats = self._levelled(thresholds, budgets[..., 1:]) @ self._shares.T
-        return hidden
+        _level(rows := thresholds.reshape(-1, len(self._widths)), self._widths, budgets[..., 1:].flatten())
+        hidden: Floats = rows @ self._shares
+        return hidden.reshape(*thresholds.shape[:-1], -1)
 
     def depths(self, ripple_powers: Floats, totals: Floats) -> Floats:
         """What to scale each frame's ripples by, which would otherwise add ``ripple_powers``."""
@@ -68,24 +71,40 @@ class Masking:
         depths: Floats = np.minimum(affordable, self._deepest)
         return depths
 
-    def _levelled(self, thresholds: Floats, budgets: Floats) -> Floats:
-        """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""
-        levels = budgets / self._widths.sum()
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _maskers(powers: Floats, tone_indices: Floats, noise_indices: Floats) -> Floats:
+    """Each bin's power times its masking index.
+
+    A tone is a peak that stands clear of its surroundings, with the bin on either side of it.
+    """
+    maskers, peaks = np.empty(powers.shape, np.float32), np.zeros(powers.shape[1] + 2, np.int32)
+    for frame in range(len(powers)):
+        own, result = powers[frame], maskers[frame]
+        for index in range(len(own) - 4):
+            around = max(own[index + 1], own[index + 3], TONAL_RATIO * max(own[index], own[index + 4]))
+            peaks[index + 3] = own[index + 2] > around
+        for index in range(len(own)):
+            tone, noise = tone_indices[index], noise_indices[index]
+            result[index] = own[index] * (
+                tone if peaks[index] | peaks[index + 1] | peaks[index + 2] else noise
+            )
+    return maskers
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _level(thresholds: Floats, widths: Floats, budgets: Floats) -> None:
+    """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""
+    for frame in range(len(thresholds)):
+        own, level = thresholds[frame], np.float32(0)
         for _ in range(LEVELLING_STEPS):  # Newton's method, which never overshoots here
-            spare = budgets - np.minimum(thresholds, levels[..., None]) @ self._widths
-            levels += spare / np.maximum((thresholds > levels[..., None]) @ self._widths, 1)
-        return np.asarray(np.minimum(thresholds, levels[..., None].clip(0)))
-
-
-def _is_tonal(powers: Floats) -> np.ndarray:
-    """A tone is a peak that stands clear of its surroundings, with the bin on either side of it."""
-    middle = powers[..., 2:-2]
-    peaks = middle > np.maximum(powers[..., 1:-3], powers[..., 3:-1])
-    peaks &= middle > TONAL_RATIO * np.maximum(powers[..., :-4], powers[..., 4:])
-    tonal = np.zeros(powers.shape, bool)
-    for start in (1, 2, 3):
-        tonal[..., start : start + peaks.shape[-1]] |= peaks
-    return tonal
+            spent = cut = np.float32(0)
+            for band in range(len(own)):
+                spent += widths[band] * min(own[band], level)
+                cut += widths[band] * np.float32(own[band] > level)
+            level += (budgets[frame] - spent) / max(cut, np.float32(1))
+        for band in range(len(own)):
+            own[band] = min(own[band], max(level, np.float32(0)))
 
 
 def _spreading_db(barks_above: Floats) -> Floats:

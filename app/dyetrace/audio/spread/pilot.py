@@ -1,12 +1,12 @@
 """What the pilot tells: at which delays the mark arrives, and what filters and echoes did to it."""
 
 import numpy as np
-from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.fourier import fft, powers, rfft
 from dyetrace.audio.spread import carrier
 from dyetrace.audio.spread.estimate import PERIOD
-from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.frames import FAINTEST
 
 ROUND_TAPS = 2**13  # half as many again as a round has lines, so that no peak falls between two taps
 TAPS = carrier.ROUNDS * ROUND_TAPS
@@ -19,8 +19,11 @@ DOUBTS = (2 + np.log1p(np.abs(NEAR))).astype(np.float32)
 
 def spectrum(estimate: Floats, start: int = 0) -> np.ndarray:
     """Every line of an estimate that begins at sample ``start``, with its repeats summed."""
-    padded = np.pad(estimate, (start % PERIOD, -(start + len(estimate)) % PERIOD))
-    return np.asarray(fft.rfft(padded.reshape(-1, PERIOD).sum(axis=0)))
+    folded = np.zeros(PERIOD, np.float32)
+    for first in range(-(start % PERIOD), len(estimate), PERIOD):
+        repeat = estimate[max(first, 0) : first + PERIOD]
+        folded[max(-first, 0) :][: len(repeat)] += repeat
+    return rfft(folded)
 
 
 def response(heard: np.ndarray, pilot: carrier.Lines) -> np.ndarray:
@@ -31,12 +34,12 @@ def response(heard: np.ndarray, pilot: carrier.Lines) -> np.ndarray:
     rounds = heard.shape[-2]
     scale = np.sqrt(powers(heard).sum(axis=(-2, -1), keepdims=True)) + FAINTEST
     lines = np.zeros((*heard.shape[:-2], rounds * ROUND_TAPS), np.complex64)
-    lines[..., pilot.numbers[:rounds]] = heard * pilot.phases[:rounds].conj() / scale
-    return np.asarray(fft.ifft(lines, norm="forward", overwrite_x=True))
+    lines[..., pilot.numbers[:rounds]] = heard.conj() * pilot.phases[:rounds] / scale
+    return fft(lines).conj()
 
 
 def channel(response: np.ndarray, delay: int) -> np.ndarray:
     """Each line's gain and phase, from the taps around ``delay`` that stand out of the noise: a rake."""
     near, taps = (delay + NEAR) % TAPS, np.zeros(TAPS, np.complex64)
     taps[near] = response[near] * (1 - DOUBTS / np.maximum(powers(response[near]), DOUBTS))
-    return np.asarray(fft.fft(taps))
+    return fft(taps)

@@ -40,12 +40,13 @@ class Pool:
 
     def offer(self, reading: Reading) -> None:
         """Decode a reading. If it is too faint alone, decode its sum with the other faint ones near it."""
-        if not self._is_read(reading):
+        if not self.reads(reading):
             self._faint = [*(old for old in self._faint if old.end > reading.start - POOL_SECONDS), reading]
-            if len(self._faint) > 1 and self._is_read(_summed(self._faint)):
+            if len(self._faint) > 1 and self.reads(_summed(self._faint)):
                 self._faint = []
 
-    def _is_read(self, reading: Reading) -> bool:
+    def reads(self, reading: Reading) -> bool:
+        """Decode a reading by itself."""
         carried = self.detection.attempt(SCHEME, reading.correlations, reading.alignment)
         # The detection keeps a mark's clearest reading, and its place should span all of them.
         for (scheme, payload), find in self.detection.finds.items() if carried is not None else ():

@@ -7,8 +7,9 @@ import numpy as np
 import soxr
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.fourier import powers
 from dyetrace.audio.spread import carrier, estimate, pilot, ripples, speed, stretches, warps
-from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.frames import FAINTEST
 from dyetrace.audio.spread.pool import Pool, Reading
 from dyetrace.audio.track import RATE, Track
 from dyetrace.codes.payload import Detection
@@ -66,16 +67,19 @@ def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
     layout = carrier.layout(pool.detection.key)
     if ratio != 1:
         samples = soxr.resample(samples, RATE, RATE * ratio)
-    for stretch in stretches.find(estimate.running(samples), layout.pilot):
-        begins, ends = ((start + sample / ratio) / RATE for sample in (stretch.start, stretch.stop))
-        pool.offer(Reading(_correlations(samples, stretch, layout), ratio, ratio, begins, ends))
+    running = estimate.running(samples)
+    for stretch in stretches.find(running, layout.pilot):
+        own = slice(stretch.start, stretch.stop)
+        place = ratio, ratio, (start + own.start / ratio) / RATE, (start + own.stop / ratio) / RATE
+        if not pool.reads(Reading(_correlations(running[own], stretch, layout), *place)):
+            pool.offer(Reading(_correlations(estimate.repeating(samples[own]), stretch, layout), *place))
         if pool.detection.is_over:
             return
 
 
-def _correlations(samples: Floats, stretch: stretches.Stretch, layout: carrier.Layout) -> Floats:
-    """Each symbol's log ratio, on a scale that all stretches share."""
-    spectrum = pilot.spectrum(estimate.repeating(samples[stretch.start : stretch.stop]), stretch.start)
+def _correlations(mark: Floats, stretch: stretches.Stretch, layout: carrier.Layout) -> Floats:
+    """Each symbol's log ratio in an estimate of a stretch's mark, on a scale that all stretches share."""
+    spectrum = pilot.spectrum(mark, stretch.start)
     channel = pilot.channel(pilot.response(spectrum[layout.pilot.numbers], layout.pilot), stretch.delay)
     heard, lines = spectrum[layout.symbols.numbers], layout.symbols
     agreements = (heard * (lines.phases * channel[lines.numbers]).conj()).real

@@ -24,8 +24,10 @@ class Spread:
         Trial(4, 0),
     )
 
-    def signal(self, recording: decode.Recording, mark: Mark) -> Iterable[tuple[Floats, Floats]]:
-        return embedding.signal(decode.blocks(recording), recording.rate, mark)
+    def signal(
+        self, recording: decode.Recording, blocks: Iterable[Floats], mark: Mark
+    ) -> Iterable[tuple[Floats, Floats]]:
+        return embedding.signal(blocks, recording.rate, mark)
 
     def search(self, sound: Track, detection: Detection) -> None:
         reader.search(sound, detection)

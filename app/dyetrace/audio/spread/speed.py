@@ -10,9 +10,10 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.fourier import powers
 from dyetrace.audio.spread import carrier, pilot
 from dyetrace.audio.spread.estimate import PERIOD
-from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.frames import FAINTEST
 from dyetrace.audio.track import RATE
 
 SLOWEST, FASTEST = 0.79, 1.27

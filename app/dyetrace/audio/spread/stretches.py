@@ -4,20 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.fourier import irfft, powers
 from dyetrace.audio.spread import pilot
 from dyetrace.audio.spread.carrier import Lines
 from dyetrace.audio.spread.estimate import PERIOD
-from dyetrace.audio.spread.frames import powers
 from dyetrace.audio.track import RATE
 
-SPAN_SECONDS = (8, 2)  # after the whole: long ones for a faint mark, short ones for a mark in pieces
+LONG_SPAN, SHORT_SPAN = 8 * RATE, 2 * RATE  # after the whole: for a faint mark, and for a mark in pieces
 LEAST_POWER = 16  # noise reaches it about once a minute, which costs one reading
 MOST_IN_A_SPAN = 6
 BLOCK = RATE // 4
 LEAST_LEVEL = 0.3  # of a stretch's mean; fainter ends add more noise than mark
+SURE_POWER = 40  # which noise never reaches
+UNBROKEN_LEVEL = 0.6  # of a sure stretch's mean; a short span that keeps it up has no room for another piece
 
 
 @dataclass(frozen=True)
@@ -32,27 +33,34 @@ class Stretch:
 def find(estimate: Floats, lines: Lines) -> Iterator[Stretch]:
     """Each stretch in which the pilot shows, the long ones first."""
     found: list[Stretch] = []
+    levels = np.zeros(-(-len(estimate) // BLOCK))
     for start, stop in _spans(len(estimate)):
+        blocks = slice(start // BLOCK, -(-stop // BLOCK))
+        if stop - start == SHORT_SPAN and levels[blocks].mean() >= UNBROKEN_LEVEL:
+            continue
         response = pilot.response(pilot.spectrum(estimate[start:stop], start)[lines.numbers], lines)
         peaks = powers(response)
         for stretch in found:
             if stretch.start <= (start + stop) // 2 < stretch.stop:
                 peaks[(stretch.delay + pilot.NEAR) % pilot.TAPS] = 0
         for _ in range(MOST_IN_A_SPAN):
-            if peaks[delay := int(peaks.argmax())] < LEAST_POWER:
+            if (power := peaks[delay := int(peaks.argmax())]) < LEAST_POWER:
                 break
             peaks[(delay + pilot.NEAR) % pilot.TAPS] = 0
             agreements = _agreements(estimate, lines, pilot.channel(response, delay))
-            first, last = _extent(agreements, start // BLOCK, -(-stop // BLOCK))
+            first, last = _extent(agreements, blocks.start, blocks.stop)
             stretch = Stretch(first * BLOCK, min(last * BLOCK, len(estimate)), delay)
             if not any(_covers(known, stretch) for known in found):
                 found.append(stretch)
+                if power >= SURE_POWER:
+                    own = agreements[first:last]
+                    levels[first:last] = np.maximum(levels[first:last], own / own.mean())
                 yield stretch
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:
     yield 0, length
-    for span in (seconds * RATE for seconds in SPAN_SECONDS):
+    for span in (LONG_SPAN, SHORT_SPAN):
         if span < length:
             for start in np.linspace(0, length - span, -(-2 * length // span) - 1).astype(int):
                 yield int(start), int(start) + span
@@ -62,7 +70,7 @@ def _agreements(estimate: Floats, lines: Lines, channel: np.ndarray) -> Floats:
     """Block by block, the correlation with the pilot as it arrives."""
     spectrum = np.zeros(PERIOD // 2 + 1, np.complex64)
     spectrum[lines.numbers] = lines.phases * channel[lines.numbers]
-    products = estimate * np.resize(fft.irfft(spectrum), len(estimate))
+    products = estimate * np.resize(irfft(spectrum), len(estimate))
     return np.add.reduceat(products, np.arange(0, len(estimate), BLOCK))
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import fft
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.fourier import powers
 from dyetrace.audio.spread import estimate, ripples
 from dyetrace.audio.spread.carrier import PERIOD_SECONDS
-from dyetrace.audio.spread.frames import FAINTEST, powers
+from dyetrace.audio.spread.frames import FAINTEST
 from dyetrace.audio.spread.speed import FASTEST, SLOWEST
 from dyetrace.audio.track import RATE
 from dyetrace.codes.payload import SYMBOLS

@@ -1,13 +1,12 @@
 """The `wavelet` scheme as the audio marker calls it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from dyetrace.arrays import Floats
 from dyetrace.audio import track
+from dyetrace.audio.batches import Tape
 from dyetrace.audio.wavelet import embedding, frames, reading, search
 from dyetrace.audio.wavelet.downmix import downmixed
 from dyetrace.audio.wavelet.lattice import Lattice
@@ -26,16 +25,14 @@ class Wavelet:
     choose: embedding.Chooser = frames.strengths
     trials: Sequence[Trial] = (Trial(1.0, clarity=24), Trial(1.2, clarity=22), Trial(1.4, clarity=0))
 
-    def signal(self, recording: decode.Recording, mark: Mark) -> Iterator[tuple[Floats, Floats]]:
+    def signal(
+        self, recording: decode.Recording, blocks: Iterable[Floats], mark: Mark
+    ) -> Iterator[tuple[Floats, Floats]]:
         with track.spooled(recording) as sound:
             changes = embedding.signal(downmixed(sound), mark, self.choose)
-            changes = encode.resampled(changes, recording.channels, track.RATE, recording.rate)
-            held = np.zeros((recording.channels, 0), np.float32)
-            for samples in decode.blocks(recording):
-                while held.shape[1] < samples.shape[1]:
-                    held = np.concatenate([held, next(changes)], axis=1)
-                change, held = np.split(held, [samples.shape[1]], axis=1)
-                yield samples, change
+            tape, start = Tape(encode.resampled(changes, recording.channels, track.RATE, recording.rate)), 0
+            for samples in blocks:
+                yield samples, tape.span(start, start := start + samples.shape[1])
 
     def search(self, sound: track.Track, detection: Detection) -> None:
         read: dict[bytes, list[reading.Stretch]] = defaultdict(list)

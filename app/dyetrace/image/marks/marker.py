@@ -30,7 +30,7 @@ class ImageMarker:
     version = 1
     schemes: Mapping[str, Sequence[Trial]] = dict.fromkeys(SCHEMES, LADDER)
 
-    def host(self, master: Path) -> "ImageHost":
+    def host(self, master: Path, *, fingerprinted: bool = False) -> "ImageHost":
         return ImageHost(master)
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:

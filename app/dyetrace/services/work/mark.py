@@ -26,7 +26,7 @@ def mark(bench: Bench) -> Record:
         asked, key = bench.resource(session, Mark), marking_keys(store, session, bench.job.workspace_id)[0]
     with progress.stage(0, 0.8):
         marked = mark_file(
-            master := Master.of(upload, asked.scheme),
+            master := Master.of(upload, asked.scheme, fingerprinted=True),
             path,
             key,
             bytes.fromhex(asked.payload),
