@@ -190,6 +190,15 @@ def test_a_panorama_larger_than_the_canvas_is_read_whole_and_in_part(desk, maste
     assert list(desk.finds(marked.crop((9001, 0, 10_000, 256)))) == [("moments", PAYLOAD)]
 
 
+def test_a_further_trial_starts_from_the_unmarked_master(desk, master):
+    host, mark = ImageMarker().host(desk.saved(master)), Mark("tiles", KEY, symbols(KEY, "tiles", PAYLOAD))
+    fingerprint = host.fingerprint()
+    for name in ("first", "second"):
+        host.embed(mark, desk.folder / name, "png")
+    assert (desk.folder / "first").read_bytes() == (desk.folder / "second").read_bytes()
+    assert host.fingerprint() == fingerprint
+
+
 def test_every_page_is_marked(desk, master):
     desk.marked(master, "tiles", format="tiff", save_all=True, append_images=[master.crop((0, 0, 300, 300))])
     with Image.open(desk.folder / "marked") as pages:

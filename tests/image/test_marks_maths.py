@@ -7,8 +7,9 @@ from scipy import integrate, optimize
 from dyetrace.image.marks import frhfm
 from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
 from dyetrace.image.marks.embedding import against_host
-from dyetrace.image.marks.pilot import FREQUENCIES, SYMMETRIES, Pilot
+from dyetrace.image.marks.pilot import FREQUENCIES, SYMMETRIES, Pilot, summed
 from dyetrace.image.marks.tile import TILE_PIXELS, dealt
+from dyetrace.image.marks.whitening import NEIGHBOURS, _score
 
 ORDERS = np.array([(n, m) for n in range(7) for m in range(-3, 7)])
 LAWS = [BetaExponential(3.0, 0.6, 2.0), BetaExponential(0.6, 2.0, 0.1), BetaExponential(2.0, 8.0, 0.3)]
@@ -102,3 +103,22 @@ def test_cancelling_the_host_makes_a_weak_mark_clearer_at_the_same_energy():
     assert np.mean(sent**2) == pytest.approx(1, abs=0.01)
     assert informed.mean() / informed.std() > 1.25 * plain.mean() / plain.std()
     assert against_host(symbols, symbols + host / 3) is symbols
+
+
+def test_the_slid_rows_equal_the_sum_of_the_pilots_waves():
+    phasors, places = Pilot.of(b"key").phasors, np.random.default_rng(0).integers(TILE_PIXELS, size=(200, 2))
+    direct = (np.exp(2j * np.pi * places @ FREQUENCIES.T) @ phasors).real
+    assert summed(phasors)[places[:, 1], places[:, 0]] == pytest.approx(direct, abs=1e-4)
+
+
+def test_the_whitening_score_equals_its_sum_over_pairs_of_neighbours():
+    luma, variances = np.random.default_rng(0).uniform(1, 30, (2, 5, 37)).astype(np.float32)
+    expected = np.zeros(luma.shape)
+    for here in np.ndindex(luma.shape):
+        for there in map(tuple, np.subtract(here, NEIGHBOURS)):
+            if min(there) >= 0 and there[1] < luma.shape[1]:
+                difference = luma[here] - luma[there]
+                term = difference / (difference**2 + variances[here])
+                expected[here] += term
+                expected[there] -= term
+    assert _score(luma, variances) == pytest.approx(expected, abs=1e-5)

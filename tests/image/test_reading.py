@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from dyetrace.image import cells, geometry
 from dyetrace.image.copies import ImageCopies
+from dyetrace.image.resampling import reduced
 from dyetrace.image.synthetic import paint
 
 
@@ -183,3 +184,13 @@ def test_a_master_larger_than_the_canvas_is_traceable(register, scene):
 )
 def test_a_degenerate_homography_is_turned_down(homography):
     assert not geometry.is_plausible(homography, (400, 300))
+
+
+@pytest.mark.parametrize(
+    ("size", "levels"), [((383, 287), 0.02), ((200, 97), 0.02), ((500, 20), 0.02), ((47, 35), 1), ((5, 3), 3)]
+)
+def test_a_reduced_plane_is_what_the_lanczos_filter_gives(scene, size, levels):
+    """Halving, which the small sizes need, blurs a little and drops an odd row at the edge."""
+    grey = scene.convert("L").crop((0, 0, 383, 287))
+    expected = np.asarray(grey.convert("F").resize(size, Image.Resampling.LANCZOS))
+    assert np.abs(reduced(np.asarray(grey), size) - expected).mean() < levels

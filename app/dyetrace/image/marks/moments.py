@@ -136,8 +136,11 @@ def _levels(magnitudes: Floats) -> Floats:
 
 def _places(blocks: Floats | Phasors, left: int = 0, top: int = 0) -> tuple[Integers, ...]:
     """Where in the tile each block lies, if the first is at that pixel."""
-    down, across = np.indices(blocks.shape[:2], sparse=True)
-    return (down + top // BLOCK_PIXELS) % TILE_BLOCKS, (across + left // BLOCK_PIXELS) % TILE_BLOCKS
+    down, across = (
+        np.arange(count) + start // BLOCK_PIXELS
+        for count, start in zip(blocks.shape[:2], (top, left), strict=True)
+    )
+    return np.ix_(down % TILE_BLOCKS, across % TILE_BLOCKS)
 
 
 def _in_squares(positions: Integers) -> Integers:

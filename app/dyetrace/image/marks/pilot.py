@@ -32,7 +32,7 @@ FINE_SHIFTS = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 6  # in pixels
 def waves(places: Floats, frequencies: Floats) -> Phasors:
     """exp(2 pi i f x) along one axis, as (places, frequencies)."""
     turns = np.outer(places, frequencies)
-    angles = 2 * np.pi * floats(turns - np.rint(turns))
+    angles = floats(2 * np.pi * floats(turns - np.rint(turns)))
     return np.cos(angles) + np.complex64(1j) * np.sin(angles)
 
 

@@ -57,12 +57,14 @@ class Tips:
 
     def lattices(self) -> list[Floats]:
         """The best lattice of a picture that was turned, of one that was stretched, and of any other."""
-        across, down = tips = self._best()
+        tips = self._best()
+        across, down = tips
         first, second = PAIRS.compress(PAIRS[1] < len(across), axis=1)
-        families = [  # each pairs tips with those of the spokes that were at right angles to them
+        # Each family pairs tips with those of the spokes that were at right angles to them.
+        families: list[tuple[Floats, Floats]] = [
             (tips, floats([-down, across])),
             (np.tile(tips, 2), np.hstack([[-across / 2, 2 * down], [-2 * across, down / 2]])),
-            (tips.take(first, axis=1), tips.take(second, axis=1)),
+            (tips[:, first], tips[:, second]),
         ]
         best = []
         for ones, others in families:

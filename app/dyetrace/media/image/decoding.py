@@ -33,6 +33,19 @@ def require_within_limit(pixels: float) -> None:
         )
 
 
+def affordable(megapixels: float) -> float:
+    """An encoder's own limit, in megapixels. It grows with the general one, once that is raised."""
+    return megapixels * max(1, limits.in_force().max_megapixels / limits.Limits().max_megapixels)
+
+
+def require_affordable(size: tuple[int, int], megapixels: float, kind: str) -> None:
+    if math.prod(size) > affordable(megapixels) * 10**6:
+        raise TooLargeError(
+            f"Encoding more than {affordable(megapixels):.0f} megapixels as {kind} takes too much memory. Use"
+            " PNG, TIFF or JPEG, or raise DYETRACE_MAX_MEGAPIXELS, which this limit grows with."
+        )
+
+
 def require_still(animated: bool) -> None:
     if animated:
         raise UnusableInputError(

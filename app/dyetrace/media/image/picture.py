@@ -84,7 +84,7 @@ class Picture:
             return self.plain().pixels
         page = np.empty((*self.pixels.shape[:2], 3), np.uint8)
         for rows in strips(len(page)):
-            page[rows] = _on_white(replace(self, pixels=self.pixels[rows]).image())
+            page[rows] = np.asarray(_on_white(replace(self, pixels=self.pixels[rows]).image()))
         return page
 
     def grey(self) -> Integers:

@@ -1,12 +1,13 @@
 """Arrays to picture files, in ways that keep a faint change and lose nothing silently."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dyetrace.arrays import Floats
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.media.image import notes
+from dyetrace.media.image import decoding, notes
 from dyetrace.media.image.formats import avif, bmp, gif, heic, jpeg, png, tiff, webp
 from dyetrace.media.image.picture import Change, Encoding, Marking, Picture, strips
 
@@ -19,12 +20,15 @@ class Writer:
     modes: tuple[str, ...] = ()
     longest_side: int = 2**31 - 1
     bits: int = 8
+    megapixels: Callable[[Encoding], float] = lambda _: math.inf
+    """What its encoder has the memory for."""
 
     def takes(self, picture: Picture) -> bool:
         return (
             picture.mode in self.modes
             and picture.bits <= self.bits
             and max(picture.size) <= self.longest_side
+            and math.prod(picture.size) <= decoding.affordable(self.megapixels(picture.encoding)) * 10**6
             and not picture.further_pages
         )
 
@@ -33,9 +37,9 @@ SCREEN_MODES = ("L", "LA", "RGB", "RGBA")
 WRITERS = {
     "png": Writer(png.write, SCREEN_MODES, bits=16),
     "jpeg": Writer(jpeg.write, ("L", "RGB", "CMYK"), 65_500),
-    "webp": Writer(webp.write, SCREEN_MODES, 16_383),
+    "webp": Writer(webp.write, SCREEN_MODES, 16_383, megapixels=webp.most_megapixels),
     "tiff": Writer(tiff.write, (*SCREEN_MODES, "CMYK"), bits=16),
-    "avif": Writer(avif.write, SCREEN_MODES, 32_768),
+    "avif": Writer(avif.write, SCREEN_MODES, 32_768, megapixels=lambda _: avif.MEGAPIXELS),
     "heic": Writer(heic.write, ("L", "RGB"), 32_768),
     "gif": Writer(gif.write),
     "bmp": Writer(bmp.write),
@@ -43,7 +47,7 @@ WRITERS = {
 
 
 def formats_for(picture: Picture) -> list[str]:
-    """The formats that keep the picture's size, depth, alpha, colours and pages."""
+    """The formats that keep the picture's size, depth, alpha, colours and pages, in bounded memory."""
     return [
         name for name, writer in WRITERS.items() if name == picture.encoding.format or writer.takes(picture)
     ]
@@ -68,6 +72,9 @@ def write_marked(picture: Picture, mark: Callable[[Picture], Floats], target: Pa
     if format not in WRITERS:
         raise UnsupportedMediaError(f"Pictures are not written as {format}. Ask for {', '.join(WRITERS)}.")
     if format not in formats_for(picture):
+        decoding.require_affordable(
+            picture.size, WRITERS[format].megapixels(picture.encoding), format.upper()
+        )
         (width, height), pages = picture.size, " with further pages" * bool(picture.further_pages)
         raise UnusableInputError(
             f"{format.upper()} would lose part of this {picture.bits}-bit {picture.mode} picture of "

@@ -3,12 +3,11 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
+from dyetrace.media import boxes
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.formats import native_format
 from dyetrace.media.audio.metadata import gapless, labels
@@ -39,11 +38,13 @@ def carried(source: Recording, format: str, sieve: Sieve) -> tuple[bytes, bytes]
     if source.container != "mov":
         return _made(labels.read(source, sieve), format), b""
     with source.file.open("rb") as file:
-        top = list(_places(file, 0, source.file.stat().st_size))
-        inner = [place for name, start, end in top if name == b"moov" for place in _places(file, start, end)]
+        top = list(boxes.places(file, 0, source.file.stat().st_size))
+        inner = [
+            place for name, start, end in top if name == b"moov" for place in boxes.places(file, start, end)
+        ]
         inside, beside = (
             b"".join(
-                _sifted(name, _read(file, start, min(end, start + LARGEST_PIECE_BYTES + 1)), sieve)
+                _sifted(name, boxes.read(file, start, min(end, start + LARGEST_PIECE_BYTES + 1)), sieve)
                 for name, start, end in places
                 if name in METADATA
             )
@@ -61,8 +62,8 @@ def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
     if source.codec == "aac" and gapless.NAME.encode() in inside:
         inside = gapless.renewed(inside, source, plain, "mov")
     with plain.open("rb") as sound, target.open("wb") as file:
-        places = {name: (start, end) for name, start, end in _places(sound, 0, plain.stat().st_size)}
-        index = _children(_read(sound, *places[b"moov"]))
+        places = {name: (start, end) for name, start, end in boxes.places(sound, 0, plain.stat().st_size)}
+        index = _children(boxes.read(sound, *places[b"moov"]))
         if source.container != "mov":  # the chapters that FFmpeg listed join the new tags
             listed = [box for name, old in index if name == b"udta" for box in _children(old)]
             inside = _box(b"udta", inside + b"".join(_box(*box) for box in listed if box[0] == b"chpl"))
@@ -78,7 +79,7 @@ def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
 
         file.write(head(len(head(0)) - start))
         for position in range(start, end, COPY_BYTES):
-            file.write(_read(sound, position, min(end, position + COPY_BYTES)))
+            file.write(boxes.read(sound, position, min(end, position + COPY_BYTES)))
 
 
 def _sifted(name: bytes, content: bytes, sieve: Sieve, nested: tuple[bytes, ...] = NESTED) -> bytes:
@@ -128,25 +129,10 @@ def _moved(name: bytes, content: bytes, shift: int, is_wide: bool) -> bytes:
     )
 
 
-def _places(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each box's name, and where its content starts and ends."""
-    while len(header := _read(file, start, min(end, start + 16))) >= 8:
-        size, skip = int.from_bytes(header[:4]) or end - start, 8
-        if size == 1:
-            size, skip = int.from_bytes(header[8:]), 16
-        if size < skip:
-            return
-        yield header[4:8], start + skip, min(end, start + size)
-        start = min(end, start + size)
-
-
 def _children(content: bytes) -> list[tuple[bytes, bytes]]:
-    return [(name, content[start:end]) for name, start, end in _places(io.BytesIO(content), 0, len(content))]
-
-
-def _read(file: BinaryIO, start: int, end: int) -> bytes:
-    file.seek(start)
-    return file.read(max(0, end - start))
+    return [
+        (name, content[start:end]) for name, start, end in boxes.places(io.BytesIO(content), 0, len(content))
+    ]
 
 
 def _header(name: bytes, size: int) -> bytes:

@@ -1,8 +1,10 @@
 """What HEIC and AVIF have in common: the boxes of their container."""
 
+import io
 import re
 import struct
 
+from dyetrace.media.boxes import places
 from dyetrace.media.image import decoding, notes
 
 USUAL = (b"ftyp", b"meta", b"mdat", b"free", b"skip", b"moov")
@@ -14,14 +16,10 @@ SIGNS = {  # of what no marked file keeps, in the box that lists the items
 
 
 def checked(data: bytes) -> dict[bytes, slice]:
-    """Where each box lies at the top level, unless a picture or tile in the file is beyond the limit."""
+    """Where each top-level box's content lies, unless a picture or tile in the file is beyond the limit."""
     boxes: dict[bytes, slice] = {}
-    start = 0
-    while start + 8 <= len(data):
-        size, name = struct.unpack_from(">I4s", data, start)
-        size = int.from_bytes(data[start + 8 : start + 16]) if size == 1 else size or len(data)
-        boxes.setdefault(name, slice(start, start + size))
-        start += max(size, 8)
+    for name, start, end in places(io.BytesIO(data), 0, len(data)):
+        boxes.setdefault(name, slice(start, end))
     for extent in re.findall(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", data[boxes[b"meta"]], re.DOTALL):
         width, height = struct.unpack(">II", extent)
         decoding.require_within_limit(width * height)

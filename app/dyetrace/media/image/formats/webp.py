@@ -1,5 +1,6 @@
 """WebP."""
 
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from dyetrace.media.image.metadata.kept import Metadata
 from dyetrace.media.image.picture import Encoding, Marking, Picture, image_of, upright
 
 QUALITY = 97  # below this, WebP smooths a mark out of flat areas
+LOSSLESS_MEGAPIXELS = 45  # at 37 bytes a pixel, more would take over 2 GB
 KNOWN = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ICCP", b"EXIF", b"XMP ", b"ANIM", b"ANMF")
 
 
@@ -22,14 +24,14 @@ def read(data: bytes) -> Picture:
         b"VP8 " in names
     )
     metadata = Metadata.of(image.info, said)
-    pixels, mode = decoding.shallow(image)
     encoding = Encoding("webp", metadata, {"lossless": b"VP8 " not in names}, said)
+    decoding.require_affordable(image.size, most_megapixels(encoding), "lossless WebP")
+    pixels, mode = decoding.shallow(image)
     return Picture(upright(pixels, metadata.orientation), mode, encoding)
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:
-    encoding, metadata = picture.encoding, picture.encoding.metadata
-    lossless = encoding.options.get("lossless", encoding.format not in ("jpeg", "heic"))
+    lossless, metadata = _is_lossless(picture.encoding), picture.encoding.metadata
     picture.lighten(marking(picture))
     image_of(picture.stored(), picture.mode).save(
         target,
@@ -41,6 +43,14 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
         exif=metadata.exif,
         xmp=metadata.xmp,
     )
+
+
+def most_megapixels(encoding: Encoding) -> float:
+    return LOSSLESS_MEGAPIXELS if _is_lossless(encoding) else math.inf
+
+
+def _is_lossless(encoding: Encoding) -> bool:
+    return bool(encoding.options.get("lossless", encoding.format not in ("jpeg", "heic")))
 
 
 def _chunk_names(data: bytes, end: int) -> Iterator[bytes]:
