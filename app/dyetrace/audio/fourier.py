@@ -1,14 +1,20 @@
-"""Real transforms along the last axis, in float32. OpenCV's take a third of the time of SciPy's.
+"""Transforms along the last axis, in float32. OpenCV's real ones take a third of the time of SciPy's.
 
 It packs a spectrum without the two imaginary parts that are always 0. Written from the second float of a
 complex row, all of it but the first value lands in place. Lengths must be even.
 """
 
+from functools import cache
+from math import gcd
+
 import cv2
 import numpy as np
+import scipy.fft
 from numba import njit
 
 from dyetrace.arrays import Floats
+
+TABLE_ROWS = 256
 
 
 def rfft(samples: Floats) -> np.ndarray:
@@ -28,10 +34,11 @@ def irfft(spectra: np.ndarray) -> Floats:
 
 
 def fft(values: np.ndarray) -> np.ndarray:
-    """Of complex values, from their two parts. It is the fastest way for a single long row."""
-    real, imag = rfft(np.stack([values.real, values.imag]))
-    imag *= 1j
-    return np.concatenate([real + imag, (real - imag)[..., -2:0:-1].conj()], axis=-1)
+    """Of long complex rows. Each is folded into a table, since many short transforms cost a third of it."""
+    twiddles = _twiddles(values.shape[-1])
+    columns = scipy.fft.fft(values.reshape(*values.shape[:-1], *twiddles.shape), axis=-2)
+    columns *= twiddles
+    return np.asarray(scipy.fft.fft(columns.mT, axis=-2)).reshape(values.shape)
 
 
 def short_time(samples: Floats, window: Floats, hop: int) -> np.ndarray:
@@ -46,6 +53,14 @@ def powers(values: np.ndarray, count: int | None = None) -> Floats:
         return np.square(values[..., :count])
     parts = np.ascontiguousarray(values, np.complex64).view(np.float32).reshape(-1, 2 * values.shape[-1])
     return _powers(parts, min(count or values.shape[-1], values.shape[-1])).reshape(*values.shape[:-1], -1)
+
+
+@cache
+def _twiddles(length: int) -> np.ndarray:
+    """The turns between the two steps of Cooley and Tukey's method."""
+    rows = gcd(length, TABLE_ROWS)
+    turns = np.outer(np.arange(rows), np.arange(length // rows)) / length
+    return np.exp(-2j * np.pi * turns).astype(np.complex64)
 
 
 @njit(cache=True, nogil=True)

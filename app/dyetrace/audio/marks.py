@@ -59,7 +59,8 @@ class AudioMarker:
         self, recording: decode.Recording, only: Sequence[range], schemes: Iterable[str], detection: Detection
     ) -> None:
         with track.spooled(recording, salvage=True, only=only) as sound:
-            for name in schemes:
+            # The first scheme, the default, has slow passes that are spared once anything has been found.
+            for name in reversed(list(schemes)):
                 if not detection.is_over:
                     self._schemes[name].search(sound, detection)
 
@@ -79,11 +80,12 @@ class AudioHost:
 
     def embed(self, mark: Mark, target: Path, format: str) -> Mapping[str, float]:
         energies, blocks = np.full(2, FAINTEST_POWER), refusals.checked_blocks(self._recording)
+        batches = self._schemes[mark.scheme].signal(self._recording, blocks, mark)
         if self._fingerprinted and not self._fingerprint:
-            blocks = self._overheard(blocks)
+            batches = self._overheard(batches)
 
         def marked() -> Iterator[Floats]:
-            for samples, signal in self._schemes[mark.scheme].signal(self._recording, blocks, mark):
+            for samples, signal in batches:
                 energies[:] += np.vecdot(samples, samples).sum(), np.vecdot(signal, signal).sum()
                 yield added(samples, signal)
 
@@ -94,11 +96,11 @@ class AudioHost:
         recording = self._recording
         return self._fingerprint or fingerprint.taken(peaks.pieces(decode.blocks(recording), recording.rate))
 
-    def _overheard(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        """Pass the blocks on, and take their fingerprint."""
+    def _overheard(self, batches: Iterable[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
+        """Pass a scheme's batches on, and take the fingerprint of their samples."""
         listener = peaks.Listener(self._recording.rate)
         pieces: list[peaks.Peaks] = []
-        for block in blocks:
-            pieces += map(fingerprint.strongest, listener.hear(block))
-            yield block
+        for samples, signal in batches:
+            pieces += map(fingerprint.strongest, listener.hear(samples))
+            yield samples, signal
         self._fingerprint = fingerprint.taken([*pieces, *listener.finish()])

@@ -21,7 +21,7 @@ APART_FRAMES, APART_BANDS = 2, 5  # within which a peak is the highest point
 FAINTEST = 0.03  # a little above the dither of 16-bit sound
 RANK_SECONDS = 0.5  # either way
 MOST_A_SECOND = 64
-MIX_STRIDE = 17  # so few samples still tell whether channels are opposed
+MIX_STRIDE = 67  # so few samples still tell whether channels are opposed
 PIECE_FRAMES = 1000  # 32 s
 MARGIN_FRAMES = 32  # beyond the reach of the salience's filters and of all of the above
 
@@ -65,13 +65,15 @@ class Listener:
 
     def hear(self, block: Floats) -> list[Peaks]:
         """The pieces that this block, shaped (channels, samples), completes."""
-        self._products = self._products + np.vecdot(few := block[:, ::MIX_STRIDE], few[:, None])
+        few = block[:, ::MIX_STRIDE].copy()
+        self._products = self._products + np.vecdot(few, few[:, None])
         if self._ungrouped.size:
             block = np.hstack([self._ungrouped, block])
         self._ungrouped = block[:, block.shape[1] - block.shape[1] % self._group :]
-        return self._pieces(
-            _mixed(np.ascontiguousarray(block, np.float32), mix_of(self._products), self._group)
-        )
+        mono = np.zeros(block.shape[1] // self._group, np.float32)
+        for samples, weight in zip(block, mix_of(self._products) / self._group, strict=True):
+            _mix_in(np.ascontiguousarray(samples, np.float32), weight, self._group, mono)
+        return self._pieces(mono)
 
     def finish(self) -> list[Peaks]:
         return [*self._pieces(self._silence), self._found(np.concatenate(self._waiting))]
@@ -110,16 +112,12 @@ def pieces(blocks: Iterable[Floats], rate: int = RATE) -> Iterator[Peaks]:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _mixed(block: Floats, mix: Floats, group: int) -> Floats:
-    """One channel, in which each sample is the mean of a ``group`` of one or two."""
-    mono = np.zeros(block.shape[1] // group, np.float32)
-    for channel in range(len(block)):
-        samples, weight = block[channel], mix[channel] / np.float32(group)
-        for index in range(len(mono)):
-            mono[index] += weight * (
-                samples[2 * index] + samples[2 * index + 1] if group == 2 else samples[index]
-            )
-    return mono
+def _mix_in(samples: Floats, weight: float, group: int, mono: Floats) -> None:
+    """Add a channel, a ``group`` of one or two samples at a time."""
+    for index in range(len(mono)):
+        mono[index] += weight * (
+            samples[2 * index] + samples[2 * index + 1] if group == 2 else samples[index]
+        )
 
 
 def _summits(values: Floats) -> tuple[Floats, Floats, Floats]:

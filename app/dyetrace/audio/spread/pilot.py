@@ -27,19 +27,18 @@ def spectrum(estimate: Floats, start: int = 0) -> np.ndarray:
 
 
 def response(heard: np.ndarray, pilot: carrier.Lines) -> np.ndarray:
-    """The correlation with the pilot at every delay. Without a mark, its mean power is 1.
+    """The conjugate of the correlation with the pilot at every delay. Without a mark, its mean power is 1.
 
-    ``heard`` is shaped (..., rounds, PILOTS), and may hold the lower rounds only.
+    ``heard`` is shaped (rounds, PILOTS), and may hold the lower rounds only.
     """
-    rounds = heard.shape[-2]
-    scale = np.sqrt(powers(heard).sum(axis=(-2, -1), keepdims=True)) + FAINTEST
-    lines = np.zeros((*heard.shape[:-2], rounds * ROUND_TAPS), np.complex64)
-    lines[..., pilot.numbers[:rounds]] = heard.conj() * pilot.phases[:rounds] / scale
-    return fft(lines).conj()
+    rounds, scale = len(heard), np.linalg.norm(heard) + FAINTEST
+    lines = np.zeros(rounds * ROUND_TAPS, np.complex64)
+    lines[pilot.numbers[:rounds]] = heard.conj() * pilot.phases[:rounds] / scale
+    return fft(lines)
 
 
 def channel(response: np.ndarray, delay: int) -> np.ndarray:
     """Each line's gain and phase, from the taps around ``delay`` that stand out of the noise: a rake."""
     near, taps = (delay + NEAR) % TAPS, np.zeros(TAPS, np.complex64)
-    taps[near] = response[near] * (1 - DOUBTS / np.maximum(powers(response[near]), DOUBTS))
+    taps[near] = response[near].conj() * (1 - DOUBTS / np.maximum(powers(response[near]), DOUBTS))
     return fft(taps)

@@ -21,6 +21,7 @@ LOWEST_HZ = 1625
 ROUND_BANDS = 9  # their cells hold every symbol once, and the quarter that is left is the pilot
 ROUNDS = 5
 BANDS = ROUNDS * ROUND_BANDS
+HIGHEST_HZ = LOWEST_HZ + BANDS * BAND_HZ
 DEPTHS = {1400: 0.055, 2800: 0.128, 5600: 0.18}  # by frequency; the frames smooth about half of it away
 
 

@@ -24,7 +24,6 @@ LEVEL_HZ = 20
 MOST_LEVELS = 6  # a greater power is a steady tone of the host
 CANDIDATES = 32
 LEAST_POWER = 19  # noise reaches it in one search of five
-BATCH = 8
 
 
 def find(estimate: Floats, layout: carrier.Layout) -> Iterator[float]:
@@ -82,9 +81,7 @@ class Spectrum:
         return excess.ravel()
 
     def _peaks(self, speeds: Floats, rounds: int) -> Floats:
-        lines, peaks = self._layout.pilot, []
-        for start in range(0, len(speeds), BATCH):
-            bins = speeds[start : start + BATCH, None, None] * self._bins_to_a_line * lines.numbers[:rounds]
-            heard = self._values.take((bins + 0.5).astype(int), mode="clip")
-            peaks.append(np.abs(pilot.response(heard, lines)).max(axis=1) ** 2)
-        return np.concatenate(peaks)
+        lines = self._layout.pilot
+        bins = self._bins_to_a_line * lines.numbers[:rounds]
+        heard = (self._values.take((speed * bins + 0.5).astype(int), mode="clip") for speed in speeds)
+        return np.array([powers(pilot.response(values, lines)).max() for values in heard])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from dyetrace.arrays import Floats
-from dyetrace.audio.fourier import powers
+from dyetrace.arrays import Floats, Integers
+from dyetrace.audio.fourier import irfft, powers
 from dyetrace.audio.spread import estimate, ripples
 from dyetrace.audio.spread.carrier import PERIOD_SECONDS
 from dyetrace.audio.spread.frames import FAINTEST
@@ -70,19 +70,25 @@ class Grid:
         size = fft.next_fast_len(max(2 * len(scores), PERIOD_SECONDS * RATE // HOP), real=True)
         centred = np.roll(np.pad(scores, ((0, size - len(scores)), (0, 0))), -(len(scores) // 2), axis=0)
         self._places = HARMONICS * size * HOP / RATE / PERIOD_SECONDS
-        self._spectra = fft.rfft(centred.T)[:, : int(self._places[-1] * FASTEST * 1.5)].copy()
+        self._spectra = fft.rfft(centred.T)
         self._pilot = fft.fft(pilot.repeat(DELAYS // ripples.COLUMNS, axis=1))[:, HARMONICS].conj()
 
     def best(self, tempos: Floats, pitches: Floats) -> Warp:
         places = np.rint(tempos[:, None] * self._places).astype(int).clip(0, self._spectra.shape[1] - 1)
-        warps = [self._best_at(pitch, tempos, places) for pitch in pitches.tolist()]
+        parts = self._spectra[:, : places.max() + 1].view(np.float32)
+        warps = [self._best_at(pitch, tempos, parts, places) for pitch in pitches.tolist()]
         return max(warps, key=lambda warp: warp.clarity)
 
-    def _best_at(self, pitch: float, tempos: Floats, places: np.ndarray) -> Warp:
-        bands = (ripples.shapes(HERTZ / pitch).T @ self._spectra.view(np.float32)).view(np.complex64)
-        products = (bands.T @ self._pilot)[places, HARMONICS - 1]
-        correlations = fft.irfft(np.pad(products, ((0, 0), (1, 0))), DELAYS)
+    def _best_at(self, pitch: float, tempos: Floats, parts: Floats, places: Integers) -> Warp:
+        lowest, highest = ripples.LOWEST_HZ * pitch, ripples.HIGHEST_HZ * pitch
+        bins = slice(*np.searchsorted(HERTZ, [lowest, highest]))
+        bands = (ripples.shapes(HERTZ[bins] / pitch).T @ parts[bins]).view(np.complex64)
+        products = (bands.T @ self._pilot).take(places * len(HARMONICS) + HARMONICS - 1)
+        spectra = np.zeros((len(tempos), DELAYS // 2 + 1), np.complex64)
+        spectra[:, 1 : len(HARMONICS) + 1] = products
+        correlations = irfft(spectra)
         row, delay = np.unravel_index(correlations.argmax(), correlations.shape)
-        clarity = correlations[row, delay] / (correlations.std() + FAINTEST)
+        deviation = np.linalg.norm(correlations) / np.sqrt(correlations.size)
+        clarity = correlations[row, delay] / (deviation + FAINTEST)
         # The pilot's samples stand for the middles of their steps.
         return Warp(float(clarity), float(tempos[row]), pitch, (int(delay) - 0.5) * PERIOD_SECONDS / DELAYS)

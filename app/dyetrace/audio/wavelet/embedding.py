@@ -23,6 +23,7 @@ Chooser = Callable[[Floats], Floats]
 
 SECTION_FRAMES = 252  # 32 s are clustered together, so a quiet movement is judged by itself
 MARGIN_FRAMES = 2  # for the wavelets' tails
+PIECE = 16 * FRAME  # is resampled within the processor's cache
 PULL = 0.9  # the share of the way that a frame of full strength goes
 ROUNDS = 3  # cells overlap, so each round mends what the last did to the neighbours
 EVENNESS = 0.55  # how much more of a change a quiet cell takes than a loud one
@@ -39,7 +40,7 @@ LEAST_BED = 3 / 2**15  # for each such unit; less would be lost in rounding to 1
 
 
 def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
-    """What to add to the track, frame by frame as (channels, FRAME). It runs on beyond the track's end."""
+    """What to add to the track, in pieces shaped (channels, samples). It runs on beyond the track's end."""
     lattice, margin = Lattice.of(mark.key), MARGIN_FRAMES * FRAME
     total = -(-sound.length // FRAME)
     tail: Floats = np.zeros((len(sound.mix), 2 * margin), np.float32)
@@ -50,11 +51,14 @@ def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
         own = slice(margin, margin + count * FRAME)
         pulls = np.zeros(len(frames), np.float32)
         pulls[MARGIN_FRAMES:][:count] = choose(sound.mix @ samples[:, own]) * PULL * mark.strength
-        bed = _bed(samples, pulls, mark, first) * np.sign(sound.mix)[:, None]
-        change = bed + _change(samples + bed, sound.mix, frames, pulls.clip(0, 1), lattice, mark.symbols)
+        bed = _bed(samples, pulls, mark, first) * np.sign(sound.mix)[:, None] if mark.strength > 1 else 0
+        samples = np.add(samples, bed, order="C")
+        change = _change(samples, sound.mix, frames, pulls.clip(0, 1), lattice, mark.symbols)
+        change += bed
         change[:, : 2 * margin] += tail
         tail = change[:, count * FRAME :][:, : 2 * margin]
-        yield from np.split(change[:, : count * FRAME], count, axis=1)[0 if first else MARGIN_FRAMES :]
+        done = change[:, 0 if first else margin : count * FRAME]
+        yield from (done[:, start : start + PIECE] for start in range(0, done.shape[1], PIECE))
     yield tail[:, max(0, MARGIN_FRAMES - total) * FRAME :]
 
 
@@ -63,7 +67,7 @@ def _change(
 ) -> Floats:
     """The change that quantises the mix. Every channel gets the same gains, so the stereo image stays."""
     channels = packets.analyse(samples)
-    mono, coefficients = mix @ samples, np.tensordot(mix, channels, 1)
+    coefficients = np.tensordot(mix, channels.view(np.float32), 1).view(np.complex64)
     energies = packets.cells(packets.energies(coefficients))
     angles = lattice.angles(energies[..., 0], energies[..., 1])
     wanted = lattice.dither_at(frames) + np.float32(SYMBOL_ANGLE) * symbols[positions(frames)]
@@ -74,8 +78,8 @@ def _change(
     gains = packets.cells(impulses)
     for round_ in range(ROUNDS):
         if round_:
-            marked = mono + packets.synthesise(coefficients * packets.smoothed(impulses))
-            energies = packets.cells(packets.energies(packets.analyse(marked)))
+            marked = coefficients + packets.reanalysed(coefficients * packets.smoothed(impulses))
+            energies = packets.cells(packets.energies(marked))
             angles = lattice.angles(energies[..., 0], energies[..., 1])
         missing = (targets - angles) * (pulls > 0) * lattice.steps / (2 * np.pi)
         gains[lattice.partners] += OVERSHOOT * shares * missing[..., None]
@@ -101,8 +105,6 @@ def _shares(energies: Floats, lattice: Lattice) -> tuple[Floats, Floats]:
 
 def _bed(samples: Floats, pulls: Floats, mark: Mark, first: int) -> Floats:
     """Faint noise under the chosen frames at strengths above 1, for sound that leaves most bands empty."""
-    if mark.strength <= 1:
-        return np.zeros_like(samples)
     steps = samples.shape[1] // packets.STEP
     signs = keyed.signs(mark.key, f"wavelet/1/bed/{first}", 2 * packets.BANDS * steps)
     noise = packets.synthesise(signs.view(np.complex64).reshape(packets.BANDS, steps))

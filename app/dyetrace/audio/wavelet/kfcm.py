@@ -5,7 +5,6 @@ The centroids lie in the kernel's feature space and are never computed: the memb
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from dyetrace.arrays import Floats
 
@@ -25,7 +24,7 @@ def cluster(points: Floats, classes: int) -> Floats:
     ranked = np.argsort(points[:, 0], kind="stable")
     count = min(SAMPLE_POINTS, len(points))
     sample = ranked[np.linspace(0, len(points) - 1, count).round().astype(int)]
-    squares = cdist(points[sample], points, "sqeuclidean")
+    squares = np.sum(np.square(points[sample, None] - points), axis=2, dtype=np.float64)
     kernel = np.exp(-squares / (KERNEL_WIDTH * squares.mean() + NEAREST))
     within = kernel[:, sample]
     degrees: Floats = 0.1 / classes + 0.9 * np.eye(classes)[:, np.arange(count) * classes // count]

@@ -7,8 +7,10 @@ the cosine is then a pilot that shows where the mark lies, and the sine is the s
 """
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import fft
 
 from dyetrace import keyed
 from dyetrace.arrays import Floats, Integers
@@ -32,6 +34,7 @@ class Lattice:
     dither: Floats
 
     @classmethod
+    @lru_cache(maxsize=8)
     def of(cls, key: bytes) -> "Lattice":
         order = keyed.permutation(key, "wavelet/1/partners", BANDS)
         partners = order[np.argsort(order // GROUP_BANDS, kind="stable")].reshape(PAIRS, 2).T
@@ -42,6 +45,11 @@ class Lattice:
             steps[keyed.permutation(key, "wavelet/1/steps", PAIRS), None],
             dither.reshape(PAIRS, -1) * np.float32(2 * np.pi / 256),
         )
+
+    @cached_property
+    def dither_spectra(self) -> np.ndarray:
+        """Of the dither as phasors, which a search correlates with."""
+        return np.asarray(fft.fft(np.exp(1j * self.dither)))
 
     def angles(self, early: Floats, late: Floats) -> Floats:
         """The contrasts in radians, (PAIRS, frames), from the energies (BANDS, frames) of the two halves."""

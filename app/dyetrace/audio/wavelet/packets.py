@@ -5,11 +5,12 @@ phase. These wavelets (Newland's harmonic wavelets, with Meyer's smooth edges) h
 only, so their energies follow the envelope. They form a tight frame, and are computed by FFT.
 """
 
+import cv2
 import numpy as np
 from scipy import fft
-from scipy.ndimage import convolve1d
 
 from dyetrace.arrays import Floats
+from dyetrace.audio import fourier
 from dyetrace.audio.wavelet.frames import FRAME
 
 STEP = 128  # samples from one coefficient to the next: 8 ms, which makes bands 62.5 Hz apart
@@ -24,36 +25,53 @@ FAINTEST_ENERGY = np.float32(1e-18)
 def analyse(samples: Floats) -> np.ndarray:
     """Coefficients shaped (..., BANDS, steps). The samples are whole frames, and count as a loop."""
     width = samples.shape[-1] // (2 * STEP)
-    slopes = fft.rfft(samples)[..., width : (BANDS + 2) * width].reshape(*samples.shape[:-1], -1, width)
-    bands = np.concatenate([slopes[..., :-1, :], slopes[..., 1:, :]], axis=-1)
-    return np.asarray(fft.ifft(bands * _response(width), overwrite_x=True))
+    return _split(fourier.rfft(samples)[..., : (BANDS + 2) * width].reshape(*samples.shape[:-1], -1, width))
 
 
 def synthesise(coefficients: np.ndarray) -> Floats:
     """The inverse of `analyse`, for sound within the bands."""
     *channels, _, steps = coefficients.shape
-    width = steps // 2
-    bands = fft.fft(coefficients) * _response(width)
-    slopes = np.zeros((*channels, BANDS + 2, width), np.complex64)
-    slopes[..., 1:-1, :] = bands[..., :width]
-    slopes[..., 2:, :] += bands[..., width:]
-    samples: Floats = fft.irfft(slopes.reshape(*channels, -1), steps * STEP)
-    return samples
+    slopes = _merged(coefficients).reshape(*channels, -1)
+    spectra = np.zeros((*channels, steps * STEP // 2 + 1), np.complex64)
+    spectra[..., : slopes.shape[-1]] = slopes
+    return fourier.irfft(spectra)
+
+
+def reanalysed(coefficients: np.ndarray) -> np.ndarray:
+    """What `analyse` gives after `synthesise`, without making the samples."""
+    return _split(_merged(coefficients))
 
 
 def energies(coefficients: np.ndarray) -> Floats:
     """The energy of a cell centred on each step."""
-    return smoothed(coefficients.real**2 + coefficients.imag**2) + FAINTEST_ENERGY
+    return smoothed(fourier.powers(coefficients)) + FAINTEST_ENERGY
 
 
 def smoothed(values: Floats) -> Floats:
-    result: Floats = convolve1d(values, CELL_WINDOW, mode="constant")
-    return result
+    """Along the steps of values shaped (BANDS, steps)."""
+    return np.asarray(cv2.filter2D(values, -1, CELL_WINDOW[None], borderType=cv2.BORDER_CONSTANT), np.float32)
 
 
 def cells(values: Floats) -> Floats:
     """A view of the steps at the centres of the cells, as (BANDS, frames, 2 halves)."""
     return values.reshape(BANDS, -1, 2, HALF_STEPS)[..., HALF_STEPS // 2]
+
+
+def _split(slopes: np.ndarray) -> np.ndarray:
+    """The coefficients of a spectrum that is cut into *slopes*, each of which two bands share."""
+    bands = np.concatenate([slopes[..., 1:-1, :], slopes[..., 2:, :]], axis=-1)
+    bands *= _response(slopes.shape[-1])
+    return np.asarray(fft.ifft(bands, overwrite_x=True))
+
+
+def _merged(coefficients: np.ndarray) -> np.ndarray:
+    """The inverse of `_split`."""
+    width = coefficients.shape[-1] // 2
+    bands = fft.fft(coefficients) * _response(width)
+    slopes = np.zeros((*coefficients.shape[:-2], BANDS + 2, width), np.complex64)
+    slopes[..., 1:-1, :] = bands[..., :width]
+    slopes[..., 2:, :] += bands[..., width:]
+    return slopes
 
 
 def _response(width: int) -> Floats:

@@ -55,11 +55,12 @@ def _scores(sound: Track, start: int, lattice: Lattice) -> Floats:
         PAIRS, WINDOW_BLOCKS, -1, FRAME_STEPS
     )
 
-    dither = fft.fft(np.exp(1j * lattice.dither)).conj()
+    dither = lattice.dither_spectra.conj()
     sums = np.zeros((WINDOW_BLOCKS + 1, PERIOD_FRAMES * FRAME_STEPS), np.float32)
     for block in range(WINDOW_BLOCKS):
         spectra = fft.fft(phasors[:, block].transpose(2, 0, 1), PERIOD_FRAMES)
-        correlations = fft.ifft((spectra * dither).sum(axis=1)).real
+        spectra *= dither
+        correlations = fft.ifft(spectra.sum(axis=1)).real
         sums[block + 1] = sums[block] + np.roll(correlations, block * BLOCK_FRAMES, axis=1).T.ravel()
     powers = np.sum(weights.reshape(PAIRS, WINDOW_BLOCKS, -1) ** 2, axis=(0, 2)) / (2 * FRAME_STEPS)
     variances = np.cumulative_sum(powers, include_initial=True)
