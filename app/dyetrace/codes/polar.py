@@ -23,8 +23,10 @@ def encode(message: Bits) -> Bits:
 def decode(log_ratios: Floats, message_bits: int, list_size: int) -> Bits:
     """The likeliest messages, best first, one to a row. ``log_ratios`` are log P(0) / P(1) for each bit."""
     carrying = _carrying(message_bits)
-    words = _likeliest(SUREST * np.tanh(log_ratios.astype(np.float64) / 2), carrying, list_size)
-    return _transformed(words)[:, carrying]
+    beliefs, words = np.empty((list_size, 2 * LENGTH)), np.empty((list_size, 2 * LENGTH), bool)
+    beliefs[0, LENGTH:] = SUREST * np.tanh(log_ratios.astype(np.float64) / 2)
+    paths = _follow(beliefs, words, np.zeros((2 * (STAGES + 1), list_size), np.int64), carrying)
+    return _transformed(words[:paths, LENGTH:])[:, carrying]
 
 
 @cache
@@ -44,18 +46,16 @@ def _transformed(words: Bits) -> Bits:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _likeliest(heard: Floats, carrying: Bits, most: int) -> Bits:
+def _follow(beliefs: Floats, words: Bits, rows: Integers, carrying: Bits) -> int:
     """Successive cancellation with a list, on *beliefs* P(0) - P(1), which need no logarithms.
 
     A path's values for the part of ``size`` bits that it is in lie at [size : 2 size] of a row: its beliefs,
-    and the word of the finished part before it. A fork copies no rows, but notes for each stage whose to use.
+    and the word of the finished part before it. A fork copies neither, but ``rows`` notes for each stage whose
+    to use. Gives the number of paths at the end.
     """
-    beliefs, words = np.empty((most, 2 * LENGTH)), np.empty((most, 2 * LENGTH), np.bool_)
-    belief_rows, word_rows = np.zeros((STAGES + 1, most), np.int64), np.zeros((STAGES + 1, most), np.int64)
-    chances, choices, kept, paths = np.empty(most), np.empty(2 * most), np.empty(most, np.int64), 1
-    chances[0] = 1
-    for index in range(LENGTH):
-        beliefs[0, LENGTH + index] = heard[index]
+    belief_rows, word_rows, most = rows[: STAGES + 1], rows[STAGES + 1 :], len(beliefs)
+    chances, choices, kept = np.empty(most), np.empty(2 * most), np.empty(most, np.int64)
+    chances[0], paths = 1, int(np.int64(1))  # a literal 1 would have every step compiled twice
     for position in range(LENGTH):
         _descend(beliefs, words, belief_rows, position, paths)
         count = 2 * paths if carrying[position] else paths
@@ -65,15 +65,14 @@ def _likeliest(heard: Floats, carrying: Bits, most: int) -> Bits:
             kept[path] = path
         if carrying[position]:
             _rank(choices[:count], kept)
-            _fork(belief_rows, kept[:count], paths)
-            _fork(word_rows, kept[:count], paths)
+            _fork(rows, kept[:count], paths)
         _ascend(words, word_rows, position, kept[:count], paths)
         paths, best = min(count, most), 0.0
         for path in range(paths):
             best = max(best, choices[kept[path]])
         for path in range(paths):
             chances[path] = choices[kept[path]] / best
-    return words[:paths, LENGTH:]
+    return paths
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -120,8 +119,9 @@ def _rank(choices: Floats, kept: Integers) -> None:
 
 @njit(cache=True, nogil=True)
 def _fork(rows: Integers, kept: Integers, paths: int) -> None:
-    before = rows.copy()
-    for path in range(len(kept)):
-        parent = kept[path] % paths
-        for stage in range(len(rows)):
-            rows[stage, path] = before[stage, parent]
+    before = np.empty(paths, np.int64)
+    for stage in range(len(rows)):
+        for path in range(paths):
+            before[path] = rows[stage, path]
+        for path in range(len(kept)):
+            rows[stage, path] = before[kept[path] - paths * (kept[path] >= paths)]
