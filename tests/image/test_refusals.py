@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 from dyetrace import limits
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.image.copies import ImageCopies
+from dyetrace.media.image import decoding
 from dyetrace.media.image.formats import avif, webp
 from dyetrace.media.image.reading import read_leak, read_master
 from tests.image.files import chunk, encoded, with_chunks, xmp
@@ -96,12 +97,22 @@ def test_an_animation_is_refused_as_a_master_and_read_as_a_leak(register, asset,
 def test_more_than_an_encoder_has_memory_for_is_refused(lightened, small, monkeypatch, format):
     monkeypatch.setattr(webp, "LOSSLESS_MEGAPIXELS", 0.005)
     monkeypatch.setattr(avif, "MEGAPIXELS", 0.005)
-    for master in (encoded(small, format, lossless=True), encoded(small, "png")):
+    (veiled := small.copy()).putalpha(128)
+    for master in (encoded(small, format, lossless=True), encoded(veiled, format), encoded(small, "png")):
         with pytest.raises(TooLargeError, match="too much memory"):
             lightened(master, format=format)
     assert lightened(encoded(small, "jpeg"), format="webp")
     with limits.applied(limits.Limits(max_megapixels=300)):
         assert lightened(encoded(small, format, lossless=True))
+
+
+@pytest.mark.parametrize("format", ["webp", "avif"])
+def test_more_than_a_decoder_has_memory_for_is_refused(tmp_path, small, monkeypatch, format):
+    monkeypatch.setitem(decoding.DECODED_MEGAPIXELS, format, 0.005)
+    small.save(tmp_path / "file", format)
+    for read in (read_master, read_leak):
+        with pytest.raises(TooLargeError, match="too much memory"):
+            read(tmp_path / "file")
 
 
 def test_a_blank_master_is_refused(register, scene):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.fft import dct
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.finder import Landmarks, LookUp
@@ -77,7 +77,7 @@ def _slowest_waves() -> tuple[Floats, Bits]:
     """
     down, across, term = np.indices((4, 4, 8)).reshape(3, -1)
     harmonic, is_sine = (term + 1) // 2, (term > 0) & (term % 2 == 0)
-    cosines = dct(np.eye(4), norm="ortho", axis=0)
+    cosines = cv2.dct(np.eye(4), flags=cv2.DCT_ROWS).T
     circle = np.cos(np.outer(np.arange(8), harmonic) * np.pi / 4 - is_sine * np.pi / 2)
     circle /= np.linalg.norm(circle, axis=0)
     waves = cosines[down][:, down].T * cosines[across][:, across].T * circle[term]

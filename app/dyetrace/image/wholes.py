@@ -1,8 +1,8 @@
 """One landmark for a whole picture: its light and shade. It finds an uncut leak that has no keypoints."""
 
+import cv2
 import numpy as np
 from PIL import Image
-from scipy.fft import dctn
 
 from dyetrace import keyed
 from dyetrace.arrays import Floats
@@ -41,4 +41,4 @@ def _cells(thumbnail: Image.Image) -> Floats:
 
 
 def _vector(cells: Floats) -> Floats:
-    return floats((dctn(cells, norm="ortho")[:WAVES_A_SIDE, :WAVES_A_SIDE] * _EMPHASIS).ravel() @ _DIRECTIONS)
+    return floats((cv2.dct(floats(cells))[:WAVES_A_SIDE, :WAVES_A_SIDE] * _EMPHASIS).ravel() @ _DIRECTIONS)

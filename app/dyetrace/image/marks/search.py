@@ -25,6 +25,7 @@ LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.6  # of a window's side
 OWN_GUESSES = 5  # the best of the lattices that single boxes show
 POOLED_GUESSES = 2  # the best boxes for each lattice that they show together
+LEAST_AMPLITUDE = 1.3  # of a lattice's waves, over the noise; a pilot whose payload reads has 1.45 or more
 LEAST_AGREEMENT = 0.65  # the best of twenty guesses at an unmarked picture seldom reaches this
 
 Box = tuple[int, int, int, int]
@@ -79,7 +80,9 @@ def _found(level: Level, pilot: Pilot, boxes: list[Box], padding: float = PADDIN
         (left, top, width, height): Spectrum(level.whitened[top : top + height, left : left + width], padding)
         for left, top, width, height in boxes
     }
-    seeds = [_seed(level, pilot, box, spectra[box], lattice) for box, lattice in _guesses(spectra)]
+    seeds = [
+        seed for box, guess in _guesses(spectra) if (seed := _seed(level, pilot, box, spectra[box], guess))
+    ]
     if not seeds:
         return
     agreement, warp = max(seeds, key=lambda seed: abs(seed[0]))
@@ -104,11 +107,15 @@ def _guesses(spectra: Mapping[Box, Spectrum]) -> list[tuple[Box, Floats]]:
     return guesses
 
 
-def _seed(level: Level, pilot: Pilot, box: Box, spectrum: Spectrum, lattice: Floats) -> tuple[float, Warp]:
+def _seed(
+    level: Level, pilot: Pilot, box: Box, spectrum: Spectrum, lattice: Floats
+) -> tuple[float, Warp] | None:
     """How well the pilot's phases agree with a lattice in a box, and the warp that they then give."""
     left, top, width, height = box
     lattice = spectrum.refined(lattice)
-    lock = pilot.lock(spectrum.phasors(lattice))
+    if np.abs(phasors := spectrum.phasors(lattice)).mean() < LEAST_AMPLITUDE:
+        return None
+    lock = pilot.lock(phasors)
     middle = floats([left + width // 2, top + height // 2])
     matrix = np.linalg.inv(lock.symmetry @ lattice.T)
     return lock.agreement, Warp.affine(level, matrix, middle, lock.symmetry @ lock.shift, max(width, height))

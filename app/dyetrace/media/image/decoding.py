@@ -22,6 +22,8 @@ MODES_BY_CHANNELS = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 LAYOUTS = {"L": "L", "RGB": "RGBX", "RGBA": "RGBA", "CMYK": "CMYK"}  # of each mode in Pillow's memory
 LONGEST_SIDE_PIXELS = 2**17  # each row costs time, however short it is
 MOST_TEXT_BYTES = 2**25  # of compressed metadata, once it is unpacked
+# Of the formats whose decoders take up to 19 bytes a pixel, so that more would take over 2 GB.
+DECODED_MEGAPIXELS = {"webp": 90, "avif": 90}
 
 
 def require_within_limit(pixels: float) -> None:
@@ -34,15 +36,15 @@ def require_within_limit(pixels: float) -> None:
 
 
 def affordable(megapixels: float) -> float:
-    """An encoder's own limit, in megapixels. It grows with the general one, once that is raised."""
+    """A codec's own limit, in megapixels. It grows with the general one, once that is raised."""
     return megapixels * max(1, limits.in_force().max_megapixels / limits.Limits().max_megapixels)
 
 
-def require_affordable(size: tuple[int, int], megapixels: float, kind: str) -> None:
+def require_affordable(size: tuple[int, int], megapixels: float, format: str) -> None:
     if math.prod(size) > affordable(megapixels) * 10**6:
         raise TooLargeError(
-            f"Encoding more than {affordable(megapixels):.0f} megapixels as {kind} takes too much memory. Use"
-            " PNG, TIFF or JPEG, or raise DYETRACE_MAX_MEGAPIXELS, which this limit grows with."
+            f"More than {affordable(megapixels):.0f} megapixels of this kind of {format.upper()} take too"
+            " much memory. Use PNG, TIFF or JPEG, or raise DYETRACE_MAX_MEGAPIXELS: this limit grows with it."
         )
 
 
@@ -73,6 +75,7 @@ def opened(data: bytes, format: str) -> ImageFile.ImageFile:
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         require_within_limit(math.inf)
     require_within_limit(image.width * image.height)
+    require_affordable(image.size, DECODED_MEGAPIXELS.get(format, math.inf), format)
     if max(image.size) > LONGEST_SIDE_PIXELS:
         raise TooLargeError(f"The picture is over {LONGEST_SIDE_PIXELS:,} pixels long. Cut it into parts.")
     return image

@@ -20,7 +20,7 @@ class Writer:
     modes: tuple[str, ...] = ()
     longest_side: int = 2**31 - 1
     bits: int = 8
-    megapixels: Callable[[Encoding], float] = lambda _: math.inf
+    megapixels: Callable[[Picture], float] = lambda _: math.inf
     """What its encoder has the memory for."""
 
     def takes(self, picture: Picture) -> bool:
@@ -28,7 +28,7 @@ class Writer:
             picture.mode in self.modes
             and picture.bits <= self.bits
             and max(picture.size) <= self.longest_side
-            and math.prod(picture.size) <= decoding.affordable(self.megapixels(picture.encoding)) * 10**6
+            and math.prod(picture.size) <= decoding.affordable(self.megapixels(picture)) * 10**6
             and not picture.further_pages
         )
 
@@ -37,7 +37,12 @@ SCREEN_MODES = ("L", "LA", "RGB", "RGBA")
 WRITERS = {
     "png": Writer(png.write, SCREEN_MODES, bits=16),
     "jpeg": Writer(jpeg.write, ("L", "RGB", "CMYK"), 65_500),
-    "webp": Writer(webp.write, SCREEN_MODES, 16_383, megapixels=webp.most_megapixels),
+    "webp": Writer(
+        webp.write,
+        SCREEN_MODES,
+        16_383,
+        megapixels=lambda it: webp.most_megapixels(it.encoding, it.has_alpha),
+    ),
     "tiff": Writer(tiff.write, (*SCREEN_MODES, "CMYK"), bits=16),
     "avif": Writer(avif.write, SCREEN_MODES, 32_768, megapixels=lambda _: avif.MEGAPIXELS),
     "heic": Writer(heic.write, ("L", "RGB"), 32_768),
@@ -72,9 +77,7 @@ def write_marked(picture: Picture, mark: Callable[[Picture], Floats], target: Pa
     if format not in WRITERS:
         raise UnsupportedMediaError(f"Pictures are not written as {format}. Ask for {', '.join(WRITERS)}.")
     if format not in formats_for(picture):
-        decoding.require_affordable(
-            picture.size, WRITERS[format].megapixels(picture.encoding), format.upper()
-        )
+        decoding.require_affordable(picture.size, WRITERS[format].megapixels(picture), format)
         (width, height), pages = picture.size, " with further pages" * bool(picture.further_pages)
         raise UnusableInputError(
             f"{format.upper()} would lose part of this {picture.bits}-bit {picture.mode} picture of "

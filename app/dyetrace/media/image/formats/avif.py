@@ -16,7 +16,7 @@ from dyetrace.media.image.picture import Encoding, Marking, Picture, image_of, s
 
 QUALITY = 95
 SPEED = 8
-MEGAPIXELS = 36  # at 45 bytes a pixel, more would take over 2 GB
+MEGAPIXELS = 36  # at the encoder's 46 bytes a pixel, more would take over 2 GB
 COLOUR_SPACE = re.compile(rb"(?<=colrnclx).{4}", re.DOTALL)  # the codes of the primaries and the transfer
 UNWRITTEN = {b"clap": "the crop", b"clli": "HDR light levels", b"mdcv": "the mastering display"}
 
@@ -39,7 +39,7 @@ def read(data: bytes) -> Picture:
     items, said = heif.surveyed(data)
     image = decoding.opened(data, "avif")
     decoding.require_still(getattr(image, "is_animated", False))
-    decoding.require_affordable(image.size, MEGAPIXELS, "AVIF")
+    decoding.require_affordable(image.size, MEGAPIXELS, "avif")
     said += notes.left_out(what for name, what in UNWRITTEN.items() if name in items)
     said.append(notes.encoded_again("AV1", QUALITY))
     # Pillow puts the container's orientation into EXIF, where it overrules that of XMP.

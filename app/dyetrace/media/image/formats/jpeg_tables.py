@@ -11,8 +11,8 @@ it is amplified so that as much of it is left after the rounding.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.fft import dctn
 
 from dyetrace.arrays import Floats
 
@@ -38,9 +38,9 @@ def spectrum(change: Floats) -> Floats:
     whole = change[: rows * BLOCK_PIXELS, : columns * BLOCK_PIXELS]
     blocks = whole.reshape(rows, BLOCK_PIXELS, columns, BLOCK_PIXELS)
     sample = blocks[:: max(1, rows // SAMPLED_BLOCKS), :, :: max(1, columns // SAMPLED_BLOCKS)]
-    amplitudes: Floats = np.abs(dctn(sample, axes=(1, 3), norm="ortho")).mean(axis=(0, 2)) * np.sqrt(
-        np.pi / 2
-    )
+    cosines = cv2.dct(np.eye(BLOCK_PIXELS, dtype=np.float32), flags=cv2.DCT_ROWS)
+    coefficients = cosines.T @ sample.swapaxes(1, 2) @ cosines
+    amplitudes: Floats = np.abs(coefficients).mean(axis=(0, 1)) * np.sqrt(np.pi / 2)
     return amplitudes
 
 

@@ -1,6 +1,5 @@
 """WebP."""
 
-import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from dyetrace.media.image.metadata.kept import Metadata
 from dyetrace.media.image.picture import Encoding, Marking, Picture, image_of, upright
 
 QUALITY = 97  # below this, WebP smooths a mark out of flat areas
-LOSSLESS_MEGAPIXELS = 45  # at 37 bytes a pixel, more would take over 2 GB
+LOSSLESS_MEGAPIXELS = 36  # at the encoder's 45 bytes a pixel, more would take over 2 GB
 KNOWN = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ICCP", b"EXIF", b"XMP ", b"ANIM", b"ANMF")
 
 
@@ -25,7 +24,7 @@ def read(data: bytes) -> Picture:
     )
     metadata = Metadata.of(image.info, said)
     encoding = Encoding("webp", metadata, {"lossless": b"VP8 " not in names}, said)
-    decoding.require_affordable(image.size, most_megapixels(encoding), "lossless WebP")
+    decoding.require_affordable(image.size, most_megapixels(encoding, image.has_transparency_data), "webp")
     pixels, mode = decoding.shallow(image)
     return Picture(upright(pixels, metadata.orientation), mode, encoding)
 
@@ -45,8 +44,9 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
     )
 
 
-def most_megapixels(encoding: Encoding) -> float:
-    return LOSSLESS_MEGAPIXELS if _is_lossless(encoding) else math.inf
+def most_megapixels(encoding: Encoding, has_alpha: bool) -> float:
+    """Alpha is always encoded without loss."""
+    return LOSSLESS_MEGAPIXELS if has_alpha or _is_lossless(encoding) else decoding.DECODED_MEGAPIXELS["webp"]
 
 
 def _is_lossless(encoding: Encoding) -> bool:
