@@ -38,7 +38,7 @@ def salience(samples: Floats, rate: float) -> Floats:
     )
     powers = np.hstack([bands @ cv2.transpose(fourier.powers(batch, bands.shape[1])) for batch in batches])
     powers = cv2.filter2D(powers, -1, SMOOTHING.T, delta=1e-30)
-    loudness = cv2.pow(powers, LOUDNESS_EXPONENT)
+    loudness = cv2.exp(LOUDNESS_EXPONENT * cv2.log(powers))  # far faster than a power
     onsets = cv2.filter2D(loudness, -1, ONSET[None], anchor=(len(ONSET) - 1, 0))
     beside = np.full((BESIDE_BANDS, 1), -1 / BESIDE_BANDS, np.float32)
     beside[BESIDE_BANDS // 2] += 1

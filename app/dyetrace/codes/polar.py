@@ -50,8 +50,8 @@ def _follow(beliefs: Floats, words: Bits, rows: Integers, carrying: Bits) -> int
     """Successive cancellation with a list, on *beliefs* P(0) - P(1), which need no logarithms.
 
     A path's values for the part of ``size`` bits that it is in lie at [size : 2 size] of a row: its beliefs,
-    and the word of the finished part before it. A fork copies neither, but ``rows`` notes for each stage whose
-    to use. Gives the number of paths at the end.
+    and the word of the finished part before it. A fork copies neither, but ``rows`` notes for each stage
+    whose to use. Gives the number of paths at the end.
     """
     belief_rows, word_rows, most = rows[: STAGES + 1], rows[STAGES + 1 :], len(beliefs)
     chances, choices, kept = np.empty(most), np.empty(2 * most), np.empty(most, np.int64)
