@@ -12,7 +12,7 @@ from PIL import Image
 
 from dyetrace import marking
 from dyetrace.arrays import Bytes, Floats
-from dyetrace.codes.payload import parse
+from dyetrace.codes.spelling import parse
 from dyetrace.errors import UnusableInputError
 from dyetrace.marking import Marked
 

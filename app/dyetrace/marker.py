@@ -9,8 +9,6 @@ from dyetrace.arrays import Floats
 from dyetrace.codes.payload import Detection
 from dyetrace.medium import Trial
 
-STRENGTHS = (0.25, 4.0)  # the least and the most that may be asked for, where 1 is the usual
-
 
 @dataclass(frozen=True)
 class Mark:

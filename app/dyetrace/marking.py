@@ -7,8 +7,8 @@ from pathlib import Path
 from dyetrace import formats, progress
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.marker import STRENGTHS, Host, Mark, Marker
-from dyetrace.medium import Trial
+from dyetrace.marker import Host, Mark, Marker
+from dyetrace.medium import STRENGTHS, Trial
 from dyetrace.registry import MARKERS, medium_of
 
 

@@ -12,6 +12,8 @@ from typing import Any, Protocol
 from dyetrace.arrays import Bits, Floats
 from dyetrace.codes.soft import SoftSymbols
 
+STRENGTHS = (0.25, 4.0)  # the least and the most that a mark may be asked for, where 1 is the usual
+
 
 @dataclass(frozen=True)
 class Carrier:

@@ -9,12 +9,13 @@ import soundfile
 import soxr
 from scipy import fft, linalg, signal
 
-from dyetrace.audio import track
-from dyetrace.audio.marks import AudioMarker
+from dyetrace.audio import leak, track
+from dyetrace.audio.marks import OPENING_SECONDS, AudioMarker
 from dyetrace.audio.spread import Spread, carrier, embedding, ica, lpc, ripples
 from dyetrace.audio.spread.masking import Masking
 from dyetrace.audio.synthetic import RATE as SONG_RATE
 from dyetrace.codes.payload import Detection, symbols
+from dyetrace.finder import Content
 from dyetrace.marker import Mark
 from tests.audio.files import embed_unchecked
 
@@ -171,6 +172,22 @@ def test_eight_seconds_of_the_barest_sound_read_back_at_some_strength(desk, soun
 def test_a_long_silent_opening_does_not_stop_the_read_back(desk, tune):
     result = desk.mark(np.append(np.zeros(33 * RATE), tune))
     assert PAYLOAD in desk.finds(result, wanted=PAYLOAD)
+
+
+def test_a_clear_mark_is_read_back_from_the_opening_alone(desk, tune):
+    find = desk.finds(desk.mark(np.tile(tune, 2)), wanted=PAYLOAD)[PAYLOAD]
+    assert find.clarity >= Spread.trials[0].clarity
+    assert find.alignment["end_seconds"] <= OPENING_SECONDS[0]
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(8_000, [1]), (44_101, [1, -1]), (96_000, [0, 1])])
+def test_the_fingerprint_that_is_taken_while_marking_matches_at_any_rate(desk, tune, rate, channels):
+    master = desk.file(np.outer(soxr.resample(tune[: 4 * RATE], RATE, rate), channels), rate)
+    host = MARKER.host(master, fingerprinted=True)
+    host.embed(mark_of(), desk.folder / "marked", "wav")
+    master.unlink()  # it is not decoded again
+    with leak.examine(desk.folder / "marked") as leaked:
+        assert leaked.resembles(host.fingerprint()) == Content.MATCHES
 
 
 def test_two_seconds_read_with_their_polarity_inverted(desk, marked):

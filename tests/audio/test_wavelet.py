@@ -1,6 +1,7 @@
 import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,11 +11,13 @@ from scipy import signal
 
 from dyetrace.audio import track
 from dyetrace.audio.marks import AudioMarker
+from dyetrace.audio.spread import speed
 from dyetrace.audio.synthetic import RATE
 from dyetrace.audio.wavelet import Wavelet, frames, kfcm, packets
 from dyetrace.codes.payload import Detection, symbols
 from dyetrace.marker import Mark
 from dyetrace.media.audio import decode
+from dyetrace.registry import MARKERS
 from tests.audio.files import embed_unchecked
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a key", b"64 bits!", b"128 bits, twice!"
@@ -111,6 +114,20 @@ def test_pauses_silence_and_frames_between_classes_are_left_out():
 def test_packets_give_back_the_sound_within_their_bands():
     sound = (tone(250, rate=LOW_RATE) + tone(3141.5, rate=LOW_RATE)).astype(np.float32)
     np.testing.assert_allclose(packets.synthesise(packets.analyse(sound)), sound, atol=1e-4)
+
+
+def test_packets_are_reanalysed_as_if_they_had_been_made_into_sound():
+    coefficients = noise(packets.BANDS, 4 * packets.FRAME_STEPS).view(np.complex64)
+    expected = packets.analyse(packets.synthesise(coefficients))
+    np.testing.assert_allclose(packets.reanalysed(coefficients), expected, atol=1e-5)
+
+
+def test_a_find_spares_the_search_for_a_spread_mark_at_other_speeds(bench, marked):
+    detection = Detection(KEY)
+    with mock.patch.object(speed, "find") as find:
+        MARKERS["audio"].search(bench.save(marked), ["spread", "wavelet"], detection)
+    assert list(detection.finds) == [("wavelet", PAYLOAD)]
+    find.assert_not_called()
 
 
 def test_the_mark_is_faint_and_only_its_key_reads_it(bench, samples, marked):

@@ -13,7 +13,7 @@ from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Time, Work
 from dyetrace.finder import Content
-from dyetrace.marker import STRENGTHS
+from dyetrace.medium import STRENGTHS
 from dyetrace.services import access, deliveries, marks
 from dyetrace.store import tables
 from dyetrace.store.tables import Role, Scope, Status

@@ -50,9 +50,10 @@ def short_time(samples: Floats, window: Floats, hop: int) -> np.ndarray:
 def powers(values: np.ndarray, count: int | None = None) -> Floats:
     """The squared magnitudes of real or complex values, or of the first ``count`` along the last axis."""
     if not np.iscomplexobj(values):
-        return np.square(values[..., :count])
+        return np.asarray(np.square(values[..., :count]))
     parts = np.ascontiguousarray(values, np.complex64).view(np.float32).reshape(-1, 2 * values.shape[-1])
-    return _powers(parts, min(count or values.shape[-1], values.shape[-1])).reshape(*values.shape[:-1], -1)
+    squares: Floats = _powers(parts, min(count or values.shape[-1], values.shape[-1]))
+    return squares.reshape(*values.shape[:-1], -1)
 
 
 @cache
@@ -60,7 +61,7 @@ def _twiddles(length: int) -> np.ndarray:
     """The turns between the two steps of Cooley and Tukey's method."""
     rows = gcd(length, TABLE_ROWS)
     turns = np.outer(np.arange(rows), np.arange(length // rows)) / length
-    return np.exp(-2j * np.pi * turns).astype(np.complex64)
+    return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)
 
 
 @njit(cache=True, nogil=True)

@@ -44,16 +44,23 @@ class AudioMarker:
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         recording = decode.probe(file)
-        if detection.wanted:
-            # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
-            enough = max(trial.clarity for name in schemes for trial in self.schemes[name])
-            for seconds in OPENING_SECONDS:
-                detection.finds.clear()
+        # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
+        for seconds in OPENING_SECONDS if detection.wanted else ():
+            if seconds < recording.rough_seconds:
                 self._search(recording, [range(seconds)], schemes, detection)
-                if detection.is_over and detection.clearest_first[0].clarity >= enough:
-                    break
+                if self._is_read_back(detection, is_last=seconds == OPENING_SECONDS[-1]):
+                    return
+                detection.finds.clear()
         if not detection.is_over:
             self._search(recording, [], schemes, detection)
+
+    def _is_read_back(self, detection: Detection, *, is_last: bool) -> bool:
+        """A longer opening is tried if it might spare the mark a greater strength."""
+        return any(
+            is_last or find.clarity >= max(trial.clarity for trial in self.schemes[find.scheme])
+            for find in detection.finds.values()
+            if find.payload == detection.wanted
+        )
 
     def _search(
         self, recording: decode.Recording, only: Sequence[range], schemes: Iterable[str], detection: Detection

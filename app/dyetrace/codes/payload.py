@@ -4,8 +4,6 @@ A payload is reported only if its check is right. The check is a keyed function 
 else depends on, so each wrong guess passes with a chance of 2**-40, whatever the file holds.
 """
 
-import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,23 +14,13 @@ import numpy as np
 from dyetrace import keyed
 from dyetrace.arrays import Floats, Integers
 from dyetrace.codes import polar
-from dyetrace.errors import UnusableInputError
+from dyetrace.codes.spelling import PAYLOAD_BYTES
 
 SYMBOLS = polar.LENGTH
-PAYLOAD_BYTES = (8, 16)
 CHECK_BYTES = 5
 LIST_SIZE = 32
 MOST_GUESSES = 2**20  # holds a detection's false-positive bound under 1e-6
 LOG_RATIO_SPREAD = 0.92  # of a mark that can only just be read; a clearer one reads at any scale
-
-
-def parse(text: str | None) -> bytes:
-    """The payload that these hex digits spell, or with none a random one."""
-    if text is None:
-        return os.urandom(PAYLOAD_BYTES[0])
-    if not re.fullmatch("([0-9a-fA-F]{16}){1,2}", text.strip()):
-        raise UnusableInputError("A payload is 16 or 32 hex digits, such as 0123456789abcdef.")
-    return bytes.fromhex(text.strip())
 
 
 def symbols(key: bytes, scheme: str, payload: bytes) -> Floats:

@@ -5,7 +5,7 @@ from typing import BinaryIO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dyetrace.codes import payload as payloads
+from dyetrace.codes import spelling
 from dyetrace.errors import ConflictError, GoneError
 from dyetrace.services import files, jobs
 from dyetrace.services.access import Caller
@@ -25,7 +25,7 @@ def submit(
 ) -> Mark:
     mark = Mark(
         id=new_id("mrk"),
-        payload=payloads.parse(payload).hex(),
+        payload=spelling.parse(payload).hex(),
         scheme=scheme,
         strength=strength,
         format=format,

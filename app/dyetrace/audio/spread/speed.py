@@ -23,19 +23,22 @@ LOWEST_COMB_HZ = 900  # lower lines are few, and would make the logarithmic axis
 LEVEL_HZ = 20
 MOST_LEVELS = 6  # a greater power is a steady tone of the host
 CANDIDATES = 32
+CLIP_CANDIDATES = 128  # for a clip, whose lines show less and which has no parts to try
 LEAST_POWER = 19  # noise reaches it in one search of five
 
 
 def find(estimate: Floats, layout: carrier.Layout) -> Iterator[float]:
     """Speeds at which the pilot shows: in the whole estimate, and then in each period's length of it."""
     whole = Spectrum(estimate, layout)
-    yield from whole.confirmed(whole.likely_speeds())
+    yield from whole.confirmed(whole.likely_speeds(CANDIDATES))
     # The pilot alone finds a mark that is too faint for the power spectrum, but only near a known speed.
     steps = int(MOST_DRIFT / (step := whole.step * carrier.ROUNDS / DRIFT_ROUNDS))
     yield from whole.confirmed(1 + step * np.arange(-steps, steps + 1), DRIFT_ROUNDS)
     if (count := round(len(estimate) / PERIOD)) > 1:
         for part in (Spectrum(samples, layout) for samples in np.array_split(estimate, count)):
-            yield from part.confirmed(part.likely_speeds())
+            yield from part.confirmed(part.likely_speeds(CANDIDATES))
+    else:
+        yield from whole.confirmed(whole.likely_speeds(CLIP_CANDIDATES))
 
 
 class Spectrum:
@@ -51,7 +54,7 @@ class Spectrum:
         self.step = RATE / len(estimate) / carrier.HIGHEST_HZ
         """The change of speed that turns the highest line once around, from one end to the other."""
 
-    def likely_speeds(self) -> Floats:
+    def likely_speeds(self, count: int) -> Floats:
         """Those at which the lines fall on the most power."""
         step, lowest = self.step / 2, LOWEST_COMB_HZ * carrier.PERIOD_SECONDS
         numbers = np.append(self._layout.symbols.numbers, self._layout.pilot.numbers)
@@ -62,7 +65,7 @@ class Spectrum:
         excess = self._excess().take((axis * self._bins_to_a_line + 0.5).astype(int), mode="clip")
         size = fft.next_fast_len(len(excess), real=True)
         scores = fft.irfft(fft.rfft(excess, size) * fft.rfft(comb, size).conj(), size)[: len(speeds)]
-        return np.asarray(speeds[np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]])
+        return np.asarray(speeds[np.argpartition(-scores, min(count, len(scores) - 1))[:count]])
 
     def confirmed(self, speeds: Floats, rounds: int = carrier.ROUNDS) -> Iterator[float]:
         """The best of ``speeds``, measured closely, if the pilot shows at it."""
