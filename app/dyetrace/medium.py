@@ -4,7 +4,7 @@ A medium turns symbols into a file, and a file into soft symbols. It never learn
 reads a leak without any codeword: the bound on false accusations depends on that.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -19,13 +19,15 @@ STRENGTHS = (0.25, 4.0)  # the least and the most that a mark may be asked for, 
 class Carrier:
     """All that an asset's copies have in common, beside the master.
 
-    Copies that are ``assembled`` from stored pieces hold one symbol in each piece.
+    Copies that are ``assembled`` from stored pieces hold one symbol in each piece. ``groundwork`` is a file
+    that spares rendering some of its work, and changes nothing in the result.
     """
 
     key: bytes
     biases: Floats
     strength: float = 1.0
     assembled: bool = False
+    groundwork: Path | None = None
 
     @property
     def code_length(self) -> int:
@@ -38,6 +40,14 @@ class Format:
 
     content_type: str
     suffix: str
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A file whose ``size`` is known before it is made, and whose bytes come in order."""
+
+    size: int
+    chunks: Iterator[bytes]
 
 
 @dataclass(frozen=True)

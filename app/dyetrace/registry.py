@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dyetrace.audio import assembling
+from dyetrace.audio import assembling, delivering
 from dyetrace.audio.copies import AudioCopies
 from dyetrace.audio.exhibit import exhibit as exhibit_audio
 from dyetrace.audio.finder import AudioFinder
@@ -44,6 +44,8 @@ MARKERS: dict[str, Marker] = {
 }
 EXHIBITORS: dict[str, Exhibitor] = {"audio": exhibit_audio, "image": exhibit_image, "text": exhibit_text}
 ASSEMBLERS = {"audio": Assembler(partial(AudioCopies().survey, assembled=True), assembling.prepare)}
+GROUNDWORKERS = {"audio": delivering.lay_groundwork}
+STREAMERS = {"audio": delivering.stream}
 
 
 def medium_of(file: Path) -> Medium:

@@ -49,6 +49,13 @@ class Settings(BaseSettings):
             raise ValueError("it must begin with postgresql://. Leave it out for SQLite")
         return url
 
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
+            raise ValueError("it must begin with redis:// or rediss://")
+        return url
+
     @model_validator(mode="after")
     def _has_bucket_keys(self) -> Self:
         if self.s3_url and not (self.s3_access_key_id and self.s3_secret_access_key):

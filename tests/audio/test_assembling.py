@@ -36,7 +36,7 @@ def download(studio, pieces, codeword):
 
 @pytest.mark.parametrize(("own", "format"), [("flac", "mp3"), ("m4b", "m4b")])
 def test_a_download_keeps_length_and_labels_and_is_what_render_gives(studio, samples, own, format):
-    tagged = mutagen.File(studio.save("tagged", samples[: 4 * RATE, 0], format="FLAC"))
+    tagged = mutagen.File(studio.save("tagged", samples[: 6 * RATE, 0], format="FLAC"))
     tagged.update({"TITLE": "Études", "CHAPTER000": "00:00:00.000", "CHAPTER000NAME": "One"})
     tagged.update({"CHAPTER001": "00:00:02.000", "CHAPTER001NAME": "Two"})
     tagged.save()

@@ -151,7 +151,7 @@ def test_progress_is_shown_and_a_cancelled_job_stops_and_keeps_nothing(
 def test_long_jobs_leave_one_worker_of_a_pool_to_the_short_ones(store, caller, monkeypatch):
     monkeypatch.setattr(bench, "is_lengthy", lambda file: file.stat().st_size == 99)
     first, second, short = (assets.submit_bare_code(store, caller, length) for length in (99, 99, 8))
-    bench.Bench(store, busy := leases.claim(store, first.job_id), None).take_long_place()
+    bench.Bench(store, busy := leases.claim(store, first.job_id), None, print).take_long_place()
 
     def after_a_try(asset):
         run.run_job(store, asset.job_id)

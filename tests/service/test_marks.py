@@ -11,7 +11,7 @@ from dyetrace.codes.payload import symbols
 from dyetrace.errors import UnusableInputError
 from dyetrace.image.synthetic import paint
 from dyetrace.medium import Trial
-from tests.servers import accused, created, refusal
+from tests.servers import accused, created, eventually, refusal
 from tests.service.test_round_trip import DAMAGE
 
 SCHEMES = {"spread": "audio", "wavelet": "audio", "tiles": "image", "moments": "image"}
@@ -43,7 +43,7 @@ def test_only_the_marked_file_is_kept(service, client, masters):
     before = service.files()
     mark = client.mark(masters["image"], format="JPG")
     assert client.detect(masters["image"]) == []
-    assert [file.parent.name for file in service.files() - before] == ["marked"]
+    eventually(lambda: [file.parent.name for file in service.files() - before] == ["marked"])
     assert (len(mark["payload"]), mark["format"], client.fetch(mark)[:2]) == (16, "jpeg", b"\xff\xd8")
     assert client.everything("/v1/marks", payload=mark["payload"].upper()) == [mark]
 

@@ -65,7 +65,7 @@ def test_a_killed_worker_is_replaced_and_its_job_is_finished(tmp_path, masters):
 
         assert client.finished(location)["status"] == "done"
         assert client.register(code_length=8)["status"] == "done"
-        assert {file.parent.name for file in service.files()} == {"masters"}
+        assert sorted(file.parent.name for file in service.files()) == ["cache", "masters", "masters"]
 
 
 def test_a_celery_worker_shares_a_data_folder_with_the_api(tmp_path):

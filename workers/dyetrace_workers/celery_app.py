@@ -11,6 +11,7 @@ from dyetrace import logs
 from dyetrace.errors import SetupError
 from dyetrace.services.jobs import Runner
 from dyetrace.settings import Settings
+from dyetrace_workers import broadcast
 
 TASK_NAME = "dyetrace.run_job"
 CONNECT_SECONDS = 2
@@ -41,7 +42,7 @@ def create_celery(settings: Settings) -> Celery:
 
 @contextmanager
 def celery_sender(settings: Settings) -> Iterator[Runner]:
-    with create_celery(settings) as app:
+    with create_celery(settings) as app, broadcast.listening(settings):
         timeouts = {"socket_timeout": CONNECT_SECONDS, "socket_connect_timeout": CONNECT_SECONDS}
         app.conf.broker_transport_options = {"max_retries": 0, **timeouts}
         yield _Sender(app)

@@ -1,17 +1,20 @@
 """The one Celery task. Only workers import this module."""
 
-from functools import cache
+from functools import cache, partial
 
 from celery import shared_task
 
+from dyetrace import process
 from dyetrace.services.work.run import run_job
 from dyetrace.settings import Settings
 from dyetrace.store.opening import Store, open_store
+from dyetrace_workers import broadcast
 from dyetrace_workers.celery_app import TASK_NAME
 
 
 @cache
 def _store() -> Store:
+    process.collect_seldom()
     store = open_store(Settings())
     store.scratch.take_temporary_files()
     return store
@@ -19,4 +22,4 @@ def _store() -> Store:
 
 @shared_task(name=TASK_NAME)  # type: ignore[untyped-decorator]
 def run(job_id: str) -> None:
-    run_job(_store(), job_id)
+    run_job(_store(), job_id, partial(broadcast.announce, _store().settings))

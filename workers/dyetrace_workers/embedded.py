@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.context import SpawnProcess
 
-from dyetrace import logs
+from dyetrace import logs, process
+from dyetrace.services import news
 from dyetrace.services.jobs import Runner
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
@@ -52,7 +53,9 @@ class _Pool:
         while started := self._start_child():
             child, pipe = started
             with pipe, suppress(EOFError, OSError):
-                while pipe.recv():
+                while True:
+                    while job_id := pipe.recv():
+                        news.arrived(job_id)
                     pipe.send(self._waiting.get())
             with self._lock:
                 child.join()
@@ -84,6 +87,7 @@ class _Pool:
 
 def _work(settings: Settings, pipe: Connection) -> None:
     """A child's life. It ends when the pipe closes, so it does not outlive a service that was killed."""
+    process.collect_seldom()
     from dyetrace.services.work.run import run_job  # the numerical libraries stay out of the API's process
 
     logs.configure()
@@ -93,5 +97,5 @@ def _work(settings: Settings, pipe: Connection) -> None:
     store.scratch.take_temporary_files()
     with closing(store.database), suppress(EOFError, ConnectionError):
         while True:
-            pipe.send("ready")
-            run_job(store, pipe.recv())
+            pipe.send(None)  # asks for a job
+            run_job(store, pipe.recv(), pipe.send)

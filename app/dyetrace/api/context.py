@@ -15,16 +15,14 @@ from starlette.datastructures import UploadFile
 
 from dyetrace.api.schemas import Time
 from dyetrace.errors import UnavailableError, UnusableInputError
-from dyetrace.services import access, files, jobs
+from dyetrace.services import access, files, jobs, news
 from dyetrace.services.jobs import Resource
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import FINISHED, Status
+from dyetrace.store.tables import Status
 
 USUAL_WAIT_SECONDS = 30
 LONGEST_WAIT_SECONDS = 3600
 FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
-POLL_SECONDS = (0.004, 0.25)
-POLL_SHARE = 0.1  # of the time waited so far, so that polling adds at most that much to any job
 
 
 @dataclass(frozen=True)
@@ -112,19 +110,17 @@ def accepted_as(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
 
 async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     """Send the resource's job to a runner, and give the resource as it is once finished or out of time."""
-    if resource.job.status in FINISHED:
+    if not resource.is_awaited:
         return resource
-    await run_in_threadpool(call.request.app.state.runner.send, resource.job_id)
-    start = time.monotonic()
-    while (waited := time.monotonic() - start) < seconds:
-        if call.request.app.state.is_stopping() or await call.request.is_disconnected():
+    state, word, end = call.request.app.state, news.expected(resource.job_id), time.monotonic() + seconds
+    await run_in_threadpool(state.runner.send, resource.job_id)
+    while resource.is_awaited and (left := end - time.monotonic()) > 0:
+        if state.is_stopping() or await call.request.is_disconnected():
             break
-        await asyncio.sleep(min(max(POLL_SHARE * waited, POLL_SECONDS[0]), POLL_SECONDS[1]))
-        if await run_in_threadpool(jobs.is_finished, call.store, resource.job_id):
-            break
-    if not seconds:
-        return resource
-    return await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
+        await asyncio.wait([asyncio.wrap_future(word)], timeout=min(left, news.PATIENCE_SECONDS))
+        word = news.expected(resource.job_id)
+        resource = await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
+    return resource
 
 
 async def produced(call: Context, resource: Resource, wait: int | None) -> Resource:
@@ -132,7 +128,7 @@ async def produced(call: Context, resource: Resource, wait: int | None) -> Resou
     resource = await worked(call, resource, LONGEST_WAIT_SECONDS if wait is None else wait)
     if resource.job.error_status:
         raise HTTPException(resource.job.error_status, resource.job.error)
-    if resource.job.status == Status.DONE:
+    if not resource.is_awaited:
         return resource
     if wait is None:
         raise UnavailableError("The file is still being made. Ask again later.")

@@ -13,6 +13,7 @@ from starlette.types import Message
 from dyetrace.api import problems
 from dyetrace.errors import ForbiddenError
 from dyetrace.services import jobs, keys
+from dyetrace.services.files import CHUNK_BYTES
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Scope
 
@@ -77,10 +78,15 @@ def _limited(request: Request, is_upload: bool) -> Request:
     received = 0
 
     async def receive() -> Message:
+        """Gathers the body in large parts, since each that is stored costs a trip to a thread."""
         nonlocal received
-        message = await request.receive()
-        if (received := received + len(message.get("body", b""))) > limit:
-            raise too_large
+        parts, enough = [], received + CHUNK_BYTES
+        while (message := await request.receive())["type"] == "http.request":
+            parts.append(message.get("body", b""))
+            if (received := received + len(parts[-1])) > limit:
+                raise too_large
+            if received >= enough or not message.get("more_body"):
+                return {**message, "body": b"".join(parts)}
         return message
 
     return Request(request.scope, receive)

@@ -3,17 +3,25 @@
 import cv2
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from dyetrace.arrays import Floats, Integers
 from dyetrace.audio import cells, masking
 from dyetrace.audio.cells import BAND_BINS, BANDS, BIN_HZ, BINS, FIRST_BIN, RISE
 
 FADE_SECONDS = 1 / BIN_HZ - cells.COLUMN_SECONDS  # from one column to the next
+PARTS = 2 * BINS - 1
+PART_RISE = RISE.repeat(2)
+
+Halves = NDArray[np.uint16]
 
 
 class Columns:
-    """At one sample rate. *Spectra* are shaped (channels, columns, parts), and packed as OpenCV does it:
-    the mean, and then each further bin's real and imaginary part.
+    """At one sample rate.
+
+    *Spectra* are shaped (columns, channels, parts), and packed as OpenCV does it: the mean, and then each
+    further bin's real and imaginary part. An *analysis* is all that a mark needs of them, in a third of
+    the room: for each column, the upper 16 bits of its depths and of each channel's lower parts.
     """
 
     def __init__(self, rate: float) -> None:
@@ -33,6 +41,13 @@ class Columns:
         cv2.dft(rows := frames.reshape(-1, self.length), rows, cv2.DFT_ROWS)
         return frames
 
+    def analysis_width(self, channels: int) -> int:
+        return BANDS + channels * min(self.length, PARTS)
+
+    def changes(self, analysis: Halves, symbols: Floats) -> Floats:
+        """The spectra of the mark that moves each cell by so many times its depth."""
+        return _changes(analysis, np.asarray(symbols, np.float32), self.length)
+
     def overlap(self, spectra: Floats, starts: Integers, samples: Floats) -> None:
         """The inverse of `spectra`, which it uses up, added to ``samples``."""
         cv2.idft(rows := spectra.reshape(-1, self.length), rows, cv2.DFT_ROWS | cv2.DFT_REAL_OUTPUT)
@@ -43,13 +58,19 @@ def depths(spectra: Floats) -> Floats:
     return masking.depths(powers(spectra))
 
 
+def analysed(spectra: Floats) -> Halves:
+    bits = np.concatenate([depths(spectra), *spectra[..., :PARTS].swapaxes(0, 1)], axis=1).view(np.uint32)
+    bits += 1 << 15  # to round
+    return np.right_shift(bits, 16, out=bits).astype(np.uint16)
+
+
 @njit(cache=True, fastmath=True)
 def powers(spectra: Floats) -> Floats:
     """Of all channels together, shaped (columns, BINS). The mean counts for nothing."""
-    totals = np.zeros((spectra.shape[1], BINS), np.float32)
+    totals = np.zeros((len(spectra), BINS), np.float32)
     for column in range(len(totals)):
-        for channel in range(len(spectra)):
-            parts, total = spectra[channel, column, 1:], totals[column, 1:]
+        for channel in range(spectra.shape[1]):
+            parts, total = spectra[column, channel, 1:], totals[column, 1:]
             for index in range(min(len(total), len(parts) // 2)):
                 total[index] += (
                     parts[2 * index] * parts[2 * index] + parts[2 * index + 1] * parts[2 * index + 1]
@@ -58,28 +79,35 @@ def powers(spectra: Floats) -> Floats:
 
 
 @njit(cache=True, fastmath=True)
-def scale(spectra: Floats, gains: Floats) -> None:
-    """Multiply each cell by its gain, shaped (columns, BANDS), and what lies outside the bands by zero."""
-    factors = np.zeros(max(spectra.shape[2], 2 * BINS), np.float32)
-    for column in range(len(gains)):
+def _changes(analysis: Halves, symbols: Floats, length: int) -> Floats:
+    def widened(half: np.uint16) -> np.float32:
+        return np.uint32(half << 16).view(np.float32)
+
+    width = min(length, PARTS)
+    spectra = np.empty((len(analysis), (analysis.shape[1] - BANDS) // width, length), np.float32)
+    factors = np.zeros(PARTS, np.float32)
+    for column in range(len(analysis)):
+        below = np.float32(0)
         for band in range(BANDS + 1):
-            below = gains[column, band - 1] if band else np.float32(0)
-            step = (gains[column, band] if band < BANDS else np.float32(0)) - below
+            gain = symbols[column, band] * widened(analysis[column, band]) if band < BANDS else np.float32(0)
             between = factors[2 * (FIRST_BIN + band * BAND_BINS) - 1 :]
             for part in range(2 * BAND_BINS):
-                between[part] = below + step * RISE[part // 2]
-        for channel in range(len(spectra)):
-            parts = spectra[channel, column]
-            for part in range(len(parts)):
-                parts[part] *= factors[part]
+                between[part] = below + (gain - below) * PART_RISE[part]
+            below = gain
+        for channel in range(spectra.shape[1]):
+            halves, parts = analysis[column, BANDS + channel * width :], spectra[column, channel]
+            for part in range(width):
+                parts[part] = widened(halves[part]) * factors[part]
+            parts[width:] = 0
+    return spectra
 
 
 @njit(cache=True, fastmath=True)
 def _framed(samples: Floats, starts: Integers, window: Floats) -> Floats:
-    frames = np.empty((len(samples), len(starts), len(window)), np.float32)
+    frames = np.empty((len(starts), len(samples), len(window)), np.float32)
     for channel in range(len(samples)):
         for column in range(len(starts)):
-            frame, under = frames[channel, column], samples[channel, starts[column] :]
+            frame, under = frames[column, channel], samples[channel, starts[column] :]
             for index in range(len(window)):
                 frame[index] = under[index] * window[index]
     return frames
@@ -89,6 +117,6 @@ def _framed(samples: Floats, starts: Integers, window: Floats) -> Floats:
 def _overlap(frames: Floats, starts: Integers, window: Floats, samples: Floats) -> None:
     for channel in range(len(samples)):
         for column in range(len(starts)):
-            frame, under = frames[channel, column], samples[channel, starts[column] :]
+            frame, under = frames[column, channel], samples[channel, starts[column] :]
             for index in range(len(window)):
                 under[index] += frame[index] * window[index]

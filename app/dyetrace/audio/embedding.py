@@ -1,13 +1,15 @@
 """Writing a codeword into a recording: each cell of the short-time spectrum is scaled by 1 ± its depth."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from dyetrace.arrays import Bits, Floats
+from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import cells, columns, halving
 from dyetrace.audio.batches import Tape
+from dyetrace.audio.columns import Columns, Halves
 from dyetrace.audio.halving import MARGIN
 from dyetrace.audio.mixing import added
 from dyetrace.medium import Carrier
@@ -17,27 +19,58 @@ BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
 
 def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
     """The marked samples, as many as came in, and the same however the input was cut into blocks."""
-    factor = halving.factor_for(rate)
-    tape, transform = Tape(blocks), columns.Columns(rate / factor)
     symbols = np.where(codeword, np.float32(carrier.strength), np.float32(-carrier.strength))
+    kept = np.memmap(carrier.groundwork, np.uint16, "r").view(np.ndarray) if carrier.groundwork else None
     overlap = np.zeros((1, 0), np.float32)
+    for batch in _batches(blocks, rate):
+        positions, signs = cells.layout(carrier, batch.first, BATCH_COLUMNS)
+        analysis = batch.analysed() if kept is None else batch.recalled(kept)
+        mark = np.zeros((len(batch.samples), batch.samples.shape[1] // batch.factor), np.float32)
+        mark[:, : overlap.shape[1]] = overlap
+        batch.columns.overlap(batch.columns.changes(analysis, signs * symbols[positions]), batch.starts, mark)
+        overlap = mark[:, batch.step :]
+        yield added(batch.samples[:, batch.own], halving.raised(mark, batch.factor)[:, batch.own])
+
+
+def groundwork(blocks: Iterable[Floats], rate: int) -> Iterator[Halves]:
+    """The part of the work that is the same for every copy."""
+    return (batch.analysed() for batch in _batches(blocks, rate))
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """The columns from ``first`` on, and the samples under them. No later batch changes its ``own``.
+
+    The frames' ``starts``, and the ``step`` to the next batch, count at a rate ``factor`` times lower.
+    """
+
+    columns: Columns
+    first: int
+    samples: Floats
+    own: slice
+    factor: int
+    starts: Integers
+    step: int
+
+    def analysed(self) -> Halves:
+        return columns.analysed(self.columns.spectra(halving.lowered(self.samples, self.factor), self.starts))
+
+    def recalled(self, groundwork: Halves) -> Halves:
+        width = self.columns.analysis_width(len(self.samples))
+        return groundwork[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
+
+
+def _batches(blocks: Iterable[Floats], rate: int) -> Iterator[_Batch]:
+    tape, factor = Tape(blocks), halving.factor_for(rate)
+    transform = Columns(rate / factor)
     for first in count(0, BATCH_COLUMNS):
         starts = transform.starts(first, BATCH_COLUMNS + 1)
-        origin = int(starts[0]) - 2 * MARGIN  # at the lower rate, as are the starts
-        starts, step = starts[:-1] - origin, int(starts[-1] - starts[0])
-        samples = tape.span(factor * origin, factor * (origin + starts[-1] + transform.length + MARGIN))
-        # The mark is complete up to the next batch's first frame, and wants a margin of its own.
-        start, stop = (
-            max(MARGIN, -origin) * factor,
-            min((MARGIN + step) * factor, tape.reached - factor * origin),
+        # The mark is complete up to the next batch's first frame, but raising its rate takes a margin.
+        origin, step = int(starts[0]) - 2 * MARGIN, int(starts[-1] - starts[0])
+        samples = tape.span(factor * origin, factor * (starts[-2] + transform.length + MARGIN))
+        own = slice(
+            factor * max(MARGIN, -origin), min(factor * (MARGIN + step), tape.reached - factor * origin)
         )
-        if start >= stop:
+        if own.start >= own.stop:
             return
-        spectra = transform.spectra(low := halving.lowered(samples, factor), starts)
-        positions, signs = cells.layout(carrier, first, BATCH_COLUMNS)
-        columns.scale(spectra, columns.depths(spectra) * signs * symbols[positions])
-        mark = np.zeros_like(low)
-        mark[:, : overlap.shape[1]] = overlap
-        transform.overlap(spectra, starts, mark)
-        overlap = mark[:, step:]
-        yield added(samples[:, start:stop], halving.raised(mark, factor)[:, start:stop])
+        yield _Batch(transform, first, samples, own, factor, starts[:-1] - origin, step)

@@ -82,9 +82,7 @@ def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
         nearest = np.rint((starts + transform.lead) / recording.rate / cells.COLUMN_SECONDS).astype(int)
         positions, signs = cells.layout(copy.carrier, int(nearest[0]), int(np.ptp(nearest)) + 1)
         marks = copy.carrier.strength * signs * np.where(copy.codeword[positions], 1, -1)
-        gains = columns.depths(spectra) * marks[nearest - nearest[0]]
-        columns.scale(mark := spectra.copy(), gains.astype(np.float32))
-        spectra += mark
+        spectra += transform.changes(columns.analysed(spectra), marks[nearest - nearest[0]])
     summed = np.cumsum(columns.powers(spectra), axis=1, dtype=float)
     bins = ROW_EDGES_HZ / cells.BIN_HZ
     at_edges = [np.interp(bins, np.arange(len(frame)), frame) for frame in summed]

@@ -63,10 +63,16 @@ def save(file: "Delivery", target: Path) -> Path:
     """Write a file whole or not at all, and never over another. One that is there already is left alone."""
     from dyetrace.services.files import digest
 
-    if target.exists():
+    def is_there() -> bool:
         with target.open("rb") as present:
             if digest(present) == file.etag:
-                return target
+                return True
+            present.seek(0)  # not every file's tag is its checksum
+            return target.stat().st_size == file.size and all(present.read(len(c)) == c for c in file.whole())
+
+    if target.exists():
+        if is_there():
+            return target
         raise ConflictError(f"{target} exists. Remove it, or name another --out.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with (partial := target.with_name(f".dyetrace-{os.getpid()}")).open("wb") as written:

@@ -7,7 +7,8 @@ from io import RawIOBase
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
-from dyetrace.services.deliveries import CHUNK_BYTES, Delivery
+from dyetrace.services.deliveries import Delivery
+from dyetrace.services.files import CHUNK_BYTES
 
 READABLE = 0o100644 << 16  # as Unix keeps a file's mode in a ZIP
 ZEROS = memoryview(bytes(CHUNK_BYTES))
@@ -24,8 +25,7 @@ def _between(files: Sequence[Delivery], start: int, stop: int) -> Iterator[bytes
     """What comes before ``start`` is read too, since the directory at the end holds its checksums."""
     position = 0
     for chunk in _written(files, Delivery.whole):
-        if part := chunk[max(0, start - position) : stop - position]:
-            yield part
+        yield chunk[max(0, start - position) : stop - position]
         if (position := position + len(chunk)) >= stop:
             return
 

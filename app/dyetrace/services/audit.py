@@ -89,7 +89,12 @@ def _blob_faults(store: Store) -> Iterator[str]:
         if store.blobs.exists(name):
             yield f"The blob {name} is an orphan: nothing in the database refers to it."
     for file in rows:
-        if file.job_id and _sha256(store, file.name) != file.sha256 and _is_needed(store, file):
+        if (
+            file.job_id
+            and file.sha256
+            and _sha256(store, file.name) != file.sha256
+            and _is_needed(store, file)
+        ):
             yield f"The blob {file.name} is missing or was changed."
 
 

@@ -3,22 +3,23 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import delete, select
 
 from dyetrace import formats
 from dyetrace.arrays import Bits
 from dyetrace.codes.tardos import unpack_codeword
-from dyetrace.errors import FAULT, GoneError
+from dyetrace.errors import FAULT
 from dyetrace.media.assembly import Assembly
-from dyetrace.services import files, jobs
+from dyetrace.services import files, jobs, pieces
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets import registered
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import FINISHED, Asset, Copy, File, Job, Render, Role, new_id
+from dyetrace.store.tables import Asset, Copy, File, Job, Render, Role, Status, new_id, now
 
-CHUNK_BYTES = 2**20  # each costs the API a trip to a thread
+FRESH_SHARE = 0.99
 UNSAFE = '"*/:<>?\\|'
 LONGEST_STEM_BYTES = 200
 
@@ -59,12 +60,7 @@ def safe_name(title: str) -> str:
 
 
 def of_file(store: Store, file: File, stem: str) -> Delivery:
-    def chunks(start: int, stop: int) -> Iterator[bytes]:
-        with _opened(store, file) as content:
-            content.seek(start)
-            for position in range(start, stop, CHUNK_BYTES):
-                yield content.read(min(CHUNK_BYTES, stop - position))
-
+    chunks = partial(files.chunks, store, file)
     return Delivery(stem, file.suffix, file.content_type, file.size, file.sha256, chunks)
 
 
@@ -82,6 +78,8 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
     if not known:
         jobs.require_room(store, caller)
     lost = known.id if known and _is_lost(store, known) else None
+    if known and not lost and _is_fresh(store, known):
+        return _cached(store, known)
     with store.database.writing() as session:
         if (render := session.scalar(own)) and render.id == lost:
             files.release(session, File.job_id == render.job_id)
@@ -90,10 +88,9 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
         if not render:
             render = Render(id=new_id("rnd"), copy_id=copy.id, format=format)
             return jobs.add(store, session, Caller(caller.workspace_id, caller.key_id), render)
-        if not (file := render.job.file(Role.CACHE)):
-            return render
-        files.give(session, render.job_id, file, store.settings.render_cache_seconds)
-    return of_file(store, file, copy.id)
+        for file in render.job.files:
+            files.give(session, render.job_id, file, store.settings.render_cache_seconds)
+    return _cached(store, render) if render.job.files else render
 
 
 def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: range, **subject: str) -> None:
@@ -104,24 +101,33 @@ def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: rang
 
 def _assembled(store: Store, variants: File, copy: Copy, codeword: Bits) -> Delivery:
     def chunks(start: int, stop: int) -> Iterator[bytes]:
-        with _opened(store, variants) as content:
+        with files.opened(store, variants) as content:
             yield from Assembly(content).chunks(codeword, start, stop)
 
-    with _opened(store, variants) as content:
+    with files.opened(store, variants) as content:
         size = Assembly(content).size
     etag = hashlib.sha256(f"{variants.sha256}/{copy.id}".encode()).hexdigest()
     return Delivery(copy.id, variants.suffix, variants.content_type, size, etag, chunks)
 
 
-def _opened(store: Store, file: File) -> BinaryIO:
-    try:
-        return store.blobs.open(file.name)
-    except FileNotFoundError:
-        raise GoneError("The file is no longer in the store.") from None
+def _cached(store: Store, render: Render) -> Delivery:
+    first = render.job.files[0]
+    if render.size is None:
+        return of_file(store, first, render.copy_id)
+    chunks = partial(pieces.chunks, store, render.job)
+    return Delivery(render.copy_id, first.suffix, first.content_type, render.size, render.id, chunks)
+
+
+def _is_fresh(store: Store, render: Render) -> bool:
+    """Whether it has files, whose life is hardly worth prolonging."""
+    soon = now() + timedelta(seconds=FRESH_SHARE * store.settings.render_cache_seconds)
+    return min((file.expires_at or soon for file in render.job.files), default=soon) > soon
 
 
 def _is_lost(store: Store, render: Render) -> bool:
-    """Whether its file is gone, as after a restore without the cache, or a fault of ours ended its job."""
-    if file := render.job.file(Role.CACHE):
-        return not store.blobs.exists(file.name)
-    return render.job.status in FINISHED and (render.job.error_status or FAULT) >= FAULT
+    """Whether a file is gone, as after a restore without the cache, or a fault of ours ended its job."""
+    job = render.job
+    if job.status == Status.FAILED:
+        return (job.error_status or FAULT) >= FAULT
+    is_gone = not all(store.blobs.exists(file.name) for file in job.files)
+    return is_gone or (job.status == Status.DONE and not job.files)

@@ -12,7 +12,7 @@ import filetype
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import UnusableInputError
+from dyetrace.errors import GoneError, UnusableInputError
 from dyetrace.medium import Format
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import File, Job, Kind, Role, new_serial, now
@@ -21,6 +21,7 @@ UNCLAIMED_LIFE = timedelta(days=1)  # only a crash leaves a file that no job tak
 UNKNOWN_FORMAT = Format("application/octet-stream", "")
 CACHES = (Kind.RENDER, Kind.EXPORT)
 FILES_PER_PURGE = 200
+CHUNK_BYTES = 2**20  # each costs the API a trip to a thread
 
 
 def digest(content: Any) -> str:
@@ -28,13 +29,19 @@ def digest(content: Any) -> str:
     return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def put(store: Store, role: Role, path: Path, format: Format = UNKNOWN_FORMAT) -> File:
-    """Move a scratch file into the store. It is removed again unless it is given to a job."""
+def put(
+    store: Store, role: Role, path: Path, format: Format = UNKNOWN_FORMAT, *, start: int | None = None
+) -> File:
+    """Move a scratch file into the store. It is removed again unless it is given to a job.
+
+    With ``start``, it is the piece of a file that begins there.
+    """
     with path.open("rb") as content:
-        sha256 = digest(content)
+        sha256 = digest(content) if start is None else ""
     file = File(
         name=f"{role}/{new_serial()}",
         role=role,
+        start=start or 0,
         size=path.stat().st_size,
         sha256=sha256,
         content_type=format.content_type,
@@ -55,7 +62,7 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator
         for content in contents:
             with store.scratch.folder() as scratch:
                 with (upload := scratch / "upload").open("wb") as copy:
-                    shutil.copyfileobj(content, copy, 2**20)
+                    shutil.copyfileobj(content, copy, CHUNK_BYTES)
                 if not upload.stat().st_size:
                     raise UnusableInputError(
                         "The file is empty. With curl, send its content as `-F file=@PATH`."
@@ -79,6 +86,20 @@ def _format_of(upload: Path) -> Format:
     return Format(kind.mime, f".{kind.extension}") if kind else UNKNOWN_FORMAT
 
 
+def opened(store: Store, file: File) -> BinaryIO:
+    try:
+        return store.blobs.open(file.name)
+    except FileNotFoundError:
+        raise GoneError("The file is no longer in the store.") from None
+
+
+def chunks(store: Store, file: File, start: int, stop: int) -> Iterator[bytes]:
+    with opened(store, file) as content:
+        content.seek(start)
+        for position in range(start, stop, CHUNK_BYTES):
+            yield content.read(min(CHUNK_BYTES, stop - position))
+
+
 def give(session: Session, job_id: str, file: File, seconds: float | None = None) -> None:
     """Make a file a job's, for so long or for good."""
     session.add(file)
@@ -86,11 +107,13 @@ def give(session: Session, job_id: str, file: File, seconds: float | None = None
 
 
 def release(session: Session, which: ColumnElement[bool]) -> None:
-    """End these files' time. The next `purge` removes them, and with a cached one its job."""
-    jobs = session.scalars(select(File.job_id).where(which, File.job_id.is_not(None))).all()
+    """End these files' time, for the next `purge`. A cached one takes its job and other pieces with it."""
+    theirs = Job.id.in_(select(File.job_id).where(which))
+    if caches := session.scalars(select(Job.id).where(theirs, Job.kind.in_(CACHES))).all():
+        which = which | File.job_id.in_(caches)
     session.execute(update(File).where(which).values(job_id=None, expires_at=now()))
-    if jobs:
-        session.execute(delete(Job).where(Job.id.in_(jobs), Job.kind.in_(CACHES)))
+    if caches:
+        session.execute(delete(Job).where(Job.id.in_(caches)))
 
 
 def purge(store: Store) -> None:

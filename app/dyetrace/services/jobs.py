@@ -54,12 +54,6 @@ def require_room(store: Store, caller: Caller) -> None:
             raise BusyError("The queue is full. Try again when some of its jobs are done.")
 
 
-def is_finished(store: Store, job_id: str) -> bool:
-    """True also for a job that has been deleted."""
-    with store.database.reading() as session:
-        return session.scalar(select(Job.status).filter_by(id=job_id)) in (*FINISHED, None)
-
-
 def cancel(store: Store, caller: Caller, table: type[Resource], id: str) -> Resource:
     """End a job that is not finished. Its worker notices within seconds, and records nothing."""
     cancelled = ConflictError("It was cancelled.")

@@ -2,7 +2,8 @@
 
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy import func, select
@@ -21,6 +22,10 @@ logger = logging.getLogger(__name__)
 
 Record = Callable[[Session], None]
 """Writes a job's result. It is called only for the attempt that still holds the lease."""
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, or another worker has it now."""
 
 
 def claim(store: Store, job_id: str) -> Job | None:
@@ -51,6 +56,15 @@ def take_long_place(store: Store, attempt: Job, pool: str) -> bool:
             if session.scalars(others).one() < max(1, store.settings.workers - 1):
                 job.pool = pool
         return job is not None and job.pool == pool
+
+
+@contextmanager
+def holding(store: Store, attempt: Job) -> Iterator[Session]:
+    """A transaction for results that are wanted before the job is done."""
+    with store.database.writing() as session:
+        if not _held(session, attempt):
+            raise LeaseLostError
+        yield session
 
 
 def complete(store: Store, attempt: Job, record: Record) -> None:

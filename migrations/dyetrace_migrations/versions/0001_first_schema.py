@@ -71,7 +71,7 @@ def jobs() -> None:
         "files",
         *primary(name=TEXT),
         reference("job_id", "jobs", nullable=True, index=True),
-        *required(role=TEXT, size=NUMBER, sha256=TEXT, content_type=TEXT, suffix=TEXT),
+        *required(role=TEXT, start=NUMBER, size=NUMBER, sha256=TEXT, content_type=TEXT, suffix=TEXT),
         sa.Column("expires_at", TIME, index=True),
     )
     op.create_table("webhooks", *owned(), *required(url=TEXT), *optional(last_error=TEXT))
@@ -118,6 +118,7 @@ def ledger() -> None:
         *worked(),
         reference("copy_id", "copies"),
         *required(format=TEXT),
+        *optional(size=NUMBER),
         sa.UniqueConstraint("copy_id", "format"),
     )
 

@@ -23,7 +23,7 @@ def write(
         raise UnusableInputError(f"There is no audio format {format!r}. Choose from {', '.join(ENCODINGS)}.")
     container, codec = ENCODINGS[format].container, ENCODINGS[format].codec_for(source)
     if codec == "pcm":
-        uncompressed.write(blocks, source, target, container)
+        uncompressed.Wrapping(source, container).write(blocks, target)
         return
     if source.channels > MOST_CODED_CHANNELS:
         raise UnusableInputError(f"The format {format} cannot hold {source.channels} channels. Choose wav.")

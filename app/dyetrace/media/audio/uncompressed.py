@@ -2,14 +2,14 @@
 
 import io
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from dyetrace.arrays import Floats
-from dyetrace.errors import TooLargeError
+from dyetrace.errors import DyetraceError, TooLargeError
 from dyetrace.media.audio import census, containers, pcm
 from dyetrace.media.audio.decode import Recording
 from dyetrace.media.audio.formats import plain_bits, speaker_mask
@@ -25,42 +25,64 @@ SUBFORMAT_TAIL = bytes.fromhex("000000001000800000aa00389b71")
 AIFC_VERSION = 0xA2805140
 
 
-def write(blocks: Iterable[Floats], source: Recording, target: Path, container: str) -> None:
-    is_wav = container == "wav"
-    codec, description = _description(source, container)
-    subtype, bits = pcm.SAMPLE_TYPES[pcm.sample_type(codec)]
-    if subtype.startswith("PCM") and bits and 8 < (valid := _valid_bits(description, is_wav)) < bits:
-        bits = valid
-    order = "LITTLE" if codec.endswith("le") else "BIG"
-    carried = chunks.carried(source, container, Sieve())
-    form = _form(source, container, codec, description)
-    if form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in carried):
-        carried.insert(0, (b"FVER", AIFC_VERSION.to_bytes(4)))
-    peaks = np.zeros((source.channels, 2))
-    has_peaks = any(name == b"PEAK" for name, _ in carried)
-    count = size = 0
+class Wrapping:
+    """What surrounds samples that stand in for those of ``source``, and how they are stored."""
 
-    def surroundings() -> tuple[bytes, bytes]:
+    def __init__(self, source: Recording, container: str) -> None:
+        self._rate, self._is_wav = source.rate, container == "wav"
+        self._codec, self._description = _description(source, container)
+        self._frame_bytes = source.channels * _sample_bytes(self._codec)
+        self._carried = chunks.carried(source, container, Sieve())
+        self._form = _form(source, container, self._codec, self._description)
+        if self._form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in self._carried):
+            self._carried.insert(0, (b"FVER", AIFC_VERSION.to_bytes(4)))
+        self._peaks, self._count = np.zeros((source.channels, 2)), 0
+        self.states_peaks = any(name == b"PEAK" for name, _ in self._carried)
+
+    def write(self, blocks: Iterable[Floats], target: Path) -> None:
+        with target.open("wb") as file:
+            file.write(self._around(0)[0])
+            file.writelines(self._stored(blocks))
+            head, tail = self._around(self._count)
+            file.write(tail)
+            file.seek(0)
+            file.write(head)
+
+    def size(self, count: int) -> int:
+        """Of the file, with so many samples in each channel."""
+        return sum(map(len, self._around(count))) + count * self._frame_bytes
+
+    def streamed(self, blocks: Iterable[Floats], count: int) -> Iterator[bytes]:
+        """What `write` writes, if the samples' count is known and the file does not state its peaks."""
+        head, tail = self._around(count)
+        yield head
+        yield from self._stored(blocks)
+        if self._count != count:
+            raise DyetraceError(f"The master has {self._count} samples, where {count} were registered.")
+        yield tail
+
+    def _around(self, count: int) -> tuple[bytes, bytes]:
         renewed = [
-            (name, _renewed(name, content, description, count, peaks, is_wav)) for name, content in carried
+            (name, _renewed(name, content, self._description, count, self._peaks, self._is_wav))
+            for name, content in self._carried
         ]
-        return _framed(form, renewed, count, size)
+        return _framed(self._form, renewed, count, count * self._frame_bytes)
 
-    with target.open("wb") as file:
-        file.write(surroundings()[0])
+    def _stored(self, blocks: Iterable[Floats]) -> Iterator[bytes]:
+        subtype, bits = pcm.SAMPLE_TYPES[pcm.sample_type(self._codec)]
+        valid = _valid_bits(self._description, self._is_wav)
+        bits = valid if subtype.startswith("PCM") and bits and 8 < valid < bits else bits
+        order = "LITTLE" if self._codec.endswith("le") else "BIG"
         for block in blocks:
-            if has_peaks and block.size:
+            if self.states_peaks and block.size:
                 heights = np.abs(block)
-                found = np.stack([heights.max(axis=1), count + heights.argmax(axis=1)], axis=1)
-                peaks[:] = np.where(found[:, :1] > peaks[:, :1], found, peaks)
+                found = np.stack([heights.max(axis=1), self._count + heights.argmax(axis=1)], axis=1)
+                self._peaks = np.where(found[:, :1] > self._peaks[:, :1], found, self._peaks)
             soundfile.write(
-                raw := io.BytesIO(), pcm.quantised(block, bits), source.rate, subtype, order, "RAW"
+                raw := io.BytesIO(), pcm.quantised(block, bits), self._rate, subtype, order, "RAW"
             )
-            count, size = count + block.shape[1], size + file.write(raw.getbuffer())
-        head, tail = surroundings()
-        file.write(tail)
-        file.seek(0)
-        file.write(head)
+            self._count += block.shape[1]
+            yield raw.getvalue()
 
 
 def _description(source: Recording, container: str) -> tuple[str, bytes]:

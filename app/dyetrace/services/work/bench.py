@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.audio.duration import is_lengthy
 from dyetrace.errors import DyetraceError
-from dyetrace.services import leases
+from dyetrace.services import leases, news
 from dyetrace.services.access import Caller
 from dyetrace.services.jobs import Resource
 from dyetrace.store.opening import Store
@@ -25,6 +25,7 @@ class Bench:
     store: Store
     job: Job
     scratch: Path
+    announce: news.Announce
 
     @property
     def caller(self) -> Caller:

@@ -90,7 +90,8 @@ def _issued(bench: Bench, copy: Copy) -> Issued:
         with bench.store.database.reading() as session:
             format = session.get_one(Registration, copy.asset_id).format
             render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
-        if render and (cached := render.job.file(Role.CACHE)) and bench.store.blobs.exists(cached.name):
+        cached = render.job.file(Role.CACHE) if render and render.size is None else None
+        if cached and bench.store.blobs.exists(cached.name):
             return bench.fetch(cached)
         if not (path := bench.scratch / copy.id).exists():
             source.medium.render(source.master, source.carrier, codeword, path, format)

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from dyetrace import limits, progress
 from dyetrace.errors import DyetraceError, UnavailableError
-from dyetrace.services import files, leases
+from dyetrace.services import files, leases, news
 from dyetrace.services.upkeep import repeating
 from dyetrace.services.work.bench import Bench, NoPlaceError
 from dyetrace.services.work.export import export
@@ -39,29 +39,26 @@ WORK: dict[str, Callable[[Bench], leases.Record]] = {
 logger = logging.getLogger(__name__)
 
 
-class _LeaseLostError(Exception):
-    """The job was cancelled, or another worker has it now."""
-
-
-def run_job(store: Store, job_id: str) -> None:
+def run_job(store: Store, job_id: str, announce: news.Announce = news.arrived) -> None:
     """Do a job, unless it is taken or finished. Calling this twice, even at once, records one result."""
     with structlog.contextvars.bound_contextvars(job_id=job_id):
         try:
             leases.trim_scratch(store)
             if store.scratch.has_room() and (attempt := leases.claim(store, job_id)):
-                started, outcome = time.monotonic(), _attempt(store, attempt)
+                started, outcome = time.monotonic(), _attempt(store, attempt, announce)
                 facts = {
                     "resource_id": attempt.resource_id,
                     "outcome": outcome,
                     "seconds": round(time.monotonic() - started, 3),
                 }
                 logger.info("job", extra=facts)
-                files.purge(store)
+                files.purge(store)  # first, so that an upload is gone when its caller has the answer
+                announce(job_id)
         except (OperationalError, UnavailableError) as error:  # the sweeper sends the job again
             logger.error("The store failed: %s", error)
 
 
-def _attempt(store: Store, attempt: Job) -> str:
+def _attempt(store: Store, attempt: Job, announce: news.Announce) -> str:
     try:
         with (
             _leased(store, attempt),
@@ -69,11 +66,11 @@ def _attempt(store: Store, attempt: Job) -> str:
             store.scratch.folder(attempt.token) as scratch,
             _blaming_the_store(store),
         ):
-            bench = Bench(store, attempt, scratch)
+            bench = Bench(store, attempt, scratch, announce)
             if attempt.is_long:
                 bench.take_long_place()
             leases.complete(store, attempt, WORK[attempt.kind](bench))
-    except _LeaseLostError:
+    except leases.LeaseLostError:
         return "dropped"
     except NoPlaceError:
         leases.put_off(store, attempt, PUT_OFF_SECONDS)
@@ -102,7 +99,7 @@ def _leased(store: Store, attempt: Job) -> Iterator[None]:
     def watch(share: float) -> None:
         nonlocal done
         if not is_held:
-            raise _LeaseLostError
+            raise leases.LeaseLostError
         done = max(done, share)
 
     def renew() -> None:

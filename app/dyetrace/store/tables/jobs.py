@@ -42,13 +42,17 @@ class Role(StrEnum):
 
 
 class File(Base):
-    """A blob. Its row comes first and goes last, so a crash leaves no blob that nothing knows of."""
+    """A blob. Its row comes first and goes last, so a crash leaves no blob that nothing knows of.
+
+    A piece of a file has the ``start`` of its bytes in that file, and an empty ``sha256``.
+    """
 
     __tablename__ = "files"
 
     name: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[str]
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"), index=True)
+    start: Mapped[int]
     size: Mapped[int]
     sha256: Mapped[str]
     content_type: Mapped[str]
@@ -92,6 +96,11 @@ class Worked(Owned):
     @declared_attr
     def job(self) -> Mapped[Job]:
         return relationship(Job, lazy="joined")
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a caller has yet to wait for its job."""
+        return self.job.status not in FINISHED
 
 
 class Webhook(Owned):

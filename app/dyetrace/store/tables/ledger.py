@@ -72,13 +72,21 @@ class Copy(Owned):
 
 
 class Render(Worked):
-    """A copy as a file in one format. It is only a cache: the ledger can always make it again."""
+    """A copy as a file in one format. It is only a cache: the ledger can always make it again.
+
+    One that is made in pieces has its ``size`` as soon as it has the first of them.
+    """
 
     __tablename__ = "renders"
     __table_args__ = (UniqueConstraint("copy_id", "format"),)
 
     copy_id: Mapped[str] = mapped_column(ForeignKey("copies.id"))
     format: Mapped[str]
+    size: Mapped[int | None]
+
+    @property
+    def is_awaited(self) -> bool:
+        return super().is_awaited and self.size is None
 
 
 class Trace(Worked):

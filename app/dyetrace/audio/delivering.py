@@ -1,0 +1,37 @@
+"""What gets a recording's copies out sooner: work that they share, and files that go out as they are made."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dyetrace.arrays import Bits
+from dyetrace.audio import embedding
+from dyetrace.audio.duration import is_lengthy
+from dyetrace.media.audio import decode
+from dyetrace.media.audio.formats import ENCODINGS, LOSSY_CODECS
+from dyetrace.media.audio.uncompressed import Wrapping
+from dyetrace.medium import Carrier, Stream
+
+
+def lay_groundwork(master: Path, target: Path) -> bool:
+    """False where it is not worth its room: decoding and encoding are most of a lossy master's work."""
+    recording = decode.probe(master)
+    if recording.codec in LOSSY_CODECS or is_lengthy(master):
+        return False
+    with target.open("wb") as file:
+        file.writelines(rows.data for rows in embedding.groundwork(decode.blocks(recording), recording.rate))
+    return True
+
+
+def stream(
+    master: Path, properties: Mapping[str, Any], carrier: Carrier, codeword: Bits, format: str
+) -> Stream | None:
+    """None if the file's size, or what its first bytes say of it, is known only at its end."""
+    recording, encoding = decode.probe(master), ENCODINGS[format]
+    if (
+        encoding.codec_for(recording) != "pcm"
+        or (wrapping := Wrapping(recording, encoding.container)).states_peaks
+    ):
+        return None
+    marked = embedding.embed(decode.blocks(recording), recording.rate, carrier, codeword)
+    return Stream(wrapping.size(properties["samples"]), wrapping.streamed(marked, properties["samples"]))

@@ -1,0 +1,137 @@
+"""A large copy that goes out while it is made, and the groundwork that an asset's copies share."""
+
+import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import pytest
+from sqlalchemy import select, update
+
+from dyetrace.audio.synthetic import compose
+from dyetrace.errors import GoneError
+from dyetrace.services import assets, audit, copies, deliveries, files, leases, news
+from dyetrace.services.work import render
+from dyetrace.services.work.run import run_job
+from dyetrace.store.tables import File, Render, Role, now
+
+
+@pytest.fixture
+def asset(store, caller, masters):
+    asset = assets.submit(store, caller, io.BytesIO(masters["audio"]))
+    run_job(store, asset.job_id)
+    return asset
+
+
+@pytest.fixture
+def ask(store, caller, asset):
+    """Asks for one and the same copy."""
+    (copy,) = copies.issue(store, caller, asset.id, ["ana"])
+    return lambda: deliveries.request(store, caller, copy.id)
+
+
+@pytest.fixture
+def whole(store, ask, monkeypatch):
+    """The copy as it is when made whole and without groundwork. From then on it is made in pieces."""
+    with monkeypatch.context() as patched:
+        patched.setattr(render, "with_groundwork", lambda bench, asset, source: source)
+        waiting = ask()
+        run_job(store, waiting.job_id)
+    content = b"".join(ask().whole())
+    with store.database.writing() as session:
+        files.release(session, File.job_id == waiting.job_id)
+    for name in ("LARGEST_WHOLE_BYTES", "FIRST_PIECE_BYTES", "PIECE_BYTES"):
+        monkeypatch.setattr(render, name, len(content) // 5)
+    return content
+
+
+def cached(store):
+    with store.database.reading() as session:
+        return session.scalars(select(File).filter_by(role=Role.CACHE).order_by(File.name)).all()
+
+
+def test_the_first_bytes_go_out_before_the_rest_is_made(store, ask, whole):
+    job_id, begun, go_on = ask().job_id, threading.Event(), threading.Event()
+
+    def announce(job_id):
+        begun.set()
+        go_on.wait(60)
+        news.arrived(job_id)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run_job, store, job_id, announce)
+        assert begun.wait(60)
+        chunks = (delivery := ask()).whole()
+        early = b"".join(iter(chunks.__next__, b""))
+        go_on.set()
+        assert 0 < len(early) < delivery.size / 2
+        assert early + b"".join(chunks) == whole
+    assert (delivery.size, delivery.etag) == (len(whole), ask().etag)
+    assert b"".join(ask().chunks(1001, len(whole) - 7)) == whole[1001:-7]
+    assert list(audit.faults(store)) == []
+
+
+def test_an_attempt_goes_on_where_the_last_broke_off(store, ask, whole):
+    def breaking(_):
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        run_job(store, job_id := ask().job_id, breaking)
+    before, first = ask(), cached(store)[-1]
+    run_job(store, job_id)
+    assert (b"".join(before.whole()), ask().etag) == (whole, before.etag)
+    assert [file.name for file in cached(store) if (file.job_id, file.start) == (job_id, 0)] == [first.name]
+
+
+def test_a_download_breaks_off_when_its_render_fails_and_the_next_is_whole(store, ask, whole, monkeypatch):
+    pieces = render._pieces
+
+    def breaking(*arguments):
+        yield from islice(pieces(*arguments), 1)
+        raise RuntimeError
+
+    with monkeypatch.context() as patched:
+        patched.setattr(render, "_pieces", breaking)
+        run_job(store, job_id := ask().job_id)
+        delivery = ask()
+        for _ in range(leases.MAX_ATTEMPTS):
+            run_job(store, job_id)
+    with pytest.raises(GoneError, match="Ask for it again"):
+        list(delivery.whole())
+    run_job(store, ask().job_id)
+    assert b"".join(ask().whole()) == whole
+    assert ask().etag != delivery.etag
+
+
+def test_the_pieces_expire_together(store, ask, whole):
+    run_job(store, job_id := ask().job_id)
+    with store.database.writing() as session:
+        session.execute(update(File).filter_by(job_id=job_id, start=0).values(expires_at=now()))
+    for _ in range(2):
+        files.purge(store)
+    assert len(cached(store)) == 1  # the groundwork
+    assert isinstance(ask(), Render)
+
+
+def test_groundwork_is_deleted_with_its_asset(store, caller, asset):
+    (groundwork,) = cached(store)
+    assets.delete(store, caller, asset.id)
+    assert not store.blobs.exists(groundwork.name)
+
+
+def test_a_copy_is_the_same_when_its_groundwork_is_lost(store, ask, whole):
+    store.blobs.remove(cached(store)[0].name)
+    run_job(store, ask().job_id)
+    assert b"".join(ask().whole()) == whole
+
+
+def test_a_large_copy_arrives_whole_and_resumes_over_http(client, tmp_path):
+    compose(tmp_path / "song", seconds=50)
+    asset = client.register((tmp_path / "song").read_bytes())
+    (copy,) = client.issue(asset, ["ana"])
+    tail = client.get(copy["file_url"], headers={"Range": "bytes=3000000-"})
+    everything = client.get(copy["file_url"])
+    assert len(everything.content) == (tmp_path / "song").stat().st_size > render.LARGEST_WHOLE_BYTES
+    assert (tail.status_code, tail.content) == (206, everything.content[3_000_000:])
+    assert tail.headers["etag"] == everything.headers["etag"]
+    assert client.trace(asset, everything.content[:2_000_000])["accused"][0]["copy_id"] == copy["id"]
