@@ -20,7 +20,7 @@ class Carrier:
     """All that an asset's copies have in common, beside the master.
 
     Copies that are ``assembled`` from stored pieces hold one symbol in each piece. ``groundwork`` is a file
-    that spares rendering some of its work, and changes nothing in the result.
+    made from that very master, which spares rendering some of its work and changes nothing in the result.
     """
 
     key: bytes

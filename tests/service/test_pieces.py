@@ -8,6 +8,7 @@ from itertools import islice
 import pytest
 from sqlalchemy import select, update
 
+from dyetrace.audio import overview
 from dyetrace.audio.synthetic import compose
 from dyetrace.errors import GoneError
 from dyetrace.services import assets, audit, copies, deliveries, files, leases, news
@@ -123,6 +124,16 @@ def test_a_copy_is_the_same_when_its_groundwork_is_lost(store, ask, whole):
     store.blobs.remove(cached(store)[0].name)
     run_job(store, ask().job_id)
     assert b"".join(ask().whole()) == whole
+
+
+def test_a_long_masters_sample_is_tried_without_the_groundwork_of_the_whole(
+    store, caller, asset, monkeypatch
+):
+    monkeypatch.setattr(overview, "LONGEST_UNSAMPLED_SECONDS", 6)
+    monkeypatch.setattr(overview, "PIECE_SECONDS", 1)
+    (copy,) = copies.issue(store, caller, asset.id, ["ana"])
+    run_job(store, deliveries.request(store, caller, copy.id, "flac").job_id)
+    assert next(deliveries.request(store, caller, copy.id, "flac").whole())[:4] == b"fLaC"
 
 
 def test_a_large_copy_arrives_whole_and_resumes_over_http(client, tmp_path):

@@ -44,7 +44,7 @@ def _sampled(source: Source, survey: Survey, scratch: Path) -> Source:
     if survey.sample is None:
         return source
     survey.sample.write(scratch / "sample")
-    return replace(source, master=scratch / "sample")
+    return Source(source.medium, scratch / "sample", replace(source.carrier, groundwork=None))
 
 
 def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
