@@ -104,4 +104,6 @@ def _replace(
             gain, level = gains[frame, index] * depth, np.sqrt(hidden[frame, index]) * polarity
             own[2 * index] = own[2 * index] * gain + noise[2 * index] * level
             own[2 * index + 1] = own[2 * index + 1] * gain + noise[2 * index + 1] * level
-        own[2 * gains.shape[1] :] = 0
+        above = own[2 * gains.shape[1] :]
+        for index in range(len(above)):
+            above[index] = 0

@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from dyetrace.arrays import Floats
+from dyetrace.audio.spread.frames import FAINTEST
 
 TAIL = np.float32(3)  # t: the power above which a value is put down mostly to the host
 FIRST_MIXING = 0.2  # about the mark's amplitude in a whitened sound
@@ -28,19 +29,26 @@ def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
     heard, gains = np.ascontiguousarray(sensors, np.complex64), np.ascontiguousarray(gains, np.float32)
     means, levels = np.zeros(heard.shape[1], np.complex64), np.full(len(heard), FIRST_MIXING, np.float32)
     for _ in range(sweeps):
-        _sweep(heard.view(np.float32), gains, levels, means.view(np.float32))
+        products, squares = np.zeros((2, len(heard)))
+        _sweep(heard.view(np.float32), gains, levels, means.view(np.float32), products, squares)
+        levels[:] = products / (squares + FAINTEST)
     return means if np.iscomplexobj(sensors) else means.real
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _sweep(sensors: Floats, gains: Floats, levels: Floats, means: Floats) -> None:
-    """Renew the mark's ``means``, and then its ``levels``. Complex values alternate real and imaginary."""
+def _sweep(
+    sensors: Floats, gains: Floats, levels: Floats, means: Floats, products: Floats, squares: Floats
+) -> None:
+    """Renew the mark's ``means``, and add up the two sums whose ratio is its next level in each sensor.
+
+    Complex values alternate real and imaginary.
+    """
     without_hosts = np.empty((len(sensors), 2 * BATCH), np.float32)
     totals, precisions = np.empty(2 * BATCH, np.float32), np.empty(BATCH, np.float32)
-    products, squares = np.zeros(len(sensors)), np.zeros(len(sensors))
     for start in range(0, gains.shape[1], BATCH):
         own, count = means[2 * start :], min(BATCH, gains.shape[1] - start)
-        totals[:], precisions[:] = 0, 1
+        for at in range(count):
+            totals[2 * at], totals[2 * at + 1], precisions[at] = 0, 0, 1
         for sensor in range(len(sensors)):
             heard, gain, rest = sensors[sensor, 2 * start :], gains[sensor, start:], without_hosts[sensor]
             level = levels[sensor]
@@ -55,22 +63,14 @@ def _sweep(sensors: Floats, gains: Floats, levels: Floats, means: Floats) -> Non
                 totals[2 * at + 1] += mixing * rest[2 * at + 1]
                 precisions[at] += mixing * mixing
         for at in range(count):
-            own[2 * at], own[2 * at + 1] = (
-                totals[2 * at] / precisions[at],
-                totals[2 * at + 1] / precisions[at],
-            )
+            own[2 * at] = totals[2 * at] / precisions[at]
+            own[2 * at + 1] = totals[2 * at + 1] / precisions[at]
         for sensor in range(len(sensors)):
-            gain, rest, product, square = (
-                gains[sensor, start:],
-                without_hosts[sensor],
-                np.float32(0),
-                np.float32(0),
-            )
+            gain, rest = gains[sensor, start:], without_hosts[sensor]
+            product = square = np.float32(0)
             for at in range(count):
                 real, imag = own[2 * at], own[2 * at + 1]
                 product += gain[at] * (real * rest[2 * at] + imag * rest[2 * at + 1])
                 square += gain[at] * gain[at] * (real * real + imag * imag + np.float32(1) / precisions[at])
             products[sensor] += product
             squares[sensor] += square
-    for sensor in range(len(sensors)):
-        levels[sensor] = products[sensor] / squares[sensor]

@@ -29,10 +29,11 @@ def search(sound: Track, detection: Detection) -> None:
 
 
 def _windows(sound: Track, detection: Detection) -> Iterator[tuple[int, Floats]]:
+    """All but those of digital silence."""
     edges = np.linspace(0, sound.length, -(-sound.length // WINDOW) + 1).astype(int).tolist()
     for start, stop in pairwise(edges):
-        if not detection.is_over and stop - start >= SHORTEST:
-            yield start, sound.mono(start, stop)
+        if not detection.is_over and stop - start >= SHORTEST and np.ptp(samples := sound.mono(start, stop)):
+            yield start, samples
 
 
 def _at_own_speed(windows: Windows, pool: Pool) -> None:
