@@ -47,7 +47,7 @@ class Stream:
     """A file whose ``size`` is known before it is made, and whose bytes come in order."""
 
     size: int
-    chunks: Iterator[bytes]
+    chunks: Iterator[bytes | memoryview]
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,14 @@
-"""The tools that move samples in batches, and between rates."""
+"""The tools that move samples in batches, between rates, and into bytes."""
+
+import io
 
 import numpy as np
 import pytest
+import soundfile
 
 from dyetrace.audio import halving
 from dyetrace.audio.batches import Tape
+from dyetrace.media.audio import pcm
 
 
 def test_a_tape_gives_any_span_with_zeros_beyond_its_ends():
@@ -23,3 +27,25 @@ def test_a_tone_comes_back_from_the_lower_rate_with_no_mirror_image(rate, hz):
     back = halving.raised(halving.lowered(tone, factor), factor)
     inner = slice(2 * halving.MARGIN * factor, -2 * halving.MARGIN * factor)
     assert np.abs(back - tone)[:, inner].max() < 10 ** (-95 / 20)
+
+
+@pytest.mark.parametrize("order", ["le", "be"])
+@pytest.mark.parametrize(
+    ("kind", "subtype", "bits"),
+    [
+        ("u8", "PCM_U8", 8),
+        ("s8", "PCM_S8", 8),
+        ("s16", "PCM_16", 12),
+        ("s24", "PCM_24", 24),
+        ("s24", "PCM_24", 16),
+        ("s32", "PCM_32", 20),
+        ("f32", "FLOAT", 32),
+        ("f64", "DOUBLE", 64),
+    ],
+)
+def test_samples_are_stored_as_libsndfile_reads_them(kind, subtype, bits, order):
+    samples = np.random.default_rng(0).integers(-128, 128, (3, 50)).astype(np.float32) / 128
+    raw = io.BytesIO(pcm.stored(samples, f"pcm_{kind}{order}", bits))
+    endian = {"le": "LITTLE", "be": "BIG"}[order]
+    read, _ = soundfile.read(raw, samplerate=8000, channels=3, format="RAW", subtype=subtype, endian=endian)
+    np.testing.assert_array_equal(read.T, samples)

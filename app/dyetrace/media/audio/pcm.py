@@ -1,28 +1,36 @@
 """Samples as the integers, or floats, of a lossless file."""
 
+import io
+
 import numpy as np
+import soundfile
 from numba import njit
 
 from dyetrace import keyed
 from dyetrace.arrays import Floats, Integers
 
-# For each of FFmpeg's names, less its byte order: libsndfile's name, and the bits that samples round to.
+# For each of FFmpeg's names, less its byte order: the bytes of a sample, and the bits that it rounds to.
 SAMPLE_TYPES = {
-    "pcm_u8": ("PCM_U8", 8),
-    "pcm_s8": ("PCM_S8", 8),
-    "pcm_s16": ("PCM_16", 16),
-    "pcm_s24": ("PCM_24", 24),
-    "pcm_s32": ("PCM_32", 32),
-    "pcm_f32": ("FLOAT", None),
-    "pcm_f64": ("DOUBLE", None),
-    "pcm_mulaw": ("ULAW", 16),
-    "pcm_alaw": ("ALAW", 16),
+    "pcm_u8": (1, 8),
+    "pcm_s8": (1, 8),
+    "pcm_s16": (2, 16),
+    "pcm_s24": (3, 24),
+    "pcm_s32": (4, 32),
+    "pcm_f32": (4, None),
+    "pcm_f64": (8, None),
+    "pcm_mulaw": (1, 16),
+    "pcm_alaw": (1, 16),
 }
+COMPANDED = {"pcm_mulaw": "ULAW", "pcm_alaw": "ALAW"}  # with libsndfile's names
 WORDS = {"s16": np.int16, "s32": np.int32}  # FFmpeg's interleaved formats, which it is slow to take apart
 
 
 def sample_type(codec: str) -> str:
     return codec.removesuffix("le").removesuffix("be")
+
+
+def sample_bytes(codec: str) -> int:
+    return SAMPLE_TYPES[sample_type(codec)][0]
 
 
 def floats(words: Integers) -> Floats:
@@ -43,6 +51,24 @@ def quantised(block: Floats, bits: int | None) -> np.ndarray:
     words = np.empty(block.shape[::-1], np.int16 if bits <= 16 else np.int32)
     _round(np.ascontiguousarray(block, np.float32), words.reshape(-1), bits)
     return words
+
+
+def stored(block: Floats, codec: str, valid_bits: int) -> memoryview:
+    """The bytes of these samples in a WAV or AIFF file, whose header may say that only some bits count."""
+    kind, order = sample_type(codec), "<" if codec.endswith("le") else ">"
+    width, bits = SAMPLE_TYPES[kind]
+    if kind in COMPANDED:
+        soundfile.write(raw := io.BytesIO(), quantised(block, bits), 8000, COMPANDED[kind], format="RAW")
+        return raw.getbuffer()
+    words = quantised(block, valid_bits if bits and 8 < valid_bits < bits else bits)
+    if bits and words.itemsize < width:
+        words = words.astype(np.int32) << 16
+    if kind == "pcm_u8":
+        words ^= -(2**15)
+    words = words.astype(f"{order}{words.dtype.kind}{max(width, words.itemsize)}", copy=False)
+    lower = words.itemsize - width if order == "<" else 0
+    uppers = np.ndarray(words.size, f"V{width}", words, lower, (words.itemsize,))
+    return np.ascontiguousarray(uppers).view(np.uint8).data
 
 
 @njit(cache=True)

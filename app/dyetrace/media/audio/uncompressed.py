@@ -1,12 +1,10 @@
 """Writing WAV and AIFF: new samples among the source's own chunks."""
 
-import io
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from dyetrace.arrays import Floats
 from dyetrace.errors import DyetraceError, TooLargeError
@@ -31,7 +29,7 @@ class Wrapping:
     def __init__(self, source: Recording, container: str) -> None:
         self._rate, self._is_wav = source.rate, container == "wav"
         self._codec, self._description = _description(source, container)
-        self._frame_bytes = source.channels * _sample_bytes(self._codec)
+        self._frame_bytes = source.channels * pcm.sample_bytes(self._codec)
         self._carried = chunks.carried(source, container, Sieve())
         self._form = _form(source, container, self._codec, self._description)
         if self._form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in self._carried):
@@ -52,7 +50,7 @@ class Wrapping:
         """Of the file, with so many samples in each channel."""
         return sum(map(len, self._around(count))) + count * self._frame_bytes
 
-    def streamed(self, blocks: Iterable[Floats], count: int) -> Iterator[bytes]:
+    def streamed(self, blocks: Iterable[Floats], count: int) -> Iterator[bytes | memoryview]:
         """What `write` writes, if the samples' count is known and the file does not state its peaks."""
         head, tail = self._around(count)
         yield head
@@ -68,21 +66,16 @@ class Wrapping:
         ]
         return _framed(self._form, renewed, count, count * self._frame_bytes)
 
-    def _stored(self, blocks: Iterable[Floats]) -> Iterator[bytes]:
-        subtype, bits = pcm.SAMPLE_TYPES[pcm.sample_type(self._codec)]
-        valid = _valid_bits(self._description, self._is_wav)
-        bits = valid if subtype.startswith("PCM") and bits and 8 < valid < bits else bits
-        order = "LITTLE" if self._codec.endswith("le") else "BIG"
+    def _stored(self, blocks: Iterable[Floats]) -> Iterator[memoryview]:
+        valid_bits = _valid_bits(self._description, self._is_wav)
         for block in blocks:
             if self.states_peaks and block.size:
                 heights = np.abs(block)
                 found = np.stack([heights.max(axis=1), self._count + heights.argmax(axis=1)], axis=1)
                 self._peaks = np.where(found[:, :1] > self._peaks[:, :1], found, self._peaks)
-            soundfile.write(
-                raw := io.BytesIO(), pcm.quantised(block, bits), self._rate, subtype, order, "RAW"
-            )
             self._count += block.shape[1]
-            yield raw.getvalue()
+            if block.size:
+                yield pcm.stored(block, self._codec, valid_bits)
 
 
 def _description(source: Recording, container: str) -> tuple[str, bytes]:
@@ -94,7 +87,7 @@ def _description(source: Recording, container: str) -> tuple[str, bytes]:
         return source.codec, own
     if kind in ("pcm_u8", "pcm_s8"):
         kind = "pcm_u8" if is_wav else "pcm_s8"
-    width, channels, rate = _sample_bytes(kind), source.channels, source.rate
+    width, channels, rate = pcm.sample_bytes(kind), source.channels, source.rate
     if not is_wav:
         exponent = rate.bit_length() - 1
         common = struct.pack(">HIHHQ", channels, 0, 8 * width, 16383 + exponent, rate << 63 - exponent)
@@ -109,10 +102,6 @@ def _description(source: Recording, container: str) -> tuple[str, bytes]:
     return kind + "le", struct.pack("<H", EXTENSIBLE) + shape + extension
 
 
-def _sample_bytes(codec: str) -> int:
-    return int("".join(filter(str.isdigit, codec)) or 8) // 8
-
-
 def _valid_bits(description: bytes, is_wav: bool) -> int:
     if not is_wav:
         return int.from_bytes(description[6:8])
@@ -125,7 +114,7 @@ def _form(source: Recording, container: str, codec: str, description: bytes) -> 
     if source.codec.startswith("pcm"):
         size = source.file.stat().st_size
     else:
-        size = census.taken(source.file, source.container).samples * source.channels * _sample_bytes(codec)
+        size = census.taken(source.file, source.container).samples * source.channels * pcm.sample_bytes(codec)
     if container == "aiff":
         if size > LARGEST_BYTES:
             raise TooLargeError("An AIFF file cannot hold more than 4 GB. Choose wav or flac.")
