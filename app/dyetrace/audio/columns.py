@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dyetrace.arrays import Floats, Integers
 from dyetrace.audio import cells, masking
 from dyetrace.audio.cells import BAND_BINS, BANDS, BIN_HZ, BINS, FIRST_BIN, RISE
+from dyetrace.kernels import compiled
 
 FADE_SECONDS = 1 / BIN_HZ - cells.COLUMN_SECONDS  # from one column to the next
 PARTS = 2 * BINS - 1
@@ -64,7 +64,7 @@ def analysed(spectra: Floats) -> Halves:
     return np.right_shift(bits, 16, out=bits).astype(np.uint16)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def powers(spectra: Floats) -> Floats:
     """Of all channels together, shaped (columns, BINS). The mean counts for nothing."""
     totals = np.zeros((len(spectra), BINS), np.float32)
@@ -78,7 +78,7 @@ def powers(spectra: Floats) -> Floats:
     return totals
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _changes(analysis: Halves, symbols: Floats, length: int) -> Floats:
     def widened(half: np.uint16) -> np.float32:
         return np.uint32(half << 16).view(np.float32)
@@ -102,7 +102,7 @@ def _changes(analysis: Halves, symbols: Floats, length: int) -> Floats:
     return spectra
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _framed(samples: Floats, starts: Integers, window: Floats) -> Floats:
     frames = np.empty((len(starts), len(samples), len(window)), np.float32)
     for channel in range(len(samples)):
@@ -113,7 +113,7 @@ def _framed(samples: Floats, starts: Integers, window: Floats) -> Floats:
     return frames
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _overlap(frames: Floats, starts: Integers, window: Floats, samples: Floats) -> None:
     for channel in range(len(samples)):
         for column in range(len(starts)):

@@ -10,9 +10,9 @@ from math import gcd
 import cv2
 import numpy as np
 import scipy.fft
-from numba import njit
 
 from dyetrace.arrays import Floats
+from dyetrace.kernels import compiled
 
 TABLE_ROWS = 256
 
@@ -64,7 +64,7 @@ def _twiddles(length: int) -> np.ndarray:
     return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _framed(rows: Floats, window: Floats, hop: int) -> Floats:
     frames = np.empty((len(rows), (rows.shape[1] - len(window)) // hop + 1, len(window)), np.float32)
     for row in range(len(rows)):
@@ -75,7 +75,7 @@ def _framed(rows: Floats, window: Floats, hop: int) -> Floats:
     return frames
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _powers(parts: Floats, count: int) -> Floats:
     squares = np.empty((len(parts), count), np.float32)
     for row in range(len(parts)):

@@ -5,9 +5,9 @@ far fainter than any recording's own noise, or the highest frequencies would sho
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
+from dyetrace.kernels import compiled
 
 LOWEST_RATE_HZ = 22_000  # at which the filter still passes 7.6 kHz
 PAIRS = 12  # of taps, which put the mirror image 110 dB down
@@ -32,7 +32,7 @@ def raised(samples: Floats, factor: int) -> Floats:
     return samples if factor == 1 else raised(_doubled(np.ascontiguousarray(samples)), factor // 2)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _halved(samples: Floats) -> Floats:
     halved = np.empty((len(samples), samples.shape[1] // 2), np.float32)
     odd, between = np.empty(halved.shape[1], np.float32), np.zeros(halved.shape[1] + 1, np.float32)
@@ -46,7 +46,7 @@ def _halved(samples: Floats) -> Floats:
     return halved
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _doubled(samples: Floats) -> Floats:
     doubled = np.empty((len(samples), 2 * samples.shape[1]), np.float32)
     between = np.zeros(samples.shape[1], np.float32)
@@ -59,7 +59,7 @@ def _doubled(samples: Floats) -> Floats:
     return doubled
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _interpolate(row: Floats, between: Floats) -> None:
     """The value halfway from each sample to the next, but near the ends."""
     inner = between[PAIRS - 1 :]

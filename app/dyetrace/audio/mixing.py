@@ -1,9 +1,9 @@
 """Adding a mark to a recording's samples, for marks and copies alike."""
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
+from dyetrace.kernels import compiled
 
 CEILING = np.float32(0.98)  # under the highest step of an 8-bit sample: no rounding reaches full scale
 HEADROOM_SHARE = np.float32(0.8)  # less than all, so that a peak keeps its shape and never goes flat
@@ -17,7 +17,7 @@ def added(samples: Floats, mark: Floats) -> Floats:
     return marked
 
 
-@njit(cache=True)
+@compiled()
 def _add(samples: Floats, mark: Floats, marked: Floats) -> None:
     for index in range(len(samples)):
         before = abs(samples[index])

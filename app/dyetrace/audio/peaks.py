@@ -9,12 +9,12 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.audio import halving
 from dyetrace.audio.salience import CENTRES_HZ, FRAME_HOPS, hop_at, salience
 from dyetrace.audio.track import RATE, mix_of
+from dyetrace.kernels import compiled
 
 CENTS = 1200 * np.log2(CENTRES_HZ / 110)  # from an A, so that tuned notes lie on the hundreds
 APART_FRAMES, APART_BANDS = 2, 5  # within which a peak is the highest point
@@ -111,7 +111,7 @@ def pieces(blocks: Iterable[Floats], rate: int = RATE) -> Iterator[Peaks]:
     yield from listener.finish()
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _mix_in(samples: Floats, weight: float, group: int, mono: Floats) -> None:
     """Add a channel, a ``group`` of one or two samples at a time."""
     for index in range(len(mono)):
@@ -141,7 +141,7 @@ def _ranks(seconds: Floats, heights: Floats) -> Integers:
     return _higher(heights, *np.searchsorted(seconds, [seconds - RANK_SECONDS, seconds + RANK_SECONDS]))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _higher(heights: Floats, firsts: Integers, stops: Integers) -> Integers:
     """How many heights in each one's span are above it."""
     counts = np.empty(len(heights), np.int64)

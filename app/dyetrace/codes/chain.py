@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bytes, Floats, Integers
 from dyetrace.codes.likelihood import log_likelihood, log_naming_gains, naming_ratios
 from dyetrace.codes.strategies import Hypotheses
+from dyetrace.kernels import compiled
 
 GHOST_WEIGHT = 0.15
 STEPS_PER_REDRAW = 4
@@ -64,7 +64,7 @@ def _greedy_start(search: Search, first_rank: int) -> tuple[list[int], int]:
         counts += search.codewords[members[-1]]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def log_posteriors(search: Search, hypotheses: Integers, named: int, counts: Bytes) -> Floats:
     """The log posterior of a set of named recipients together with each of these hypotheses."""
     logs = np.full(len(hypotheses), -np.inf)
@@ -81,7 +81,7 @@ def log_posteriors(search: Search, hypotheses: Integers, named: int, counts: Byt
     return logs
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _sample(
     search: Search, start: Integers, hypothesis: int, steps: int, seed: int
 ) -> tuple[Floats, Floats, float]:
@@ -119,7 +119,7 @@ def _sample(
     return presence / step, ratios / step, best
 
 
-@njit(cache=True)
+@compiled()
 def _refill_chances(search: Search, hypothesis: int, members: list[int], counts: Bytes) -> Floats:
     """The chance that an empty slot holds each codeword, and last, that it holds a ghost."""
     logs = np.full(len(search.codewords) + 1, math.log(GHOST_WEIGHT))
@@ -130,19 +130,19 @@ def _refill_chances(search: Search, hypothesis: int, members: list[int], counts:
     return _normalised(logs)
 
 
-@njit(cache=True)
+@compiled()
 def _log_arrangements(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(total - chosen + 1)
 
 
-@njit(cache=True)
+@compiled()
 def _normalised(logs: Floats) -> Floats:
     weights = np.exp(logs - logs.max())
     chances: Floats = weights / weights.sum()
     return chances
 
 
-@njit(cache=True)
+@compiled()
 def _draw(chances: Floats) -> int:
     left = np.random.random()
     for index, chance in enumerate(chances):

@@ -4,15 +4,15 @@
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bytes, Floats
 from dyetrace.codes.strategies import Hypotheses
+from dyetrace.kernels import compiled
 
 FACTORS_PER_LOGARITHM = 16  # this many likelihoods can be multiplied without leaving a float's range
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def log_likelihood(model: Hypotheses, hypothesis: int, named: int, counts: Bytes) -> float:
     total = 0.0
     for start in range(0, len(counts), FACTORS_PER_LOGARITHM):
@@ -23,7 +23,7 @@ def log_likelihood(model: Hypotheses, hypothesis: int, named: int, counts: Bytes
     return total
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def naming_ratios(model: Hypotheses, hypothesis: int, named: int, counts: Bytes) -> Floats:
     """By what factor each position's likelihood grows if one ghost turns out to hold 0 (row 0) or 1."""
     ratios = np.empty((2, len(counts)), np.float32)
@@ -35,7 +35,7 @@ def naming_ratios(model: Hypotheses, hypothesis: int, named: int, counts: Bytes)
     return ratios
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def log_naming_gains(ratios: Floats, codewords: Bytes) -> Floats:
     """For each codeword, the log of the factor by which the likelihood grows if it replaces that ghost."""
     for_zeros, weights = np.log(ratios[0]).sum(), np.log(ratios[1] / ratios[0])
@@ -48,7 +48,7 @@ def log_naming_gains(ratios: Floats, codewords: Bytes) -> Floats:
     return gains
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _at(model: Hypotheses, hypothesis: int, named: int, position: int, count: int) -> np.float32:
     ghosts = model.sizes[hypothesis] - named
     total = np.float32(0)

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bits, Floats, Integers
+from dyetrace.kernels import compiled
 
 LENGTH = 1024
 # A position's reliability is the sum of these over the set bits of its index: 1000 * 1.16**bit, rounded.
@@ -45,7 +45,7 @@ def _transformed(words: Bits) -> Bits:
     return result
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _follow(beliefs: Floats, words: Bits, rows: Integers, carrying: Bits) -> int:
     """Successive cancellation with a list, on *beliefs* P(0) - P(1), which need no logarithms.
 
@@ -75,7 +75,7 @@ def _follow(beliefs: Floats, words: Bits, rows: Integers, carrying: Bits) -> int
     return paths
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _descend(beliefs: Floats, words: Bits, rows: Integers, position: int, paths: int) -> None:
     """Work out the beliefs of each part that begins at ``position``, down to that bit's own."""
     for stage in range(STAGES - 1, -1, -1):
@@ -91,7 +91,7 @@ def _descend(beliefs: Floats, words: Bits, rows: Integers, position: int, paths:
                     beliefs[path, index] = first * second
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _ascend(words: Bits, rows: Integers, position: int, kept: Integers, paths: int) -> None:
     """Encode the largest part that ends at ``position``, for each choice that was kept."""
     top = 0
@@ -106,7 +106,7 @@ def _ascend(words: Bits, rows: Integers, position: int, kept: Integers, paths: i
                 words[path, end - 2 * size + at] = words[row, size + at] ^ words[path, end - size + at]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _rank(choices: Floats, kept: Integers) -> None:
     """Fill ``kept`` with the likeliest choices, in order."""
     for own in range(len(choices)):
@@ -117,7 +117,7 @@ def _rank(choices: Floats, kept: Integers) -> None:
             kept[rank] = own
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _fork(rows: Integers, kept: Integers, paths: int) -> None:
     before = np.empty(paths, np.int64)
     for stage in range(len(rows)):

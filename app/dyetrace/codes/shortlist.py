@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bytes, Floats, Integers
 from dyetrace.codes.decoding import SCORE_EDGES
+from dyetrace.kernels import compiled
 
 PLANE_WORTHS = (-128, 64, 32, 16, 8, 4, 2, 1)  # the bits of a signed byte
 
@@ -75,7 +75,7 @@ def _as_words(packed: Bytes) -> Integers:
     return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _sums(words: Integers, planes: Integers) -> Integers:
     sums = np.zeros(len(words), np.int64)
     for row in range(len(words)):
@@ -87,7 +87,7 @@ def _sums(words: Integers, planes: Integers) -> Integers:
     return sums
 
 
-@njit(cache=True)
+@compiled()
 def _set_bits(word: np.uint64) -> np.uint64:
     """The usual sideways addition, which the compiler turns into one instruction."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)

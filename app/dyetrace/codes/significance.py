@@ -9,10 +9,10 @@ is at most t with probability at most t, whatever the attack and however poor th
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bits, Floats, Integers
 from dyetrace.codes.decoding import SAFETY_FACTOR
+from dyetrace.kernels import compiled
 
 STEPS_PER_SYMBOL = 4  # rounding the weights this finely costs under 1% of a score
 SPARE_STEPS = 8192  # short codes can afford finer rounding
@@ -39,7 +39,7 @@ def tail(weights: Floats, biases: Floats, codeword: Bits) -> float:
     return min(1.0, float(chance) * ROUNDING_MARGIN + UNDERFLOW_MARGIN)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _chance_of_at_most(limit: int, costs: Integers, chances: Floats) -> float:
     """P(sum costs_i B_i <= limit), for independent B_i ~ Bernoulli(chances_i)."""
     before, after = np.zeros(limit + 1), np.zeros(limit + 1)

@@ -7,10 +7,10 @@ coalition the same factor, and is left out. Recipients are ranked by how often t
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Bytes, Floats
 from dyetrace.codes.scores import SymmetricScore
+from dyetrace.kernels import compiled
 
 CHANGE_CHANCE = 0.01  # the paper's pu, for which it gives no value
 COOPERATION_CHANCE = 0.01  # its pCoal, likewise
@@ -32,7 +32,7 @@ class WFinger(SymmetricScore):
         return _visits(codewords, log_factors, SAMPLED_STEPS)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _visits(codewords: Bytes, log_factors: Floats, steps: int) -> Floats:
     np.random.seed(0)
     order = np.random.permutation(len(codewords))  # the coalition is the first `size` of these
@@ -61,7 +61,7 @@ def _visits(codewords: Bytes, log_factors: Floats, steps: int) -> Floats:
     return visits / steps
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _log_weight(counts: Bytes, size: int, log_factors: Floats) -> float:
     total = np.float32(0)
     for position in range(len(counts)):

@@ -5,7 +5,6 @@ from functools import lru_cache
 from math import gcd
 
 import numpy as np
-from numba import njit
 from scipy import fft
 
 from dyetrace.arrays import Floats
@@ -14,6 +13,7 @@ from dyetrace.audio.batches import Tape
 from dyetrace.audio.spread import carrier, frames, ripples
 from dyetrace.audio.spread.masking import Masking
 from dyetrace.audio.track import OPPOSED_CORRELATION
+from dyetrace.kernels import compiled
 from dyetrace.marker import Mark
 
 HOP_SECONDS = 0.016  # twice as long, and the noise is smeared around drums and consonants
@@ -93,7 +93,7 @@ def _polarities(samples: Floats) -> Floats:
     return np.where(opposed, np.float32(-1), np.float32(1))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _replace(
     parts: Floats, gains: Floats, depths: Floats, white: Floats, hidden: Floats, polarity: float
 ) -> None:

@@ -1,10 +1,10 @@
 """Short-time spectra of frames that overlap by half, and the way back."""
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.audio import fourier
+from dyetrace.kernels import compiled
 
 FAINTEST = np.float32(1e-20)  # added to divisors that silence would make 0
 
@@ -28,7 +28,7 @@ def overlapped(spectra: np.ndarray, window: Floats, first: int = 0) -> Floats:
     return samples.reshape(*spectra.shape[:-2], -1)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _overlap(frames: Floats, window: Floats, hops: Floats) -> None:
     falling = window[hops.shape[1] :]
     for hop in range(len(hops)):

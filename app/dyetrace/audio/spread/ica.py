@@ -10,10 +10,10 @@ of thousands of lines, and so is the one Gaussian source that ICA allows: f = g/
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread.frames import FAINTEST
+from dyetrace.kernels import compiled
 
 TAIL = np.float32(3)  # t: the power above which a value is put down mostly to the host
 FIRST_MIXING = 0.2  # about the mark's amplitude in a whitened sound
@@ -35,7 +35,7 @@ def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
     return means if np.iscomplexobj(sensors) else means.real
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def _sweep(
     sensors: Floats, gains: Floats, levels: Floats, means: Floats, products: Floats, squares: Floats
 ) -> None:

@@ -3,11 +3,11 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.audio import fourier
 from dyetrace.audio.spread.frames import FAINTEST
+from dyetrace.kernels import compiled
 
 ORDER = 20
 NOISE_SHARE = 1e-9  # keeps the recursion stable on pure tones
@@ -38,7 +38,7 @@ def _cosines(bins: int) -> Floats:
     return cosines
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _levinson_durbin(correlations: Floats) -> Floats:
     filters = np.zeros(correlations.shape)
     for frame in range(len(filters)):

@@ -4,10 +4,10 @@ The reader does not repeat this, so it may change without harm to marks already 
 """
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.audio.spread.frames import FAINTEST
+from dyetrace.kernels import compiled
 
 BAND_BARKS = 0.5
 LOWEST_MASKER_HZ = 50  # an offset or a rumble masks nothing
@@ -72,7 +72,7 @@ class Masking:
         return depths
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _maskers(powers: Floats, tone_indices: Floats, noise_indices: Floats) -> Floats:
     """Each bin's power times its masking index.
 
@@ -92,7 +92,7 @@ def _maskers(powers: Floats, tone_indices: Floats, noise_indices: Floats) -> Flo
     return maskers
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _level(thresholds: Floats, widths: Floats, budgets: Floats) -> None:
     """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""
     for frame in range(len(thresholds)):

@@ -1,10 +1,10 @@
 """The faint detail of a picture, where a mark lies, with its edges and its shading left out."""
 
 import numpy as np
-from numba import njit
 
 from dyetrace.arrays import Floats
 from dyetrace.image.planes import blurred
+from dyetrace.kernels import compiled
 from dyetrace.media.image.picture import strips
 
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))  # rows down and columns across
@@ -35,7 +35,7 @@ def _variances(luma: Floats, edge: float) -> Floats:
     return calm
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _calm(luma: Floats, variance: np.float32) -> Floats:
     """The share of each pixel's differences from those above it and before it that are small."""
     calm, half = np.zeros(luma.shape, np.float32), variance / np.float32(2)
@@ -49,7 +49,7 @@ def _calm(luma: Floats, variance: np.float32) -> Floats:
     return calm
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _score(luma: Floats, variances: Floats) -> Floats:
     """The sum of d / (d**2 + variance) over each pixel's differences d from its neighbours.
 

@@ -4,10 +4,10 @@ import io
 
 import numpy as np
 import soundfile
-from numba import njit
 
 from dyetrace import keyed
 from dyetrace.arrays import Floats, Integers
+from dyetrace.kernels import compiled
 
 # For each of FFmpeg's names, less its byte order: the bytes of a sample, and the bits that it rounds to.
 SAMPLE_TYPES = {
@@ -71,7 +71,7 @@ def stored(block: Floats, codec: str, valid_bits: int) -> memoryview:
     return np.ascontiguousarray(uppers).view(np.uint8).data
 
 
-@njit(cache=True)
+@compiled()
 def _unpack(words: Integers, block: Floats) -> None:
     step = np.float32(2.0 ** (1 - 8 * words.itemsize))
     if len(block) == 2:  # a stride that the compiler knows is five times as fast
@@ -87,7 +87,7 @@ def _unpack(words: Integers, block: Floats) -> None:
                 block[channel, index] = np.float32(words[len(block) * index + channel]) * step
 
 
-@njit(cache=True)
+@compiled()
 def _round(block: Floats, words: Integers, bits: int) -> None:
     full_scale, unit = np.float32(2.0 ** (bits - 1)), np.float32(2.0 ** (8 * words.itemsize - bits))
     highest = np.float32(full_scale - 2.0 ** max(0, bits - 25))  # a float32 has 24 bits
