@@ -162,6 +162,16 @@ def test_an_unusable_master_is_refused_with_the_cause(studio, shape, level, rate
         AUDIO.survey(master)
 
 
+def test_floats_that_claim_fewer_bits_are_checked_like_any_others(studio):
+    """FFmpeg takes 24 bits in words of 32 for floats, so that negative integers are not numbers."""
+    file = studio.save("odd", np.full(40_000, -(2.0**-20)), 8_000, "PCM_32")
+    content = file.read_bytes()
+    file.write_bytes(content[:34] + bytes([24]) + content[35:])
+    assert all(np.isfinite(block).all() for block in decode.blocks(decode.probe(file), salvage=True))
+    with pytest.raises(UnusableInputError, match="corrupt"):
+        AUDIO.survey(file)
+
+
 def test_an_unknown_format_is_refused(studio, jingle):
     with pytest.raises(UnusableInputError, match="Choose from wav"):
         studio.render(jingle, "midi")

@@ -137,7 +137,7 @@ def blocks(
     if not salvage and containers.is_chained(recording.file, recording.container):
         raise UnusableInputError("The file is several recordings joined end to end. Export them as one.")
     stated = round((recording.stated_seconds or 0) * recording.rate)
-    is_integral = recording.sample_bits is not None and recording.sample_bits < 32
+    is_integral = (recording.sample_bits or 32) < 32 and not recording.codec.startswith("pcm_f")
     count, expected = 0, recording.rough_seconds * recording.rate
     try:
         for position, block in _placed(recording, start, salvage):
