@@ -1,17 +1,22 @@
 """A large copy that goes out while it is made, and the groundwork that an asset's copies share."""
 
 import io
+import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
 
 from dyetrace.audio import overview
 from dyetrace.audio.synthetic import compose
+from dyetrace.cli.batch import save
+from dyetrace.cli.desk import Desk
 from dyetrace.errors import GoneError
-from dyetrace.services import assets, audit, copies, deliveries, files, leases, news
+from dyetrace.services import assets, audit, copies, deliveries, files, leases, news, pieces
 from dyetrace.services.work import render
 from dyetrace.services.work.run import run_job
 from dyetrace.store.tables import File, Render, Role, now
@@ -72,23 +77,40 @@ def test_the_first_bytes_go_out_before_the_rest_is_made(store, ask, whole):
     assert list(audit.faults(store)) == []
 
 
-def test_an_attempt_goes_on_where_the_last_broke_off(store, ask, whole):
-    def breaking(_):
-        raise SystemExit
-
+def interrupt(store, job_id):
+    """Stop the job's process after its first piece."""
     with pytest.raises(SystemExit):
-        run_job(store, job_id := ask().job_id, breaking)
+        run_job(store, job_id, sys.exit)
+
+
+def test_an_attempt_goes_on_where_the_last_broke_off(store, ask, whole):
+    interrupt(store, job_id := ask().job_id)
     before, first = ask(), cached(store)[-1]
     run_job(store, job_id)
     assert (b"".join(before.whole()), ask().etag) == (whole, before.etag)
     assert [file.name for file in cached(store) if (file.job_id, file.start) == (job_id, 0)] == [first.name]
 
 
+def test_a_command_finishes_the_copy_that_an_earlier_one_left_half_made(store, ask, whole, monkeypatch):
+    monkeypatch.setattr(pieces, "LONGEST_STALL_SECONDS", 0)
+    interrupt(store, (waiting := ask()).job_id)
+    assert b"".join(Desk(store).copy(waiting.copy_id).whole()) == whole
+
+
+def test_a_piece_that_was_cut_short_is_reported_and_never_saved(store, ask, whole, tmp_path):
+    run_job(store, ask().job_id)
+    os.truncate(store.blobs.fetch((piece := cached(store)[-2]).name, tmp_path), piece.size - 1)
+    with pytest.raises(GoneError):
+        save(ask(), tmp_path / "out" / "copy")
+    assert list((tmp_path / "out").iterdir()) == []
+    assert list(audit.faults(store)) == [f"The blob {piece.name} is missing or was changed."]
+
+
 def test_a_download_breaks_off_when_its_render_fails_and_the_next_is_whole(store, ask, whole, monkeypatch):
-    pieces = render._pieces
+    unbroken = render._pieces
 
     def breaking(*arguments):
-        yield from islice(pieces(*arguments), 1)
+        yield from islice(unbroken(*arguments), 1)
         raise RuntimeError
 
     with monkeypatch.context() as patched:
@@ -120,10 +142,21 @@ def test_groundwork_is_deleted_with_its_asset(store, caller, asset):
     assert not store.blobs.exists(groundwork.name)
 
 
-def test_a_copy_is_the_same_when_its_groundwork_is_lost(store, ask, whole):
-    store.blobs.remove(cached(store)[0].name)
-    run_job(store, ask().job_id)
-    assert b"".join(ask().whole()) == whole
+def test_a_copy_is_the_same_when_its_groundwork_is_blank_cut_short_or_lost(
+    store, asset, ask, whole, tmp_path
+):
+    def groundwork():
+        (file,) = (file for file in cached(store) if file.job_id == asset.job_id)
+        return store.blobs.fetch(file.name, tmp_path)
+
+    size = groundwork().stat().st_size
+    for damage in (lambda it: it.write_bytes(bytes(size)), lambda it: os.truncate(it, 1000), Path.unlink):
+        damage(groundwork())
+        run_job(store, job_id := ask().job_id)
+        assert b"".join(ask().whole()) == whole
+        assert groundwork().stat().st_size == size
+        with store.database.writing() as session:
+            files.release(session, File.job_id == job_id)
 
 
 def test_a_long_masters_sample_is_tried_without_the_groundwork_of_the_whole(

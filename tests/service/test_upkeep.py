@@ -1,16 +1,17 @@
 """Backups, checks, rotation and expiry, on a data folder with no server."""
 
 import json
+import sqlite3
 from io import BytesIO
 
 import pytest
-from sqlalchemy import delete, update
+from sqlalchemy import delete, insert, select, update
 
 from dyetrace.errors import GoneError, SetupError
 from dyetrace.image.synthetic import paint
 from dyetrace.services import access, assets, audit, files, marks
 from dyetrace.services.work.run import run_job
-from dyetrace.store.tables import File, Mark, WrappedKey, now
+from dyetrace.store.tables import File, Job, Kind, Mark, Role, WrappedKey, now
 from dyetrace.text.synthetic import write
 from tests.servers import on_the_spot
 
@@ -118,3 +119,17 @@ def test_a_marked_file_expires_and_a_master_does_not(store, caller, masters):
     assert [name.partition("/")[0] for name in store.blobs.names()] == ["masters"]
     with pytest.raises(GoneError, match="expired"):
         marks.file_of(access.find(store, caller, Mark, mark.id))
+
+
+def test_more_cached_files_are_released_at_once_than_a_statement_has_room_for(store, caller):
+    """As when an asset is deleted on the day that it went to everyone. PostgreSQL's room is 65,535."""
+    names, room = [str(number) for number in range(1200)], 999
+    job = {"workspace_id": caller.workspace_id, "key_id": caller.key_id, "kind": Kind.RENDER, "due_at": now()}
+    file = {"role": Role.CACHE, "start": 0, "size": 1, "sha256": "", "content_type": "", "suffix": ""}
+    with store.database.writing() as session:
+        session.connection().connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, room)
+        session.execute(insert(Job), [{**job, "id": name, "resource_id": name} for name in names])
+        session.execute(insert(File), [{**file, "name": name, "job_id": name} for name in names])
+        files.release(session, File.role == Role.CACHE)
+        assert not session.scalars(select(Job)).all()
+        assert len(session.scalars(select(File).where(File.expires_at <= now())).all()) == len(names)

@@ -56,8 +56,10 @@ class _Batch:
         return columns.analysed(self.columns.spectra(halving.lowered(self.samples, self.factor), self.starts))
 
     def recalled(self, groundwork: Halves) -> Halves:
+        """No true depth is 0. A file that a bad disk has blanked would let the master out unmarked."""
         width = self.columns.analysis_width(len(self.samples))
-        return groundwork[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
+        rows = groundwork[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
+        return rows if rows[:, : cells.BANDS].all() else self.analysed()
 
 
 def _batches(blocks: Iterable[Floats], rate: int) -> Iterator[_Batch]:

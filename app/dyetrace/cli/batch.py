@@ -75,9 +75,13 @@ def save(file: "Delivery", target: Path) -> Path:
             return target
         raise ConflictError(f"{target} exists. Remove it, or name another --out.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with (partial := target.with_name(f".dyetrace-{os.getpid()}")).open("wb") as written:
-        written.writelines(file.whole())
-    return partial.rename(target)
+    partial = target.with_name(f".dyetrace-{os.getpid()}")
+    try:
+        with partial.open("wb") as written:
+            written.writelines(file.whole())
+        return partial.rename(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dyetrace.cli.batch import printable
@@ -53,7 +54,8 @@ class Desk:
             return self.done(assets.submit(self.store, self.caller, content, title=printable(master.stem)))
 
     def copy(self, copy_id: str, format: str | None = None) -> Delivery:
-        while not isinstance(found := deliveries.request(self.store, self.caller, copy_id, format), Delivery):
+        ask = partial(deliveries.request, self.store, self.caller, copy_id, format, finished=True)
+        while not isinstance(found := ask(), Delivery):
             self.done(found)
         return self._logged("copy.fetched", found, copy_id=copy_id)
 

@@ -1,6 +1,7 @@
 """Reading the log, and checking a deployment against it."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -89,21 +90,19 @@ def _blob_faults(store: Store) -> Iterator[str]:
         if store.blobs.exists(name):
             yield f"The blob {name} is an orphan: nothing in the database refers to it."
     for file in rows:
-        if (
-            file.job_id
-            and file.sha256
-            and _sha256(store, file.name) != file.sha256
-            and _is_needed(store, file)
-        ):
+        if file.job_id and not _is_intact(store, file) and _is_needed(store, file):
             yield f"The blob {file.name} is missing or was changed."
 
 
-def _sha256(store: Store, name: str) -> str | None:
+def _is_intact(store: Store, file: File) -> bool:
+    """A piece has no checksum, so only its size can tell."""
     try:
-        with store.blobs.open(name) as content:
-            return files.digest(content)
+        with store.blobs.open(file.name) as content:
+            if file.sha256:
+                return files.digest(content) == file.sha256
+            return content.seek(0, os.SEEK_END) == file.size
     except FileNotFoundError:
-        return None
+        return False
 
 
 def _is_needed(store: Store, file: File) -> bool:

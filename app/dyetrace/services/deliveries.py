@@ -64,8 +64,13 @@ def of_file(store: Store, file: File, stem: str) -> Delivery:
     return Delivery(stem, file.suffix, file.content_type, file.size, file.sha256, chunks)
 
 
-def request(store: Store, caller: Caller, copy_id: str, format: str | None = None) -> Render | Delivery:
-    """The copy in a format, by default its master's, or else the render to wait for before asking again."""
+def request(
+    store: Store, caller: Caller, copy_id: str, format: str | None = None, *, finished: bool = False
+) -> Render | Delivery:
+    """The copy in a format, by default its master's, or else the render to wait for before asking again.
+
+    A caller with no worker to make the rest of the pieces needs the copy ``finished``.
+    """
     with store.database.reading() as session:
         copy = owned(session, caller, Copy, copy_id)
         asset = owned(session, caller, Asset, copy.asset_id)
@@ -78,6 +83,8 @@ def request(store: Store, caller: Caller, copy_id: str, format: str | None = Non
     if not known:
         jobs.require_room(store, caller)
     lost = known.id if known and _is_lost(store, known) else None
+    if known and not lost and finished and known.job.status != Status.DONE:
+        return known
     if known and not lost and _is_fresh(store, known):
         return _cached(store, known)
     with store.database.writing() as session:

@@ -21,6 +21,7 @@ UNCLAIMED_LIFE = timedelta(days=1)  # only a crash leaves a file that no job tak
 UNKNOWN_FORMAT = Format("application/octet-stream", "")
 CACHES = (Kind.RENDER, Kind.EXPORT)
 FILES_PER_PURGE = 200
+JOBS_PER_STATEMENT = 900  # a database takes only so many values in one
 CHUNK_BYTES = 2**20  # each costs the API a trip to a thread
 
 
@@ -97,7 +98,9 @@ def chunks(store: Store, file: File, start: int, stop: int) -> Iterator[bytes]:
     with opened(store, file) as content:
         content.seek(start)
         for position in range(start, stop, CHUNK_BYTES):
-            yield content.read(min(CHUNK_BYTES, stop - position))
+            if len(chunk := content.read(wanted := min(CHUNK_BYTES, stop - position))) < wanted:
+                raise GoneError("The end of the file is no longer in the store.")
+            yield chunk
 
 
 def give(session: Session, job_id: str, file: File, seconds: float | None = None) -> None:
@@ -108,12 +111,14 @@ def give(session: Session, job_id: str, file: File, seconds: float | None = None
 
 def release(session: Session, which: ColumnElement[bool]) -> None:
     """End these files' time, for the next `purge`. A cached one takes its job and other pieces with it."""
-    theirs = Job.id.in_(select(File.job_id).where(which))
-    if caches := session.scalars(select(Job.id).where(theirs, Job.kind.in_(CACHES))).all():
-        which = which | File.job_id.in_(caches)
-    session.execute(update(File).where(which).values(job_id=None, expires_at=now()))
-    if caches:
-        session.execute(delete(Job).where(Job.id.in_(caches)))
+    ending = update(File).values(job_id=None, expires_at=now())
+    theirs = select(Job.id).where(Job.id.in_(select(File.job_id).where(which)), Job.kind.in_(CACHES))
+    caches = session.scalars(theirs).all()
+    session.execute(ending.where(which))
+    for first in range(0, len(caches), JOBS_PER_STATEMENT):
+        some = caches[first : first + JOBS_PER_STATEMENT]
+        session.execute(ending.where(File.job_id.in_(some)))
+        session.execute(delete(Job).where(Job.id.in_(some)))
 
 
 def purge(store: Store) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from dyetrace.registry import GROUNDWORKERS
 from dyetrace.services import files
@@ -12,14 +13,13 @@ from dyetrace.store.tables import Asset, File, Role, Status
 
 def with_groundwork(bench: Bench, asset: Asset, source: Source) -> Source:
     """The source with its groundwork, where it can have any. If none is cached, it is laid now."""
-    if file := asset.job.file(Role.CACHE) or _laid(bench, asset, source):
-        with suppress(FileNotFoundError):
-            path = bench.store.blobs.fetch(file.name, bench.scratch)
-            return replace(source, carrier=replace(source.carrier, groundwork=path))
-    return source
+    path = _fetched(bench, asset.job.file(Role.CACHE)) or _fetched(
+        bench, lay_groundwork(bench, asset, source)
+    )
+    return replace(source, carrier=replace(source.carrier, groundwork=path))
 
 
-def _laid(bench: Bench, asset: Asset, source: Source) -> File | None:
+def lay_groundwork(bench: Bench, asset: Asset, source: Source) -> File | None:
     store, lay, path = bench.store, GROUNDWORKERS.get(source.medium.name), bench.scratch / "groundwork"
     if asset.assembled or not lay or not lay(source.master, path):
         return None
@@ -29,5 +29,17 @@ def _laid(bench: Bench, asset: Asset, source: Source) -> File | None:
         if still and not still.deleted_at and still.job.status != Status.FAILED:
             files.give(session, asset.job_id, file, store.settings.render_cache_seconds)
             return file
+        files.release(session, File.name == file.name)
+    return None
+
+
+def _fetched(bench: Bench, file: File | None) -> Path | None:
+    """One that is lost or cut short is given up."""
+    if not file:
+        return None
+    with suppress(FileNotFoundError):
+        if (path := bench.store.blobs.fetch(file.name, bench.scratch)).stat().st_size == file.size:
+            return path
+    with bench.store.database.writing() as session:
         files.release(session, File.name == file.name)
     return None

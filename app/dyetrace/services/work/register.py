@@ -14,7 +14,7 @@ from dyetrace.services import files
 from dyetrace.services.leases import Record
 from dyetrace.services.work import catalogue
 from dyetrace.services.work.bench import Bench
-from dyetrace.services.work.groundwork import with_groundwork
+from dyetrace.services.work.groundwork import lay_groundwork
 from dyetrace.services.work.media import Source
 from dyetrace.services.work.trial import settle
 from dyetrace.store import log
@@ -35,7 +35,7 @@ def register(bench: Bench) -> Record:
     with progress.stage(0.1, 0.2):
         drawn = Carrier(new_key(), draw_biases(survey.code_length), assembled=asset.assembled)
         carrier, trial = settle(Source(medium, master, drawn), survey, bench.scratch)
-    with_groundwork(bench, asset, Source(medium, master, carrier))
+    lay_groundwork(bench, asset, Source(medium, master, carrier))
     made = []
     if assembler:
         with progress.stage(0.2, 0.8):
