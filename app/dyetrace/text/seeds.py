@@ -15,7 +15,6 @@ from dyetrace.text.lattice import Lattice
 RUN_GRAINS = (1, 2, 4)
 MOST_PLACES = 8  # a run that the master holds more often is crowded, and gives no seed
 SAMPLE_COPIES = 4  # between them they hold every pairing of two neighbouring two-way slots
-PLACE_BITS = np.uint64(26)  # a run's hash and its place share one 64-bit word, to be sorted together
 PLACE_MASK = np.uint64(2**26 - 1)
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, and mixes well: 2**64 over the golden ratio
 
