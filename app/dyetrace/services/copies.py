@@ -1,11 +1,10 @@
 """Issuing copies: entries in the ledger, each with a codeword of its own. No file is made here."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos import draw_codewords, unpack_biases, unpack_codeword
@@ -16,8 +15,9 @@ from dyetrace.services.access import Caller, Paging, owned, page, replayed
 from dyetrace.services.assets import registered
 from dyetrace.services.recipients import Person
 from dyetrace.store import log
+from dyetrace.store.bulk import insert_rows
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_id, now
+from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_ids, now
 from dyetrace.text.bare import BareCodes, spell
 
 MOST_SYMBOLS_PER_CALL = 10_000 * 16_384  # bounds the memory of a call, and a bare code's answer
@@ -103,28 +103,35 @@ def _enter(
     session: Session, caller: Caller, registration: Registration, people: list[Person]
 ) -> dict[str, _Entry]:
     """Draw and store a codeword for each, and commit to it in the log. Gives the copies by recipient id."""
-    created_at, asset_id = now(), registration.asset_id
-    copies, rows, entries = {}, list[dict[str, object]](), []
-    for person, codeword in zip(people, _fresh_codewords(registration, len(people)), strict=True):
-        id, salt, number = new_id("cpy"), os.urandom(log.SALT_BYTES), registration.recipient_count + len(rows)
-        copies[person.id] = id, created_at, codeword
-        rows.append(
-            {"id": id, "recipient_id": person.id, "number": number, "salt": salt, "codeword": codeword}
-        )
-        entries.append(
-            {
-                "asset_id": asset_id,
-                "copy_id": id,
-                "recipient_id": person.id,
-                "recipient_commitment": commitment(person.salt, person.name.encode()),
-                "codeword_commitment": commitment(salt, codeword),
-            }
-        )
-    entering = insert(Copy).values(workspace_id=caller.workspace_id, asset_id=asset_id, created_at=created_at)
-    session.connection().execute(entering, rows)
+    created_at, asset_id, count = now(), registration.asset_id, len(people)
+    ids, salts, words = (
+        new_ids("cpy", count),
+        log.new_salts(count),
+        list(_fresh_codewords(registration, count)),
+    )
+    holders, first = [person.id for person in people], registration.recipient_count
+    insert_rows(
+        session,
+        Copy,
+        ("id", "recipient_id", "number", "salt", "codeword"),
+        zip(ids, holders, range(first, first + count), salts, words, strict=True),
+        workspace_id=caller.workspace_id,
+        asset_id=asset_id,
+        created_at=created_at,
+    )
+    entries = (
+        {
+            "asset_id": asset_id,
+            "copy_id": id,
+            "recipient_id": person.id,
+            "recipient_commitment": commitment(person.salt, person.name.encode()),
+            "codeword_commitment": commitment(salt, word),
+        }
+        for id, person, salt, word in zip(ids, people, salts, words, strict=True)
+    )
     log.append(session, caller.workspace_id, caller.key_id, "copy.issued", entries)
-    registration.recipient_count += len(rows)
-    return copies
+    registration.recipient_count += count
+    return {holder: (id, created_at, word) for holder, id, word in zip(holders, ids, words, strict=True)}
 
 
 def _fresh_codewords(registration: Registration, count: int) -> Iterator[bytes]:

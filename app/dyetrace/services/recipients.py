@@ -1,24 +1,23 @@
 """The people whom copies are issued to. This is the only place that holds their names."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller, owned
 from dyetrace.store import log
+from dyetrace.store.bulk import insert_rows
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Export, File, Link, Recipient, new_id, now
+from dyetrace.store.tables import Export, File, Link, Recipient, new_ids, now
 
 LONGEST_NAME = 500  # in characters; at four bytes each, that still fits a row of PostgreSQL's index
 
 
-@dataclass(frozen=True, slots=True)
-class Person:
+class Person(NamedTuple):
     id: str
     name: str
     salt: bytes
@@ -33,14 +32,10 @@ def meet(session: Session, caller: Caller, names: Sequence[str], *, again: bool 
     people = {row.name: Person(*row) for row in session.execute(met)}
     if again and len(people) < len(names):
         raise GoneError("This request was made before, and one of its recipients has since been erased.")
-    if new := [
-        Person(new_id("rcp"), name, os.urandom(log.SALT_BYTES)) for name in names if name not in people
-    ]:
-        session.connection().execute(
-            insert(Recipient).values(workspace_id=caller.workspace_id, created_at=now()),
-            [{"id": person.id, "name": person.name, "salt": person.salt} for person in new],
-        )
-        people |= {person.name: person for person in new}
+    strangers = [name for name in names if name not in people]
+    new = list(map(Person, new_ids("rcp", len(strangers)), strangers, log.new_salts(len(strangers))))
+    insert_rows(session, Recipient, Person._fields, new, workspace_id=caller.workspace_id, created_at=now())
+    people |= {person.name: person for person in new}
     return [people[name] for name in names]
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import bindparam, delete, func, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from dyetrace.arrays import Integers
 from dyetrace.finder import Hits, Landmarks
+from dyetrace.store.bulk import insert_rows
 from dyetrace.store.database import Database
 from dyetrace.store.tables import Asset, IndexEntry, Landmark, Registration
 
@@ -38,7 +38,8 @@ class Shelf:
             )
             for start in range(0, len(rows), ROWS_PER_WRITE):
                 with self.database.writing() as session:
-                    _insert(session, number, rows[start : start + ROWS_PER_WRITE])
+                    some = rows[start : start + ROWS_PER_WRITE].tolist()
+                    insert_rows(session, Landmark, ("key", "value"), some, unless_there=True, entry=number)
         with self.database.writing() as session:
             session.execute(delete(IndexEntry).filter_by(asset_id=asset_id).where(IndexEntry.number < number))
             session.execute(update(IndexEntry).filter_by(number=number).values(version=self.version))
@@ -79,9 +80,3 @@ class Shelf:
 
 def drop(session: Session, asset_id: str) -> None:
     session.execute(delete(IndexEntry).filter_by(asset_id=asset_id))
-
-
-def _insert(session: Session, number: int, rows: Integers) -> None:
-    dialect = {"sqlite": sqlite, "postgresql": postgresql}[session.get_bind().dialect.name]
-    values = [{"key": key, "entry": number, "value": value} for key, value in rows.tolist()]
-    session.connection().execute(dialect.insert(Landmark).on_conflict_do_nothing(), values)

@@ -1,18 +1,25 @@
 """Each workspace's append-only log. See `dyetrace.evidence.chain` for how its entries are hashed."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.evidence.chain import FIRST_HEAD, Head
+from dyetrace.store.bulk import insert_rows
 from dyetrace.store.tables import LogEntry, now
 
 SALT_BYTES = 16
 ROWS_PER_BATCH = 1000
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def new_salts(count: int) -> list[bytes]:
+    drawn = os.urandom(count * SALT_BYTES)
+    return [drawn[start : start + SALT_BYTES] for start in range(0, len(drawn), SALT_BYTES)]
 
 
 def head(session: Session, workspace_id: str) -> Head:
@@ -34,11 +41,8 @@ def append(
     for detail in details:
         body = _encode({**detail, **shared, "sequence": latest.sequence + 1})
         latest = latest.after(body)
-        rows.append(
-            {"sequence": latest.sequence, "subject": detail[subject], "body": body, "hash": latest.hash}
-        )
-    if rows:
-        session.connection().execute(insert(LogEntry).values(workspace_id=workspace_id), rows)
+        rows.append((latest.sequence, str(detail[subject]), body, latest.hash))
+    insert_rows(session, LogEntry, ("sequence", "subject", "body", "hash"), rows, workspace_id=workspace_id)
 
 
 def entries(session: Session, workspace_id: str, first: int = 1) -> Iterator[tuple[int, str, str]]:

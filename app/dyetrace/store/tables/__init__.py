@@ -1,7 +1,7 @@
 """The SQL tables. A change here needs a migration."""
 
 from dyetrace.store.tables.access import ApiKey, IdempotencyKey, LogEntry, Scope, Workspace, WrappedKey
-from dyetrace.store.tables.base import Base, Owned, new_id, new_serial, now
+from dyetrace.store.tables.base import Base, Owned, new_id, new_ids, new_serial, now
 from dyetrace.store.tables.jobs import FINISHED, File, Job, Kind, Notice, Role, Status, Webhook, Worked
 from dyetrace.store.tables.ledger import (
     Asset,
@@ -22,5 +22,6 @@ __all__ = [
     "FINISHED", "Allowance", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "Export", "File",
     "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link", "LogEntry", "Mark",
     "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role", "Scope", "Status",
-    "Terms", "Trace", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_serial", "now",
+    "Terms", "Trace", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_ids", "new_serial",
+    "now",
 ]  # fmt: skip

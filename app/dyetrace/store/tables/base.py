@@ -12,14 +12,23 @@ _latest_microsecond = 0
 
 
 def new_serial() -> str:
-    """What follows an id's prefix. It cannot be guessed, and it sorts by the time it was made."""
-    global _latest_microsecond
-    _latest_microsecond = max(_latest_microsecond + 1, time.time_ns() // 1000)
-    return f"{_latest_microsecond:014x}{secrets.token_hex(8)}"
+    return _new_serials(1)[0]
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{new_serial()}"
+    return new_ids(prefix, 1)[0]
+
+
+def new_ids(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}_{serial}" for serial in _new_serials(count)]
+
+
+def _new_serials(count: int) -> list[str]:
+    """What follows an id's prefix. It cannot be guessed, and it sorts by the time it was made."""
+    global _latest_microsecond
+    first, drawn = max(_latest_microsecond + 1, time.time_ns() // 1000), secrets.token_hex(8 * count)
+    _latest_microsecond = first + count - 1
+    return [f"{first + index:014x}{drawn[16 * index : 16 * index + 16]}" for index in range(count)]
 
 
 def now() -> datetime:
