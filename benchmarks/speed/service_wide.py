@@ -1,5 +1,6 @@
-"""What concerns the service as a whole: issuing in bulk, the wait for a download, and a second worker."""
+"""The service as a whole: issuing in bulk, the wait for a download, the encoder, a second worker."""
 
+import os
 import secrets
 import sqlite3
 import time
@@ -8,13 +9,14 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.service import DYETRACE, Resource, Service, started
-from benchmarks.speed import meter
+from benchmarks.speed import meter, peers
 from benchmarks.speed.interfaces import Http
+from dyetrace.media.audio import decode, encode
 
 BULK = 10_000
 BULK_TABLES = ("recipients", "copies", "log")
 CLIENTS = 4
-JOBS = 24
+JOBS = 60
 
 
 def report(song: Path, clip: Path) -> None:
@@ -27,6 +29,7 @@ def report(song: Path, clip: Path) -> None:
         print(
             f"A new copy's first byte comes after {first:.2f} s by the clock, and its last after {last:.2f} s"
         )
+    _encoding(song)
     one, two = (_traces_a_second(clip, workers) for workers in (1, 2))
     print(f"Traces a second: {one:.1f} with one worker, {two:.1f} with two ({two / one:.2f} times)")
 
@@ -36,6 +39,19 @@ def _issuing(service: Service, asset: Resource) -> None:
     names = [f"{secrets.token_hex(6)}@example.com" for _ in range(BULK)]
     cost = Http(service).cost(lambda: service.issue(asset, names))
     print(f"Issuing {BULK:,} copies: {cost.seconds:.2f} s; inserting their rows: {_inserting(service):.2f} s")
+
+
+def _encoding(song: Path) -> None:
+    """The two have builds of LAME of their own."""
+    recording, target = decode.probe(song), song.with_suffix(".mp3")
+    own = meter.usual(
+        lambda: meter.of_processes(
+            [os.getpid()], lambda: encode.write(decode.blocks(recording), recording, target, "mp3")
+        )
+    )
+    print(
+        f"MP3 with no mark: {own.seconds:.2f} s by PyAV, {peers.encoder(song, 'mp3').seconds:.2f} s by ffmpeg"
+    )
 
 
 def _inserting(service: Service) -> float:
@@ -65,7 +81,7 @@ def _traces_a_second(master: Path, workers: int) -> float:
     with started(workers) as service, ThreadPoolExecutor(CLIENTS) as clients:
         (copy,) = service.issue(service.submit("/v1/assets", master), ["ana"])
         leak = service.download(copy, master.with_stem("leak"))
-        for jobs in (CLIENTS, JOBS):  # the first few warm the workers
+        for jobs in (3 * CLIENTS, JOBS):  # the first few warm the workers
             asked = time.monotonic()
             list(clients.map(lambda _: service.submit("/v1/traces", leak), range(jobs)))
         return JOBS / (time.monotonic() - asked)
