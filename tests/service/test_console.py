@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from dyetrace.audio.synthetic import compose
 from dyetrace.image.synthetic import paint
 from tests.servers import PATIENCE_SECONDS, names, on_the_spot, refusal
 
@@ -167,6 +168,31 @@ def test_a_promo_manager_sends_an_album_to_400_journalists(page, key, label, mas
     page.get_by_role("textbox", name="Recipients").fill(f"Lee, Kim\nzoe@example.com, {names(1)[0]}")
     button(page.get_by_role("dialog"), "Add recipients").click()
     expect(page.get_by_text("2 recipients added. 1 was listed twice")).to_be_visible()
+
+    button(page, "Add recipients").click()
+    page.get_by_role("textbox", name="Recipients").fill(rows[399]["recipient"])
+    page.get_by_label("Give a new link").check()
+    with page.expect_response("**/recipients") as answer:
+        button(page.get_by_role("dialog"), "Add recipients").click()
+    assert answer.value.ok
+    newest = label.get(f"/v1/campaigns/{campaign['id']}/links.csv").content.decode("utf-8-sig")
+    assert label.get(list(csv.DictReader(io.StringIO(newest)))[-1]["link"]).status_code == 200
+
+    compose(bonus := tmp_path / "bonus", seconds=8, seed=1)
+    follow(page, "Assets")
+    choose(page, "Masters", {"Bonus.wav": bonus.read_bytes()})
+    page.locator("summary").click()
+    page.get_by_label("assemble its copies").check()
+    button(page, "Register").click()
+    expect(page.get_by_role("link", name="Done")).to_have_count(1)
+    (added,) = label.everything("/v1/assets", title="Bonus")
+    assert added["assembled"]
+    page.goto(f"/#/campaigns/{campaign['id']}")
+    button(page, "Add assets").click()
+    page.get_by_role("dialog").get_by_label("Bonus").check()
+    button(page, "Add to campaign").click()
+    expect(page.get_by_role("link", name="Bonus")).to_be_visible()
+    assert len(label.everything("/v1/copies", asset_id=added["id"], recipient=names(1)[0])) == 1
 
 
 def test_an_investigator_reads_a_name_and_gets_the_papers(page, service, label, copy):
