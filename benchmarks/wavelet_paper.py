@@ -1,7 +1,4 @@
-"""The KFCM paper's claim, that clustering beats uniform embedding, and what a forger without the key pays.
-
-Needs the gauntlet's requirements, and its folder on PYTHONPATH.
-"""
+"""The KFCM paper's claim, that clustering beats uniform embedding, and what a forger without the key pays."""
 
 import tempfile
 from collections.abc import Callable, Iterable
