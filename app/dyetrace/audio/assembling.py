@@ -17,8 +17,7 @@ import av
 import numpy as np
 
 from dyetrace.arrays import Bits, Floats, Integers
-from dyetrace.audio import cells
-from dyetrace.audio.embedding import embed
+from dyetrace.audio import cells, embedding
 from dyetrace.errors import DyetraceError
 from dyetrace.media import assembly
 from dyetrace.media.audio import aac, bitrates, census, compress, decode, demuxing, mp3, plain
@@ -46,7 +45,7 @@ def prepare(master: Path, carrier: Carrier, target: Path) -> None:
     format = format_for(recording)
 
     def marked(symbol: int) -> Iterator[Floats]:
-        return embed(decode.blocks(recording), recording.rate, carrier, np.full(carrier.code_length, symbol))
+        return embedding.marked(recording, carrier, np.full(carrier.code_length, symbol))
 
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         variants = [Path(scratch) / name for name in ("zero", "one")]

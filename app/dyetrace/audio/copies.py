@@ -6,7 +6,7 @@ from typing import Any
 
 from dyetrace.arrays import Bits
 from dyetrace.audio import assembling, cells, refusals
-from dyetrace.audio.embedding import embed
+from dyetrace.audio.embedding import marked
 from dyetrace.audio.leak import examine
 from dyetrace.audio.overview import Overview, overview_of
 from dyetrace.errors import UnusableInputError
@@ -58,14 +58,11 @@ class AudioCopies:
         )
 
     def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
-        if not carrier.strength > 0:
-            raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
         recording = decode.probe(master)
         if carrier.assembled and format == assembling.format_for(recording):
             assembling.render(master, carrier, codeword, target)
             return
-        marked = embed(decode.blocks(recording), recording.rate, carrier, codeword)
-        encode.write(marked, recording, target, format)
+        encode.write(marked(recording, carrier, codeword), recording, target, format)
 
     def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         recording = decode.probe(copy)

@@ -33,5 +33,5 @@ def stream(
         or (wrapping := Wrapping(recording, encoding.container)).states_peaks
     ):
         return None
-    marked = embedding.embed(decode.blocks(recording), recording.rate, carrier, codeword)
+    marked = embedding.marked(recording, carrier, codeword)
     return Stream(wrapping.size(properties["samples"]), wrapping.streamed(marked, properties["samples"]))

@@ -12,9 +12,18 @@ from dyetrace.audio.batches import Tape
 from dyetrace.audio.columns import Columns, Halves
 from dyetrace.audio.halving import MARGIN
 from dyetrace.audio.mixing import added
+from dyetrace.errors import UnusableInputError
+from dyetrace.media.audio import decode
 from dyetrace.medium import Carrier
 
 BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
+
+
+def marked(recording: decode.Recording, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
+    """The samples of a copy, however it is then written."""
+    if not carrier.strength > 0:
+        raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
+    return embed(decode.blocks(recording), recording.rate, carrier, codeword)
 
 
 def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:

@@ -27,7 +27,7 @@ class Wrapping:
     """What surrounds samples that stand in for those of ``source``, and how they are stored."""
 
     def __init__(self, source: Recording, container: str) -> None:
-        self._rate, self._is_wav = source.rate, container == "wav"
+        self._is_wav = container == "wav"
         self._codec, self._description = _description(source, container)
         self._frame_bytes = source.channels * pcm.sample_bytes(self._codec)
         self._carried = chunks.carried(source, container, Sieve())

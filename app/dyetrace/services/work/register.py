@@ -1,7 +1,5 @@
 """Registering a master: check it, draw its key and code, find a strength that traces, and index it."""
 
-import os
-
 from sqlalchemy.orm import Session
 
 from dyetrace import progress
@@ -48,7 +46,7 @@ def register(bench: Bench) -> Record:
         asset_id=asset.id,
         format_version=medium.version,
         packed_biases=pack_biases(carrier.biases),
-        salt=os.urandom(log.SALT_BYTES),
+        salt=log.new_salts(1)[0],
         code_length=survey.code_length,
         strength=carrier.strength,
         trial=trial,
