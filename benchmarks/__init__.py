@@ -1,5 +1,5 @@
 """Measurements, each run as `python -m benchmarks.NAME`, with one thread as in the service."""
 
-from dyetrace.process import limit_threads
+from dyetrace.core.process import limit_threads
 
 limit_threads()

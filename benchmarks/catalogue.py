@@ -13,8 +13,9 @@ from benchmarks import filler_pictures
 from benchmarks.corpus import masters_in
 from benchmarks.gauntlet import audio_attacks, image_attacks
 from dyetrace.audio.synthetic import filler
-from dyetrace.cli.desk import Desk
-from dyetrace.services import copies, traces
+from dyetrace.cli.local_client import Desk
+from dyetrace.services.delivery import copies
+from dyetrace.services.traces import traces
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from tests.servers import names
@@ -49,7 +50,7 @@ def main(corpus: Path, medium: str, every: int = 1, seed: int = 0) -> None:
 
 def fill(desk: Desk, medium: str, numbers: range, file: Path) -> None:
     """Registered as any master is, but for the trial copy, which a trace does not use."""
-    with patch("dyetrace.services.work.register.settle", lambda source, *_: (source.carrier, {})):
+    with patch("dyetrace.services.assets.tasks.settle", lambda source, *_: (source.carrier, {})):
         for number in numbers:
             FILLERS[medium](file, number)
             desk.asset(file)

@@ -4,7 +4,7 @@ import numpy as np
 import typer
 
 from benchmarks.simulation import collude, draw_ledger
-from dyetrace.codes.decoding import Decoder
+from dyetrace.codes.tardos.decoding import Decoder
 
 TRIALS_PER_LEDGER = 20  # drawing a million codewords takes longer than decoding them
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
-from dyetrace.image.planes import Size, blurred, enlarged, floats
+from dyetrace.image.common.planes import Size, blurred, enlarged, floats
 
 SIZES = ((600, 400), (400, 600), (560, 420), (480, 480), (640, 360))
 LETTERS = np.array(list("eeeeeettttaaaaoooiiinnnsssrrrhhlldcumfpgwybvk"))

@@ -16,14 +16,14 @@ from numpy.random import Generator
 from benchmarks.finding_pictures import SIZES, CountingIndex
 from benchmarks.gauntlet import audio_attacks as attacks
 from benchmarks.gauntlet.audio_attacks import MASTER_SECONDS, Attack, clip, edited, speed, voice_over
-from dyetrace.arrays import Bits
-from dyetrace.audio.copies import AudioCopies
-from dyetrace.audio.finder import AudioFinder
+from dyetrace.audio.identify.finder import AudioFinder
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import filler
-from dyetrace.claims import HeldIndex
-from dyetrace.codes import tardos
-from dyetrace.finder import Content
-from dyetrace.medium import Carrier, Reading
+from dyetrace.codes.tardos import code
+from dyetrace.core.arrays import Bits
+from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 
 STRANGERS = 20
@@ -122,7 +122,7 @@ def trace_unregistered(index: HeldIndex, real: list[Path], carrier: Carrier, scr
 
 
 def issued(master: Path, rng: Generator) -> Original:
-    biases = tardos.draw_biases(AudioCopies().survey(master).code_length, rng.bytes)
+    biases = code.draw_biases(AudioCopies().survey(master).code_length, rng.bytes)
     codeword = rng.random(len(biases)) < biases
     return Original(
         master, Carrier(rng.bytes(32), biases), codeword, MARKERS["audio"].host(master).fingerprint()

@@ -16,14 +16,14 @@ from PIL import Image, ImageOps
 from benchmarks.filler_pictures import filler
 from benchmarks.gauntlet import image_attacks as attacks
 from benchmarks.gauntlet.image_attacks import Attack, crop, fit, jpeg, noise, scale
-from dyetrace.arrays import Bits, Integers
-from dyetrace.claims import HeldIndex
-from dyetrace.codes import tardos
-from dyetrace.finder import Candidate, Content, Hits, Landmarks
-from dyetrace.image.copies import ImageCopies
-from dyetrace.image.finder import ImageFinder
+from dyetrace.codes.tardos import code
+from dyetrace.core.arrays import Bits, Integers
+from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
-from dyetrace.medium import Carrier
+from dyetrace.image.plugin import ImageCopies
+from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.finder import Candidate, Content, Hits, Landmarks
 from dyetrace.registry import MARKERS
 
 SIZES = (200, 2000)
@@ -149,7 +149,7 @@ def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratc
 
 
 def register(number: int, master: Path, rng: Generator) -> Asset:
-    biases = tardos.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
+    biases = code.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
     carrier, codeword = Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases
     return Asset(number, master, carrier, codeword, MARKERS["image"].host(master).fingerprint())
 

@@ -9,12 +9,12 @@ import typer
 from numpy.random import Generator
 
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
-from dyetrace.codes.decoding import Decoder
-from dyetrace.medium import Carrier
+from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.interfaces.carrier import Carrier
 from dyetrace.registry import medium_of
-from dyetrace.services.forecasts import forecast
-from dyetrace.services.work.media import Source
-from dyetrace.services.work.trial import read_worn, settle
+from dyetrace.services.assets.forecasts import forecast
+from dyetrace.services.assets.source import Source
+from dyetrace.services.assets.trial import read_worn, settle
 
 
 def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int = 0) -> None:

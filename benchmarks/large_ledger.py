@@ -12,8 +12,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
-from dyetrace.services import access, assets, copies, keys, traces
-from dyetrace.services.work.run import run_job
+from dyetrace.services import access
+from dyetrace.services.admin import keys
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies
+from dyetrace.services.jobs.run import run_job
+from dyetrace.services.traces import traces
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from dyetrace.store.tables import Trace

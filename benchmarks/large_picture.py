@@ -16,22 +16,22 @@ import numpy as np
 import typer
 from PIL import Image
 
-from dyetrace.codes import tardos
-from dyetrace.image.copies import ImageCopies
-from dyetrace.image.finder import ImageFinder
-from dyetrace.image.resampling import reduced_image
-from dyetrace.media.image.picture import Encoding, Picture
-from dyetrace.media.image.reading import format_of, read_leak
-from dyetrace.media.image.writing import write_marked
-from dyetrace.medium import Carrier
+from dyetrace.codes.tardos import code
+from dyetrace.formats.image.picture import Encoding, Picture
+from dyetrace.formats.image.reading import format_of, read_leak
+from dyetrace.formats.image.writing import write_marked
+from dyetrace.image.common.resampling import reduced_image
+from dyetrace.image.identify.finder import ImageFinder
+from dyetrace.image.plugin import ImageCopies
+from dyetrace.interfaces.carrier import Carrier
 from dyetrace.registry import MARKERS
-from dyetrace.services.work.media import Source
-from dyetrace.services.work.trial import settle
+from dyetrace.services.assets.source import Source
+from dyetrace.services.assets.trial import settle
 
 PIECES_A_SIDE = 4
 CODE_LENGTH = 8192
 RANDOM = np.random.default_rng(0)
-CARRIER = Carrier(RANDOM.bytes(32), tardos.draw_biases(CODE_LENGTH, RANDOM.bytes))
+CARRIER = Carrier(RANDOM.bytes(32), code.draw_biases(CODE_LENGTH, RANDOM.bytes))
 CODEWORD = RANDOM.random(CODE_LENGTH) < CARRIER.biases
 
 

@@ -13,18 +13,18 @@ import numpy as np
 import typer
 from scipy import fft
 
-from dyetrace.arrays import Floats
-from dyetrace.codes.payload import SYMBOLS
-from dyetrace.image.canvas import Canvas
-from dyetrace.image.marks.marker import SCHEMES
-from dyetrace.image.marks.mask import mask
-from dyetrace.image.marks.pilot import CYCLES, summed
-from dyetrace.image.marks.tile import folded, repeated
-from dyetrace.image.marks.whitening import whitened
-from dyetrace.image.planes import blurred, size_of
+from dyetrace.codes.payload.detection import SYMBOLS
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.image.reading import read_master
+from dyetrace.formats.image.writing import write_marked
+from dyetrace.image.blind.marker import SCHEMES
+from dyetrace.image.blind.mask import mask
+from dyetrace.image.blind.pilot import CYCLES, summed
+from dyetrace.image.blind.tile import folded, repeated
+from dyetrace.image.blind.whitening import whitened
+from dyetrace.image.common.canvas import Canvas
+from dyetrace.image.common.planes import blurred, size_of
 from dyetrace.marking import Master, detect_file, mark_file
-from dyetrace.media.image.reading import read_master
-from dyetrace.media.image.writing import write_marked
 
 KEY, PAYLOAD = b"lifting", bytes.fromhex("0123456789abcdef")
 BAND_PIXELS = (0.8, 3.0)  # the two blurs whose difference is about the marks' band

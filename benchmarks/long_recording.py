@@ -14,9 +14,9 @@ import psutil
 import soxr
 import typer
 
-from dyetrace.arrays import Floats
-from dyetrace.media.audio import decode, encode
-from dyetrace.media.audio.formats import ENCODINGS
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import decode, encode
+from dyetrace.formats.audio.formats import ENCODINGS
 from tests.servers import Client, accused, created, names, serving
 
 BIT_RATE = 64_000

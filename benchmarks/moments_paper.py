@@ -10,12 +10,12 @@ import typer
 from matplotlib.axes import Axes
 from scipy import optimize, special, stats
 
-from dyetrace.arrays import Floats
-from dyetrace.image.canvas import Canvas
-from dyetrace.image.marks import frhfm, moments
-from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.image.reading import read_master
+from dyetrace.image.blind import frhfm, moments
+from dyetrace.image.blind.beta_exponential import BetaExponential, Forecast
+from dyetrace.image.common.canvas import Canvas
 from dyetrace.marking import Master, mark_file
-from dyetrace.media.image.reading import read_master
 
 Density = Callable[[Floats], Floats]
 """The log of one."""

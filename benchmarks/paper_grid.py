@@ -9,8 +9,8 @@ import numpy as np
 import typer
 
 from benchmarks.simulation import simulate
-from dyetrace.arrays import Bits, Integers
-from dyetrace.codes.decoding import Decoder
+from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.core.arrays import Bits, Integers
 
 ATTACKS = ("random", "majority", "minority")
 AXES = {

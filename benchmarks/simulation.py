@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from dyetrace.arrays import Bytes, Floats, Integers
-from dyetrace.codes.accuse import decode
-from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder, Decoding
 from dyetrace.codes.soft import CERTAIN_VARIANCE, SoftSymbols
-from dyetrace.codes.tardos import draw_biases, draw_codewords
+from dyetrace.codes.tardos.accuse import decode
+from dyetrace.codes.tardos.code import draw_biases, draw_codewords
+from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, Decoding
+from dyetrace.core.arrays import Bytes, Floats, Integers
 
 BATCH = 2048
 

@@ -4,7 +4,7 @@ import numpy as np
 import typer
 
 from benchmarks.simulation import simulate
-from dyetrace.codes.decoding import Decoder
+from dyetrace.codes.tardos.decoding import Decoder
 
 BOUND = 0.01
 LEAKS = {

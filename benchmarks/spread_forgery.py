@@ -14,12 +14,12 @@ import typer
 from scipy import fft, ndimage
 
 from benchmarks.spread_paper import mono, shaped
-from dyetrace.arrays import Floats
-from dyetrace.audio.marks import AudioMarker
-from dyetrace.audio.spread import Spread, carrier, estimate, frames, pilot, ripples, warps
-from dyetrace.audio.track import RATE
-from dyetrace.codes.payload import Detection, symbols
-from dyetrace.marker import Mark
+from dyetrace.audio.blind.marker import AudioMarker
+from dyetrace.audio.blind.spread import Spread, carrier, estimate, frames, pilot, ripples, warps
+from dyetrace.audio.common.waveform import RATE
+from dyetrace.codes.payload.detection import Detection, symbols
+from dyetrace.core.arrays import Floats
+from dyetrace.interfaces.marker import Mark
 
 KEY, PAYLOAD = b"unknown to the forger", b"8 bytes!"
 MARKER = AudioMarker({"spread": Spread()})

@@ -13,12 +13,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, signal, stats
 
 from benchmarks.gauntlet.audio_attacks import ATTACKS
-from dyetrace.arrays import Floats
-from dyetrace.audio import halving
-from dyetrace.audio.spread import ica, lpc
-from dyetrace.audio.spread.embedding import HIGHEST_MASKER_HZ, Shaper
-from dyetrace.audio.spread.frames import FAINTEST
-from dyetrace.media.audio import decode, encode
+from dyetrace.audio.blind.spread import ica, lpc
+from dyetrace.audio.blind.spread.embedding import HIGHEST_MASKER_HZ, Shaper
+from dyetrace.audio.blind.spread.frames import FAINTEST
+from dyetrace.audio.common import halving
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import decode, encode
 
 RATE = 44_100
 CHIPS, REPEATS = 1024, 4  # one bit

@@ -13,15 +13,15 @@ import typer
 
 from benchmarks.gauntlet.audio_attacks import ATTACKS
 from benchmarks.gauntlet.quality import audio_quality
-from dyetrace.arrays import Floats
-from dyetrace.audio import track
-from dyetrace.audio.marks import AudioMarker
-from dyetrace.audio.wavelet import Wavelet, packets, reading
-from dyetrace.audio.wavelet.frames import FRAME
-from dyetrace.audio.wavelet.lattice import STEP_NEPERS, Lattice
-from dyetrace.codes.payload import Detection, symbols
-from dyetrace.marker import Mark
-from dyetrace.media.audio import decode
+from dyetrace.audio.blind.marker import AudioMarker
+from dyetrace.audio.blind.wavelet import Wavelet, packets, reading
+from dyetrace.audio.blind.wavelet.frames import FRAME
+from dyetrace.audio.blind.wavelet.lattice import STEP_NEPERS, Lattice
+from dyetrace.audio.common import waveform
+from dyetrace.codes.payload.detection import Detection, symbols
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.marker import Mark
 
 CLIP_SAMPLES = 120 * FRAME  # 15 s, short enough that errors remain to be counted
 PAYLOAD = b"8 bytes!"
@@ -42,9 +42,9 @@ class Clip:
     @classmethod
     def cut(cls, recording: Path, folder: Path) -> "Clip":
         file = folder / f"{recording.stem}.wav"
-        with track.spooled(decode.probe(recording)) as sound:
+        with waveform.spooled(decode.probe(recording)) as sound:
             start = (sound.length - CLIP_SAMPLES) // 2
-            soundfile.write(file, sound.mono(start, start + CLIP_SAMPLES).clip(-1, 1), track.RATE)
+            soundfile.write(file, sound.mono(start, start + CLIP_SAMPLES).clip(-1, 1), waveform.RATE)
         return cls(file, recording.stem.encode())
 
     def marked(self, scheme: Wavelet, strength: float) -> Path:
@@ -56,7 +56,7 @@ class Clip:
 
     def wrong_symbols(self, file: Path, scheme: Wavelet) -> float:
         """In percent, before decoding, with the mark's place given. An unread symbol is half wrong."""
-        with track.spooled(decode.probe(file)) as sound:
+        with waveform.spooled(decode.probe(file)) as sound:
             read = reading.read(sound, 0, 0, Lattice.of(self.key), scheme.choose).correlations
         return float(50 - 50 * np.mean(np.sign(read) * symbols(self.key, "wavelet", PAYLOAD)))
 
@@ -142,7 +142,7 @@ def cheapest(source: Path, tilts: Floats, succeeds: Callable[[Path], bool]) -> d
     packets.cells(impulses)[:] = tilts[..., None] * [0.5, -0.5]
     for effort in 1.5 * EFFORTS:  # beyond 1, since neighbouring cells dilute each other's gains
         change = packets.synthesise(coefficients * np.expm1(effort * packets.smoothed(impulses)))
-        soundfile.write(target, samples + change, track.RATE, "FLOAT")
+        soundfile.write(target, samples + change, waveform.RATE, "FLOAT")
         if succeeds(target):
             return audio_quality(source, target)
     return None

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dyetrace.process import limit_threads
+from dyetrace.core.process import limit_threads
 
 limit_threads()
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew

@@ -18,7 +18,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dyetrace.cli import app
-from dyetrace.services import keys
+from dyetrace.services.admin import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from dyetrace.store.tables import Scope

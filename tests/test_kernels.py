@@ -1,7 +1,7 @@
 import numba
 import pytest
 
-from dyetrace.kernels import compiled
+from dyetrace.core.kernels import compiled
 
 
 def test_a_loop_runs_where_its_code_cannot_be_cached(monkeypatch, tmp_path):

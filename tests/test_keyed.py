@@ -2,7 +2,7 @@
 
 import hashlib
 
-from dyetrace import keyed
+from dyetrace.core import keyed
 
 KEY = bytes(range(32))
 

@@ -11,8 +11,8 @@ import soundfile
 from PIL import Image
 
 from dyetrace import marking
-from dyetrace.arrays import Bytes, Floats
-from dyetrace.codes.spelling import parse
+from dyetrace.codes.payload.spelling import parse
+from dyetrace.core.arrays import Bytes, Floats
 from dyetrace.errors import UnusableInputError
 from dyetrace.marking import Marked
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyetrace import formats, progress
-from dyetrace.codes.payload import Detection, symbols
+from dyetrace.codes.payload.detection import Detection, symbols
+from dyetrace.core import progress
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
-from dyetrace.marker import Host, Mark, Marker
-from dyetrace.medium import STRENGTHS, Trial
+from dyetrace.formats import names
+from dyetrace.interfaces.carrier import STRENGTHS, Trial
+from dyetrace.interfaces.marker import Host, Mark, Marker
 from dyetrace.registry import MARKERS, medium_of
 
 
@@ -58,7 +59,7 @@ def mark_file(
             f"The strength must be from {STRENGTHS[0]:g} to {STRENGTHS[1]:g}, where 1 is the usual."
         )
     marker, scheme, host = MARKERS[master.medium], master.scheme, master.host
-    format = formats.chosen(format, host.format, host.formats)
+    format = names.chosen(format, host.format, host.formats)
     trials = marker.schemes[scheme]
     if strength:  # whoever names a strength gets more only if the mark would not read at all
         trials = [

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dyetrace.audio import assembling, delivering
-from dyetrace.audio.copies import AudioCopies
-from dyetrace.audio.exhibit import exhibit as exhibit_audio
-from dyetrace.audio.finder import AudioFinder
-from dyetrace.audio.marks import AudioMarker
-from dyetrace.audio.spread import Spread
-from dyetrace.audio.wavelet import Wavelet
+from dyetrace.audio.blind.marker import AudioMarker
+from dyetrace.audio.blind.spread import Spread
+from dyetrace.audio.blind.wavelet import Wavelet
+from dyetrace.audio.carrier import assembling, streaming
+from dyetrace.audio.comparison import exhibit as exhibit_audio
+from dyetrace.audio.identify.finder import AudioFinder
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.errors import UnsupportedMediaError
-from dyetrace.exhibitor import Exhibitor
-from dyetrace.finder import Finder
-from dyetrace.image.copies import ImageCopies
-from dyetrace.image.exhibit import exhibit as exhibit_image
-from dyetrace.image.finder import ImageFinder
-from dyetrace.image.marks.marker import ImageMarker
-from dyetrace.marker import Marker
-from dyetrace.medium import Carrier, Medium, Survey
+from dyetrace.image.blind.marker import ImageMarker
+from dyetrace.image.comparison import exhibit as exhibit_image
+from dyetrace.image.identify.finder import ImageFinder
+from dyetrace.image.plugin import ImageCopies
+from dyetrace.interfaces.carrier import Carrier, Medium, Survey
+from dyetrace.interfaces.comparison import Exhibitor
+from dyetrace.interfaces.finder import Finder
+from dyetrace.interfaces.marker import Marker
 from dyetrace.text.bare import BareCodes
-from dyetrace.text.copies import TextCopies
-from dyetrace.text.exhibit import exhibit as exhibit_text
-from dyetrace.text.finder import TextFinder
+from dyetrace.text.comparison import exhibit as exhibit_text
+from dyetrace.text.identify.finder import TextFinder
+from dyetrace.text.plugin import TextCopies
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ MARKERS: dict[str, Marker] = {
 }
 EXHIBITORS: dict[str, Exhibitor] = {"audio": exhibit_audio, "image": exhibit_image, "text": exhibit_text}
 ASSEMBLERS = {"audio": Assembler(partial(AudioCopies().survey, assembled=True), assembling.prepare)}
-GROUNDWORKERS = {"audio": delivering.lay_groundwork}
-STREAMERS = {"audio": delivering.stream}
+GROUNDWORKERS = {"audio": streaming.lay_groundwork}
+STREAMERS = {"audio": streaming.stream}
 
 
 def medium_of(file: Path) -> Medium:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from dyetrace.limits import Limits
+from dyetrace.core.limits import Limits
 
 DAY_SECONDS = 24 * 3600
 SHORTEST_SECRET = 16

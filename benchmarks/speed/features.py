@@ -10,7 +10,7 @@ from benchmarks.speed import inputs, peers
 from benchmarks.speed.interfaces import CommandLine, Http, Interface, Library
 from benchmarks.speed.meter import Cost
 from benchmarks.speed.table import Table
-from dyetrace.cli.desk import Desk
+from dyetrace.cli.local_client import Desk
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 

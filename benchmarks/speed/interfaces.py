@@ -13,8 +13,9 @@ from benchmarks.service import DYETRACE, Resource, Service
 from benchmarks.speed import meter
 from benchmarks.speed.meter import Cost
 from dyetrace import library
-from dyetrace.cli.desk import Desk
-from dyetrace.services import copies, traces
+from dyetrace.cli.local_client import Desk
+from dyetrace.services.delivery import copies
+from dyetrace.services.traces import traces
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.service import DYETRACE, Resource, Service, started
 from benchmarks.speed import meter, peers
 from benchmarks.speed.interfaces import Http
-from dyetrace.media.audio import decode, encode
+from dyetrace.formats.audio import decode, encode
 
 BULK = 10_000
 BULK_TABLES = ("recipients", "copies", "log")

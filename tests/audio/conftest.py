@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import RATE, compose
-from dyetrace.codes import tardos
-from dyetrace.medium import Carrier
+from dyetrace.codes.tardos import code
+from dyetrace.interfaces.carrier import Carrier
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Studio:
 @pytest.fixture
 def studio(tmp_path):
     rng = np.random.default_rng(1)
-    biases = tardos.draw_biases(1024, rng.bytes)
+    biases = code.draw_biases(1024, rng.bytes)
     return Studio(tmp_path, Carrier(rng.bytes(32), biases), *(rng.random((2, 1024)) < biases))
 
 

@@ -4,8 +4,8 @@ from unittest import mock
 
 import numpy as np
 
-from dyetrace.audio import refusals
-from dyetrace.media.audio import decode, encode
+from dyetrace.audio.common import refusals
+from dyetrace.formats.audio import decode, encode
 from dyetrace.registry import MARKERS
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 import soxr
 
-from dyetrace.audio import assembling
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.carrier import assembling
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import RATE
-from dyetrace.codes import accuse, tardos
+from dyetrace.codes.tardos import accuse, code
 from dyetrace.errors import DyetraceError, UnusableInputError
-from dyetrace.media import assembly
-from dyetrace.media.assembly import Assembly
-from dyetrace.media.audio import aac, decode, encode
-from dyetrace.media.audio.metadata import labels
-from dyetrace.media.audio.metadata.sieve import Sieve
+from dyetrace.formats import assembly
+from dyetrace.formats.assembly import Assembly
+from dyetrace.formats.audio import aac, decode, encode
+from dyetrace.formats.audio.metadata import labels
+from dyetrace.formats.audio.metadata.filtering import Sieve
 from tests.audio.files import converted, decoded
 
 
@@ -56,7 +56,7 @@ def test_a_download_keeps_length_and_labels_and_is_what_render_gives(studio, sam
 
 def test_ten_seconds_at_48_kilobits_name_one_buyer_of_many(studio, samples):
     master = studio.save("master", soxr.resample(samples[:, 0], RATE, 22_050), 22_050)
-    ledger = tardos.draw_codewords(studio.carrier.biases, 2000, np.random.default_rng(0).bytes)
+    ledger = code.draw_codewords(studio.carrier.biases, 2000, np.random.default_rng(0).bytes)
     copy = decode.probe(download(studio, prepared(studio, master), np.unpackbits(ledger[77]).astype(bool)))
     encode.write(decode.blocks(copy), copy, studio.folder / "leak", "mp3", bit_rate=48_000)
     symbols = studio.read(master, studio.folder / "leak").symbols

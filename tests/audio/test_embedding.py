@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from dyetrace.audio import cells
-from dyetrace.audio.embedding import embed
+from dyetrace.audio.carrier import cells
+from dyetrace.audio.carrier.embedding import embed
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import UnusableInputError
-from dyetrace.medium import Carrier
+from dyetrace.interfaces.carrier import Carrier
 
 
 @pytest.mark.parametrize("block_samples", [997, 50_000])

@@ -7,14 +7,16 @@ import soundfile
 import soxr
 from scipy import signal
 
-from dyetrace.audio import fingerprint, hints, peaks, reader, search
-from dyetrace.audio.finder import AudioFinder
+from dyetrace.audio.align import search
+from dyetrace.audio.carrier import hints, reader
+from dyetrace.audio.identify import fingerprint, peaks
+from dyetrace.audio.identify.finder import AudioFinder
 from dyetrace.audio.synthetic import FILLER_RATE as RATE
 from dyetrace.audio.synthetic import compose, filler
-from dyetrace.claims import HeldIndex
 from dyetrace.errors import UnsupportedMediaError
-from dyetrace.finder import Content
-from dyetrace.media.audio import decode
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 
 FINDER = AudioFinder()

@@ -5,12 +5,12 @@ import soundfile
 import soxr
 from PIL import Image
 
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.audio import census, decode, plain
-from dyetrace.media.audio.compress import Setting
-from dyetrace.media.audio.formats import ENCODINGS
+from dyetrace.formats.audio import decode, packet_statistics, plain
+from dyetrace.formats.audio.compress import Setting
+from dyetrace.formats.audio.formats import ENCODINGS
 from tests.audio.files import converted, decoded
 
 AUDIO = AudioCopies()
@@ -112,7 +112,9 @@ def test_a_variable_bit_rate_stays_variable_at_the_same_average(studio, samples,
     source, master = decode.probe(studio.save("source", gapped, RATE // 2)), studio.folder / "master"
     container = ENCODINGS[format].container
     plain.write(decode.blocks(source), source, master, container, Setting(codec, 48_000, options))
-    before, after = (census.taken(file, container) for file in (master, studio.render(master, format)))
+    before, after = (
+        packet_statistics.taken(file, container) for file in (master, studio.render(master, format))
+    )
     assert decode.probe(studio.folder / f"copy-{format}").codec == codec
     assert decoded(studio.folder / f"copy-{format}").shape == decoded(master).shape
     assert not after.is_constant

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dyetrace.audio import fourier
+from dyetrace.audio.common import fourier
 
 
 def noise(*shape):

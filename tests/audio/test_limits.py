@@ -2,11 +2,11 @@ import av
 import numpy as np
 import pytest
 
-from dyetrace import limits
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.plugin import AudioCopies
+from dyetrace.core import limits
+from dyetrace.core.limits import Limits
 from dyetrace.errors import TooLargeError, UnusableInputError
-from dyetrace.limits import Limits
-from dyetrace.media.audio import decode, encode
+from dyetrace.formats.audio import decode, encode
 
 RATE = 8000
 

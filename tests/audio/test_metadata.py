@@ -14,12 +14,12 @@ import soundfile
 from mutagen import apev2, flac, id3, mp4
 from PIL import Image
 
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.errors import DyetraceError
-from dyetrace.media.audio import census, containers, decode, encode, notes, uncompressed
-from dyetrace.media.audio.formats import native_format
-from dyetrace.media.audio.metadata import chunks, labels
-from dyetrace.media.audio.metadata.sieve import Sieve
+from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics, uncompressed
+from dyetrace.formats.audio.formats import native_format
+from dyetrace.formats.audio.metadata import chunks, labels
+from dyetrace.formats.audio.metadata.filtering import Sieve
 
 RATE = 16_000
 FORMATS = list(AudioCopies.formats)
@@ -175,7 +175,7 @@ def test_apples_gapless_tag_points_to_the_same_sound_in_the_copy(album):
     tags.add(id3.COMM(encoding=1, lang="eng", desc="iTunSMPB", text=fields.format(528, 0)))
     tags.save(master)
     copy = rewritten(master)
-    coded = 576 * census.taken(copy, "mp3").packets
+    coded = 576 * packet_statistics.taken(copy, "mp3").packets
     assert id3.ID3(copy)["COMM:iTunSMPB:eng"] == fields.format(528 + 1105, coded - 528 - 1105 - 0x3000)
 
 
@@ -188,7 +188,7 @@ def test_an_audiobook_stays_one_and_plays_while_it_arrives(album):
 @pytest.mark.parametrize(("format", "word"), [("wav", b"RF64"), ("alac", b"co64")])
 def test_a_file_beyond_4_gb_takes_wider_offsets(album, monkeypatch, format, word):
     monkeypatch.setattr(uncompressed, "LARGEST_BYTES", 1000)
-    monkeypatch.setattr("dyetrace.media.audio.metadata.mp4.LARGEST_NARROW_BYTES", 1000)
+    monkeypatch.setattr("dyetrace.formats.audio.metadata.mp4.LARGEST_NARROW_BYTES", 1000)
     copy = rewritten(album, format)
     assert word in copy.read_bytes()[:2000]
     np.testing.assert_allclose(next(decode.blocks(decode.probe(copy)))[0], NOISE / 2, atol=1e-4)

@@ -6,8 +6,9 @@ import soundfile
 import soxr
 from scipy import signal
 
-from dyetrace.audio import reader, search
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio.align import search
+from dyetrace.audio.carrier import reader
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import RATE, compose
 
 

@@ -9,19 +9,20 @@ import soundfile
 import soxr
 from scipy import fft, linalg, signal
 
-from dyetrace.audio import leak, track
-from dyetrace.audio.marks import OPENING_SECONDS, AudioMarker
-from dyetrace.audio.spread import Spread, carrier, embedding, ica, lpc, ripples
-from dyetrace.audio.spread.masking import Masking
+from dyetrace.audio import leak
+from dyetrace.audio.blind.marker import OPENING_SECONDS, AudioMarker
+from dyetrace.audio.blind.spread import Spread, carrier, embedding, ica, lpc, ripples
+from dyetrace.audio.blind.spread.masking import Masking
+from dyetrace.audio.common import waveform
 from dyetrace.audio.synthetic import RATE as SONG_RATE
-from dyetrace.codes.payload import Detection, symbols
-from dyetrace.finder import Content
-from dyetrace.marker import Mark
+from dyetrace.codes.payload.detection import Detection, symbols
+from dyetrace.interfaces.finder import Content
+from dyetrace.interfaces.marker import Mark
 from tests.audio.files import embed_unchecked
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a key", b"64 bits!", b"128 bits, twice!"
 MARKER = AudioMarker({"spread": Spread()})
-RATE = track.RATE
+RATE = waveform.RATE
 
 
 def mark_of(payload=PAYLOAD, strength=1.0):

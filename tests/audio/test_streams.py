@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from dyetrace.audio import halving
-from dyetrace.audio.batches import Tape
-from dyetrace.media.audio import pcm
+from dyetrace.audio.common import halving
+from dyetrace.audio.common.batches import Tape
+from dyetrace.formats.audio import pcm
 
 
 def test_a_tape_gives_any_span_with_zeros_beyond_its_ends():

@@ -9,21 +9,21 @@ import soundfile
 import soxr
 from scipy import signal
 
-from dyetrace.audio import track
-from dyetrace.audio.marks import AudioMarker
-from dyetrace.audio.spread import speed
+from dyetrace.audio.blind.marker import AudioMarker
+from dyetrace.audio.blind.spread import speed
+from dyetrace.audio.blind.wavelet import Wavelet, frames, kfcm, packets
+from dyetrace.audio.common import waveform
 from dyetrace.audio.synthetic import RATE
-from dyetrace.audio.wavelet import Wavelet, frames, kfcm, packets
-from dyetrace.codes.payload import Detection, symbols
-from dyetrace.marker import Mark
-from dyetrace.media.audio import decode
+from dyetrace.codes.payload.detection import Detection, symbols
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.marker import Mark
 from dyetrace.registry import MARKERS
 from tests.audio.files import embed_unchecked
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a key", b"64 bits!", b"128 bits, twice!"
 MARKER = AudioMarker({"wavelet": Wavelet()})
 STRONGEST = Wavelet().trials[-1].strength
-LOW_RATE = track.RATE
+LOW_RATE = waveform.RATE
 
 
 def noise(*shape, seed=0):
@@ -176,7 +176,7 @@ def test_each_marked_stretch_in_other_sound_is_found_and_placed(bench, marked):
 
 
 def test_a_long_file_is_marked_throughout_in_bounded_memory(bench, monkeypatch):
-    monkeypatch.setattr(track, "HELD_BYTES", 2**20)
+    monkeypatch.setattr(waveform, "HELD_BYTES", 2**20)
 
     def peak_bytes(seconds):
         master = bench.save(noise(seconds * 8000), 8000)
@@ -253,5 +253,5 @@ def test_a_marked_copy_holds_both(bench, studio, song):
 
 
 def test_unmarked_sound_seldom_costs_a_decoding(bench):
-    with track.spooled(decode.probe(bench.save(noise(30 * LOW_RATE), LOW_RATE))) as sound:
+    with waveform.spooled(decode.probe(bench.save(noise(30 * LOW_RATE), LOW_RATE))) as sound:
         assert sum(len(list(Wavelet().stretches(sound, bytes([key])))) for key in range(20)) <= 3

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks.simulation import ATTACKS, simulate
-from dyetrace.codes.decoding import Decoder, Verdict
-from dyetrace.codes.likelihood import log_likelihood, log_naming_gains, naming_ratios
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.codes.strategies import hypotheses
+from dyetrace.codes.tardos.decoding import Decoder, Verdict
+from dyetrace.codes.tardos.likelihood import log_likelihood, log_naming_gains, naming_ratios
+from dyetrace.codes.tardos.strategies import hypotheses
 
 
 @pytest.fixture

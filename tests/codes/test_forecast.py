@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.simulation import simulate
-from dyetrace.codes.decoding import Decoder
-from dyetrace.codes.forecast import Channel, information
-from dyetrace.codes.tardos import biases_at
+from dyetrace.codes.tardos.code import biases_at
+from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.codes.tardos.forecast import Channel, information
 
 
 def test_a_clean_symbol_tells_all_of_its_entropy_and_a_faint_one_half_its_power():

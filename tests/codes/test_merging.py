@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from dyetrace.codes.merging import merged
-from dyetrace.codes.pooling import Part, pool
-from dyetrace.codes.scores import symmetric_weights
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.codes.tardos import draw_biases, draw_codewords, unpack_codeword
+from dyetrace.codes.tardos.code import draw_biases, draw_codewords, unpack_codeword
+from dyetrace.codes.tardos.pooling import Part, pool
+from dyetrace.codes.tardos.scores import symmetric_weights
 
 LENGTH = 4096
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from dyetrace.codes import payload
-from dyetrace.codes.payload import SYMBOLS, Detection
+from dyetrace.codes.payload.detection import LIST_SIZE, MOST_GUESSES, SYMBOLS, Detection, symbols
 
 KEY = b"k" * 32
 SHORT, LONG = bytes(range(8)), bytes(range(100, 116))
@@ -20,20 +19,20 @@ def read(correlations, key=KEY, scheme="spread"):
 
 @pytest.mark.parametrize(("sent", "clarity"), [(SHORT, 14.5), (LONG, 19), (bytes(8), 14.5)])
 def test_a_payload_reads_through_noise_without_its_length(sent, clarity):
-    results = [read(heard(payload.symbols(KEY, "spread", sent), clarity, seed)) for seed in range(20)]
+    results = [read(heard(symbols(KEY, "spread", sent), clarity, seed)) for seed in range(20)]
     assert results.count({sent}) >= 17
     assert set.union(*results) == {sent}
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
 def test_a_payload_reads_at_any_scale_with_most_symbols_erased(scale):
-    correlations = heard(payload.symbols(KEY, "spread", SHORT), 100, 0) * scale
+    correlations = heard(symbols(KEY, "spread", SHORT), 100, 0) * scale
     correlations[220:] = 0
     assert read(correlations.astype(np.float32)) == {SHORT}
 
 
 def test_another_key_or_scheme_reads_nothing():
-    carried = payload.symbols(KEY, "spread", SHORT)
+    carried = symbols(KEY, "spread", SHORT)
     assert read(carried, key=b"j" * 32) == read(carried, scheme="wavelet") == set()
 
 
@@ -43,7 +42,7 @@ def test_a_flat_signal_is_no_payload(value):
 
 
 def test_both_payloads_of_a_file_that_was_marked_twice_are_read():
-    both = payload.symbols(KEY, "spread", SHORT) + payload.symbols(KEY, "spread", LONG)
+    both = symbols(KEY, "spread", SHORT) + symbols(KEY, "spread", LONG)
     assert read(heard(both, 60, 0)) == {SHORT, LONG}
 
 
@@ -51,10 +50,10 @@ def test_the_bound_counts_every_entry_of_every_list():
     detection = Detection(KEY)
     for seed in range(3):
         assert detection.attempt("spread", heard(np.zeros(SYMBOLS), 0, seed), {}) is None
-    assert detection.false_positive_bound == 3 * 2 * payload.LIST_SIZE / 2**40
+    assert detection.false_positive_bound == 3 * 2 * LIST_SIZE / 2**40
 
 
 def test_a_detection_stops_guessing_before_its_bound_passes_one_in_a_million():
-    detection = Detection(KEY, guesses=payload.MOST_GUESSES)
-    assert detection.attempt("spread", payload.symbols(KEY, "spread", SHORT), {}) is None
+    detection = Detection(KEY, guesses=MOST_GUESSES)
+    assert detection.attempt("spread", symbols(KEY, "spread", SHORT), {}) is None
     assert detection.false_positive_bound < 1e-6

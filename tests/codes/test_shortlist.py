@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dyetrace.codes.shortlist import shortlist
-from dyetrace.codes.tardos import draw_biases, draw_codewords
+from dyetrace.codes.tardos.code import draw_biases, draw_codewords
+from dyetrace.codes.tardos.shortlist import shortlist
 
 
 @pytest.mark.parametrize("batches", [1, 7, 300])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from dyetrace.codes.significance import tail
+from dyetrace.codes.tardos.significance import tail
 
 positions = st.tuples(st.integers(-4, 4), st.floats(0.01, 0.99), st.booleans())
 

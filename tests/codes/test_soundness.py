@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.simulation import simulate
-from dyetrace.codes import accuse, joint, strategies, wfinger
-from dyetrace.codes.decoding import Decoder
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.codes.tardos import accuse, joint, strategies, wfinger
+from dyetrace.codes.tardos.decoding import Decoder
 
 LOOSE_BOUND = 0.01
 LEAKS = (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dyetrace.codes.tardos import (
+from dyetrace.codes.tardos.code import (
     CUTOFF,
     draw_biases,
     draw_codewords,

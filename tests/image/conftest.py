@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dyetrace.codes import tardos
-from dyetrace.image.copies import ImageCopies
+from dyetrace.codes.tardos import code
+from dyetrace.formats.image.reading import read_master
+from dyetrace.formats.image.writing import notes_on, write_marked
+from dyetrace.image.plugin import ImageCopies
 from dyetrace.image.synthetic import paint
-from dyetrace.media.image.reading import read_master
-from dyetrace.media.image.writing import notes_on, write_marked
-from dyetrace.medium import Carrier
+from dyetrace.interfaces.carrier import Carrier
 from tests.image.files import encoded
 
 SIZE = (384, 288)
@@ -25,7 +25,7 @@ class Asset:
     def __post_init__(self):
         self.survey = ImageCopies().survey(self.master)
         rng = np.random.default_rng(7)
-        self.carrier = Carrier(rng.bytes(32), tardos.draw_biases(self.survey.code_length, rng.bytes))
+        self.carrier = Carrier(rng.bytes(32), code.draw_biases(self.survey.code_length, rng.bytes))
         self.codeword = rng.random(self.survey.code_length) < self.carrier.biases
 
     def copy(self, format=None, codeword=None):

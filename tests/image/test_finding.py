@@ -9,12 +9,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from benchmarks.filler_pictures import flat_art, page, product, scene, sky
-from dyetrace.claims import HeldIndex
-from dyetrace.codes import tardos
-from dyetrace.finder import Content, Hits
-from dyetrace.image.copies import ImageCopies
-from dyetrace.image.finder import ImageFinder
-from dyetrace.medium import Carrier
+from dyetrace.codes.tardos import code
+from dyetrace.image.identify.finder import ImageFinder
+from dyetrace.image.plugin import ImageCopies
+from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.finder import Content, Hits
 from dyetrace.registry import MARKERS
 
 SIZE = (320, 240)
@@ -66,7 +66,7 @@ class Catalogue:
         self.carriers, self.codewords = {}, {}
         for name, picture in PICTURES.items():
             picture.save(self.folder / name, "png")
-            biases = tardos.draw_biases(1024, rng.bytes)
+            biases = code.draw_biases(1024, rng.bytes)
             self.carriers[name], self.codewords[name] = (
                 Carrier(rng.bytes(32), biases),
                 rng.random(1024) < biases,
@@ -237,7 +237,7 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
     rng = np.random.default_rng(0)
     pages = [scene(rng, (512, 384)) for _ in range(3)]
     pages[0].save(master := tmp_path / "master.tiff", save_all=True, append_images=pages[1:2])
-    carrier = Carrier(b"key", tardos.draw_biases(1024, rng.bytes))
+    carrier = Carrier(b"key", code.draw_biases(1024, rng.bytes))
     codeword = rng.random(1024) < carrier.biases
     ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "tiff")
     with Image.open(tmp_path / "copy") as copy:
@@ -256,7 +256,7 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
 def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path):
     rng = np.random.default_rng(1)
     scene(rng, (512, 384)).save(master := tmp_path / "master.png")
-    carrier = Carrier(b"key", tardos.draw_biases(1024, rng.bytes))
+    carrier = Carrier(b"key", code.draw_biases(1024, rng.bytes))
     codeword = rng.random(1024) < carrier.biases
     ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "png")
     crop, framed = (

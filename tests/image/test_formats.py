@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.media.image.reading import format_of, read_master
+from dyetrace.formats.image.reading import format_of, read_master
 from tests.image.files import PROFILE, decoded, ten_bits
 
 NAMING_CLARITY = 15

@@ -9,7 +9,7 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps, ImageSequence
 
-from dyetrace.media.image.reading import read_leak, read_master
+from dyetrace.formats.image.reading import read_leak, read_master
 from tests.image.files import PROFILE, decoded, encoded, png, ten_bits, tiff
 
 RNG_SEED = 5

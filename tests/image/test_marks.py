@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from dyetrace.codes.payload import Detection, symbols
+from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.errors import UnusableInputError
-from dyetrace.image.marks import search
-from dyetrace.image.marks.marker import SCHEMES, ImageMarker
-from dyetrace.image.marks.pilot import Pilot
+from dyetrace.image.blind import search
+from dyetrace.image.blind.marker import SCHEMES, ImageMarker
+from dyetrace.image.blind.pilot import Pilot
 from dyetrace.image.synthetic import paint
-from dyetrace.marker import Mark
+from dyetrace.interfaces.marker import Mark
 from dyetrace.marking import Master, detect_file, mark_file
 
 KEY, PAYLOAD, LONG_PAYLOAD = b"a workspace's key", bytes.fromhex("0123456789abcdef"), bytes(range(16))

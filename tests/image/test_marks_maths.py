@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize
 
-from dyetrace.image.marks import frhfm
-from dyetrace.image.marks.beta_exponential import BetaExponential, Forecast
-from dyetrace.image.marks.embedding import against_host
-from dyetrace.image.marks.pilot import FREQUENCIES, SYMMETRIES, Pilot, summed
-from dyetrace.image.marks.tile import TILE_PIXELS, dealt
-from dyetrace.image.marks.whitening import NEIGHBOURS, _score
+from dyetrace.image.blind import frhfm
+from dyetrace.image.blind.beta_exponential import BetaExponential, Forecast
+from dyetrace.image.blind.embedding import against_host
+from dyetrace.image.blind.pilot import FREQUENCIES, SYMMETRIES, Pilot, summed
+from dyetrace.image.blind.tile import TILE_PIXELS, dealt
+from dyetrace.image.blind.whitening import NEIGHBOURS, _score
 
 ORDERS = np.array([(n, m) for n in range(7) for m in range(-3, 7)])
 LAWS = [BetaExponential(3.0, 0.6, 2.0), BetaExponential(0.6, 2.0, 0.1), BetaExponential(2.0, 8.0, 0.3)]

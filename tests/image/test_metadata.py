@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageOps, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from dyetrace.media.image.reading import read_leak, read_master
+from dyetrace.formats.image.reading import read_leak, read_master
 from tests.image.files import PROFILE, decoded, encoded, resource, with_chunks, with_segments, xmp
 
 FORMATS = ["jpeg", "png", "webp", "avif", "heic", "tiff"]

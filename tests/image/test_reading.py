@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from dyetrace.image import cells, geometry
-from dyetrace.image.copies import ImageCopies
-from dyetrace.image.resampling import reduced
+from dyetrace.image.carrier import cells
+from dyetrace.image.common import geometry
+from dyetrace.image.common.resampling import reduced
+from dyetrace.image.plugin import ImageCopies
 from dyetrace.image.synthetic import paint
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from dyetrace import limits
+from dyetrace.core import limits
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.image.copies import ImageCopies
-from dyetrace.media.image import decoding
-from dyetrace.media.image.formats import avif, webp
-from dyetrace.media.image.reading import read_leak, read_master
+from dyetrace.formats.image import decoding
+from dyetrace.formats.image.codecs import avif, webp
+from dyetrace.formats.image.reading import read_leak, read_master
+from dyetrace.image.plugin import ImageCopies
 from tests.image.files import chunk, encoded, with_chunks, xmp
 
 FORMATS = list(ImageCopies.formats)

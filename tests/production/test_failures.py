@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from dyetrace.services.leases import MAX_ATTEMPTS
+from dyetrace.services.jobs.leases import MAX_ATTEMPTS
 from dyetrace.settings import Settings
 from dyetrace.store.bucket import BucketBlobs
 from tests.servers import children_at_work, eventually, free_port, refusal

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from dyetrace.services import keys
+from dyetrace.services.admin import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from tests.servers import program, serving

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from dyetrace.services import audit
+from dyetrace.services.admin import audit
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from tests.servers import accused, created, names, refusal

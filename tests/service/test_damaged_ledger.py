@@ -5,8 +5,12 @@ from io import BytesIO
 import pytest
 from sqlalchemy import delete, update
 
-from dyetrace.services import access, assets, audit, copies, traces
-from dyetrace.services.work.run import run_job
+from dyetrace.services import access
+from dyetrace.services.admin import audit
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies
+from dyetrace.services.jobs.run import run_job
+from dyetrace.services.traces import traces
 from dyetrace.store.tables import Copy, Recipient, Registration, Trace
 from tests.servers import names
 

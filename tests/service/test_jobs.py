@@ -11,10 +11,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from dyetrace import progress
+from dyetrace.core import progress
 from dyetrace.errors import DyetraceError
-from dyetrace.services import access, assets, audit, copies, deliveries, files, jobs, leases
-from dyetrace.services.work import bench, run
+from dyetrace.services import access, files
+from dyetrace.services.admin import audit
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies, deliveries
+from dyetrace.services.jobs import context, jobs, leases, run
 from dyetrace.store.tables import Asset, File, Job, Kind, now
 from tests.servers import eventually
 
@@ -149,9 +152,9 @@ def test_progress_is_shown_and_a_cancelled_job_stops_and_keeps_nothing(
 
 
 def test_long_jobs_leave_one_worker_of_a_pool_to_the_short_ones(store, caller, monkeypatch):
-    monkeypatch.setattr(bench, "is_lengthy", lambda file: file.stat().st_size == 99)
+    monkeypatch.setattr(context, "is_lengthy", lambda file: file.stat().st_size == 99)
     first, second, short = (assets.submit_bare_code(store, caller, length) for length in (99, 99, 8))
-    bench.Bench(store, busy := leases.claim(store, first.job_id), None, print).take_long_place()
+    context.Bench(store, busy := leases.claim(store, first.job_id), None, print).take_long_place()
 
     def after_a_try(asset):
         run.run_job(store, asset.job_id)

@@ -11,14 +11,17 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select, update
 
-from dyetrace.audio import overview
+from dyetrace.audio.carrier import overview
 from dyetrace.audio.synthetic import compose
 from dyetrace.cli.batch import save
-from dyetrace.cli.desk import Desk
+from dyetrace.cli.local_client import Desk
 from dyetrace.errors import GoneError
-from dyetrace.services import assets, audit, copies, deliveries, files, leases, news, pieces
-from dyetrace.services.work import render
-from dyetrace.services.work.run import run_job
+from dyetrace.services import files
+from dyetrace.services.admin import audit
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies, deliveries, pieces, tasks
+from dyetrace.services.jobs import events, leases
+from dyetrace.services.jobs.run import run_job
 from dyetrace.store.tables import File, Render, Role, now
 
 
@@ -40,14 +43,14 @@ def ask(store, caller, asset):
 def whole(store, ask, monkeypatch):
     """The copy as it is when made whole and without groundwork. From then on it is made in pieces."""
     with monkeypatch.context() as patched:
-        patched.setattr(render, "with_groundwork", lambda bench, asset, source: source)
+        patched.setattr(tasks, "with_groundwork", lambda bench, asset, source: source)
         waiting = ask()
         run_job(store, waiting.job_id)
     content = b"".join(ask().whole())
     with store.database.writing() as session:
         files.release(session, File.job_id == waiting.job_id)
     for name in ("LARGEST_WHOLE_BYTES", "FIRST_PIECE_BYTES", "PIECE_BYTES"):
-        monkeypatch.setattr(render, name, len(content) // 5)
+        monkeypatch.setattr(tasks, name, len(content) // 5)
     return content
 
 
@@ -62,7 +65,7 @@ def test_the_first_bytes_go_out_before_the_rest_is_made(store, ask, whole):
     def announce(job_id):
         begun.set()
         go_on.wait(60)
-        news.arrived(job_id)
+        events.arrived(job_id)
 
     with ThreadPoolExecutor() as pool:
         pool.submit(run_job, store, job_id, announce)
@@ -107,14 +110,14 @@ def test_a_piece_that_was_cut_short_is_reported_and_never_saved(store, ask, whol
 
 
 def test_a_download_breaks_off_when_its_render_fails_and_the_next_is_whole(store, ask, whole, monkeypatch):
-    unbroken = render._pieces
+    unbroken = tasks._pieces
 
     def breaking(*arguments):
         yield from islice(unbroken(*arguments), 1)
         raise RuntimeError
 
     with monkeypatch.context() as patched:
-        patched.setattr(render, "_pieces", breaking)
+        patched.setattr(tasks, "_pieces", breaking)
         run_job(store, job_id := ask().job_id)
         delivery = ask()
         for _ in range(leases.MAX_ATTEMPTS):
@@ -175,7 +178,7 @@ def test_a_large_copy_arrives_whole_and_resumes_over_http(client, tmp_path):
     (copy,) = client.issue(asset, ["ana"])
     tail = client.get(copy["file_url"], headers={"Range": "bytes=3000000-"})
     everything = client.get(copy["file_url"])
-    assert len(everything.content) == (tmp_path / "song").stat().st_size > render.LARGEST_WHOLE_BYTES
+    assert len(everything.content) == (tmp_path / "song").stat().st_size > tasks.LARGEST_WHOLE_BYTES
     assert (tail.status_code, tail.content) == (206, everything.content[3_000_000:])
     assert tail.headers["etag"] == everything.headers["etag"]
     assert client.trace(asset, everything.content[:2_000_000])["accused"][0]["copy_id"] == copy["id"]

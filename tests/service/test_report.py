@@ -12,20 +12,23 @@ import soundfile
 from PIL import Image, ImageColor
 from pypdf import PdfReader
 
-from dyetrace.audio import exhibit as audio_exhibit
-from dyetrace.audio.copies import AudioCopies
+from dyetrace.audio import comparison as audio_exhibit
+from dyetrace.audio.plugin import AudioCopies
 from dyetrace.audio.synthetic import compose
-from dyetrace.cli.desk import Desk
-from dyetrace.codes.decoding import Decoder
+from dyetrace.cli.local_client import Desk
+from dyetrace.codes.tardos.decoding import Decoder
 from dyetrace.evidence.report.document import odds
 from dyetrace.evidence.report.lettering import legible
 from dyetrace.evidence.signing import fingerprint, sealed_by
-from dyetrace.exhibitor import MATCHED, WIDTH_PIXELS, Issued
-from dyetrace.media.audio import decode
-from dyetrace.medium import Carrier
-from dyetrace.services import assets, copies, links, recipients, traces
-from dyetrace.services.exports import Form
-from dyetrace.services.work.exhibiting import MOST_EXHIBITS
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.comparison import MATCHED, WIDTH_PIXELS, Issued
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies, links
+from dyetrace.services.exports.exhibiting import MOST_EXHIBITS
+from dyetrace.services.exports.exports import Form
+from dyetrace.services.people import recipients
+from dyetrace.services.traces import traces
 from dyetrace.store import log
 from dyetrace.store.tables import Copy
 from dyetrace.text.synthetic import write

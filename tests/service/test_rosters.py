@@ -3,7 +3,7 @@
 import pytest
 
 from dyetrace.errors import FaultyRowsError, UnusableInputError
-from dyetrace.services import rosters
+from dyetrace.services.people import rosters
 
 CLEAN = 'name,email\n"Brontë, Zoë",zoe@example.com\nBen,ben@example.com\n'
 SEMICOLONS = "name;email\r\nBrontë, Zoë;zoe@example.com\r\nBen;ben@example.com\r\n"

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.medium import Extent, Format, Reading, Sample, Survey, Trial
+from dyetrace.interfaces.carrier import Extent, Format, Reading, Sample, Survey, Trial
 from dyetrace.registry import MEDIA
-from dyetrace.services import access, assets, copies, deliveries
-from dyetrace.services.forecasts import forecast, trial_record
-from dyetrace.services.work.run import run_job
+from dyetrace.services import access
+from dyetrace.services.assets import assets
+from dyetrace.services.assets.forecasts import forecast, trial_record
+from dyetrace.services.delivery import copies, deliveries
+from dyetrace.services.jobs.run import run_job
 from dyetrace.store.tables import Asset, Render
 from dyetrace.text.bare import BareCodes
 

@@ -9,8 +9,11 @@ from sqlalchemy import delete, insert, select, update
 
 from dyetrace.errors import GoneError, SetupError
 from dyetrace.image.synthetic import paint
-from dyetrace.services import access, assets, audit, files, marks
-from dyetrace.services.work.run import run_job
+from dyetrace.services import access, files
+from dyetrace.services.admin import audit
+from dyetrace.services.assets import assets
+from dyetrace.services.jobs.run import run_job
+from dyetrace.services.marks import marks
 from dyetrace.store.tables import File, Job, Kind, Mark, Role, WrappedKey, now
 from dyetrace.text.synthetic import write
 from tests.servers import on_the_spot

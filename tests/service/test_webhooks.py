@@ -10,7 +10,7 @@ import pytest
 import standardwebhooks
 
 from dyetrace.errors import UnavailableError, UnusableInputError
-from dyetrace.services import outbound
+from dyetrace.services.jobs import outbound
 from tests.servers import created, eventually, refusal
 
 FIRST_ONLY = [ip_network("127.0.0.1/32")]

@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dyetrace.medium import Carrier
+from dyetrace.interfaces.carrier import Carrier
 from dyetrace.text import synthetic
-from dyetrace.text.copies import TextCopies
+from dyetrace.text.plugin import TextCopies
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import textwrap
 import numpy as np
 import pytest
 
-from dyetrace.claims import HeldIndex
 from dyetrace.errors import UnusableInputError
-from dyetrace.finder import Content
+from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.finder import Content
 from dyetrace.text import synthetic
-from dyetrace.text.finder import TextFinder
-from dyetrace.text.wear import mistyped
+from dyetrace.text.carrier.channel import mistyped
+from dyetrace.text.identify.finder import TextFinder
 
 FINDER = TextFinder()
 SIBLINGS = 20

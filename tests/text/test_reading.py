@@ -9,8 +9,8 @@ import pytest
 
 from dyetrace.codes.soft import CERTAIN_VARIANCE
 from dyetrace.errors import UnusableInputError
-from dyetrace.text.copies import TextCopies
-from dyetrace.text.wear import mistyped
+from dyetrace.text.carrier.channel import mistyped
+from dyetrace.text.plugin import TextCopies
 
 OPENING = "When the auditors came to the northern warehouse on that wet morning, they found "
 CLOSING = " standing behind the loading dock, and nobody could say who had ordered it or why."

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dyetrace.errors import TooLargeError, UnusableInputError
-from dyetrace.text.copies import MOST_MASTER_BYTES, TextCopies
-from dyetrace.text.template import MOST_SLOTS, parse
+from dyetrace.text.common.template import MOST_SLOTS, parse
+from dyetrace.text.plugin import MOST_MASTER_BYTES, TextCopies
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from redis import Redis, RedisError
 
-from dyetrace.services import news
+from dyetrace.services.jobs import events
 from dyetrace.settings import Settings
 
 CHANNEL = "dyetrace.news"
@@ -25,7 +25,7 @@ def listening(settings: Settings) -> Iterator[None]:
     def listen() -> None:
         while not stopped.is_set():
             with suppress(RedisError), _connected(settings) as redis, redis.pubsub() as channel:
-                channel.subscribe(**{CHANNEL: lambda message: news.arrived(message["data"].decode())})
+                channel.subscribe(**{CHANNEL: lambda message: events.arrived(message["data"].decode())})
                 while not stopped.is_set():
                     channel.get_message(timeout=WAIT_SECONDS)
             stopped.wait(WAIT_SECONDS)

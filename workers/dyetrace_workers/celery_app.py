@@ -9,7 +9,7 @@ from kombu.exceptions import OperationalError
 
 from dyetrace import logs
 from dyetrace.errors import SetupError
-from dyetrace.services.jobs import Runner
+from dyetrace.services.jobs.jobs import Runner
 from dyetrace.settings import Settings
 from dyetrace_workers import broadcast
 

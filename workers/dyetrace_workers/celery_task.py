@@ -4,8 +4,8 @@ from functools import cache, partial
 
 from celery import shared_task
 
-from dyetrace import process
-from dyetrace.services.work.run import run_job
+from dyetrace.core import process
+from dyetrace.services.jobs.run import run_job
 from dyetrace.settings import Settings
 from dyetrace.store.opening import Store, open_store
 from dyetrace_workers import broadcast

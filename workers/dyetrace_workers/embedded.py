@@ -11,9 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.context import SpawnProcess
 
-from dyetrace import logs, process
-from dyetrace.services import news
-from dyetrace.services.jobs import Runner
+from dyetrace import logs
+from dyetrace.core import process
+from dyetrace.services.jobs import events
+from dyetrace.services.jobs.jobs import Runner
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 
@@ -55,7 +56,7 @@ class _Pool:
             with pipe, suppress(EOFError, OSError):
                 while True:
                     while job_id := pipe.recv():
-                        news.arrived(job_id)
+                        events.arrived(job_id)
                     pipe.send(self._waiting.get())
             with self._lock:
                 child.join()
@@ -88,7 +89,7 @@ class _Pool:
 def _work(settings: Settings, pipe: Connection) -> None:
     """A child's life. It ends when the pipe closes, so it does not outlive a service that was killed."""
     process.collect_seldom()
-    from dyetrace.services.work.run import run_job  # the numerical libraries stay out of the API's process
+    from dyetrace.services.jobs.run import run_job  # the numerical libraries stay out of the API's process
 
     logs.configure()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle

@@ -25,8 +25,8 @@ from dyetrace.api import (
     webhooks,
 )
 from dyetrace.api.observing import Observed
-from dyetrace.services.jobs import Runner
-from dyetrace.services.upkeep import sweeping
+from dyetrace.services.jobs.jobs import Runner
+from dyetrace.services.jobs.upkeep import sweeping
 from dyetrace.store.opening import Store
 
 ROUTED = (

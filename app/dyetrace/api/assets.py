@@ -13,7 +13,9 @@ from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import AssetId, Page, Text, Work
 from dyetrace.errors import UnusableInputError
-from dyetrace.services import access, assets, deliveries, forecasts
+from dyetrace.services import access
+from dyetrace.services.assets import assets, forecasts
+from dyetrace.services.delivery import deliveries
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
 from dyetrace.text.bare import LONGEST_CODE

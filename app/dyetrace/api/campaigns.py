@@ -11,8 +11,10 @@ from dyetrace.api.context import ONE_FILE, Call, Context, Multipart, Paged, Post
 from dyetrace.api.gate import guarded
 from dyetrace.api.links import Presenter, Terms
 from dyetrace.api.schemas import AssetId, Page, Recipients, Text
-from dyetrace.services import access, campaigns, links, rosters
-from dyetrace.services.rosters import Member
+from dyetrace.services import access
+from dyetrace.services.delivery import links
+from dyetrace.services.people import campaigns, rosters
+from dyetrace.services.people.rosters import Member
 from dyetrace.store import tables
 
 router = guarded("campaigns", tables.Scope.DISTRIBUTE)

@@ -15,8 +15,9 @@ from starlette.datastructures import UploadFile
 
 from dyetrace.api.schemas import Time
 from dyetrace.errors import UnavailableError, UnusableInputError
-from dyetrace.services import access, files, jobs, news
-from dyetrace.services.jobs import Resource
+from dyetrace.services import access, files
+from dyetrace.services.jobs import events, jobs
+from dyetrace.services.jobs.jobs import Resource
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Status
 
@@ -112,13 +113,13 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     """Send the resource's job to a runner, and give the resource as it is once finished or out of time."""
     if not resource.is_awaited:
         return resource
-    state, word, end = call.request.app.state, news.expected(resource.job_id), time.monotonic() + seconds
+    state, word, end = call.request.app.state, events.expected(resource.job_id), time.monotonic() + seconds
     await run_in_threadpool(state.runner.send, resource.job_id)
     while resource.is_awaited and (left := end - time.monotonic()) > 0:
         if state.is_stopping() or await call.request.is_disconnected():
             break
-        await asyncio.wait([asyncio.wrap_future(word)], timeout=min(left, news.PATIENCE_SECONDS))
-        word = news.expected(resource.job_id)
+        await asyncio.wait([asyncio.wrap_future(word)], timeout=min(left, events.PATIENCE_SECONDS))
+        word = events.expected(resource.job_id)
         resource = await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
     return resource
 

@@ -12,8 +12,8 @@ from dyetrace.api.context import Call, Context, Paged, Post, Wait, produced
 from dyetrace.api.download import AS_FILE, download
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName, Recipients
-from dyetrace.services import copies, deliveries
-from dyetrace.services.deliveries import Delivery
+from dyetrace.services.delivery import copies, deliveries
+from dyetrace.services.delivery.deliveries import Delivery
 from dyetrace.store.tables import Scope
 
 router = guarded("copies", Scope.DISTRIBUTE)

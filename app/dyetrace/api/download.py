@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from dyetrace.services.deliveries import Delivery
+from dyetrace.services.delivery.deliveries import Delivery
 
 ONE_RANGE = re.compile(r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))")
 AS_FILE: dict[str, Any] = {

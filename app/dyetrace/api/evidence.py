@@ -10,8 +10,9 @@ from dyetrace.api.context import Call, Context, produced
 from dyetrace.api.download import download
 from dyetrace.api.gate import guarded
 from dyetrace.evidence.signing import as_pem
-from dyetrace.services import deliveries, exports
-from dyetrace.services.exports import Form, SignedHead
+from dyetrace.services.delivery import deliveries
+from dyetrace.services.exports import exports
+from dyetrace.services.exports.exports import Form, SignedHead
 from dyetrace.store.tables import Scope
 
 router = guarded("evidence", Scope.TRACE)

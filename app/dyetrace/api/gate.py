@@ -12,8 +12,9 @@ from starlette.types import Message
 
 from dyetrace.api import problems
 from dyetrace.errors import ForbiddenError
-from dyetrace.services import jobs, keys
+from dyetrace.services.admin import keys
 from dyetrace.services.files import CHUNK_BYTES
+from dyetrace.services.jobs import jobs
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Scope
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from dyetrace.api.context import Call
 from dyetrace.api.gate import guarded
 from dyetrace.errors import UnavailableError
-from dyetrace.services import census
+from dyetrace.services.admin.metrics import job_counts
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Scope
 
@@ -37,7 +37,7 @@ def is_ready(request: Request) -> Health:
 @metrics.get("/metrics", response_class=Response)
 def read_metrics(call: Call) -> Response:
     """For Prometheus: this process's requests, and the whole deployment's jobs."""
-    counted, shared = census.take(call.store, call.caller), CollectorRegistry()
+    counted, shared = job_counts(call.store, call.caller), CollectorRegistry()
     jobs = Gauge("dyetrace_jobs", "Jobs on record", ["kind", "status"], registry=shared)
     for labels, count in counted.jobs.items():
         jobs.labels(*labels).set(count)

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from dyetrace.api.context import Call, Paged, Post
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, Text
-from dyetrace.services import access, keys
+from dyetrace.services import access
+from dyetrace.services.admin import keys
 from dyetrace.store.tables import ApiKey, Scope
 
 anyones = guarded("keys", *Scope)

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 from dyetrace.api.context import Call, Context, Paged, Post
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, RecipientName, Text, Time
-from dyetrace.services import access, links
+from dyetrace.services import access
+from dyetrace.services.delivery import links
 from dyetrace.store import tables
 
 router = guarded("links", tables.Scope.DISTRIBUTE)

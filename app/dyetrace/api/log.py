@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dyetrace.api.context import Call, Limit
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page
-from dyetrace.services import audit
+from dyetrace.services.admin import audit
 from dyetrace.store.tables import Scope
 
 router = guarded("log", Scope.ADMIN)

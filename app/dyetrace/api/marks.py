@@ -12,9 +12,11 @@ from dyetrace.api.download import download
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Time, Work
-from dyetrace.finder import Content
-from dyetrace.medium import STRENGTHS
-from dyetrace.services import access, deliveries, marks
+from dyetrace.interfaces.carrier import STRENGTHS
+from dyetrace.interfaces.finder import Content
+from dyetrace.services import access
+from dyetrace.services.delivery import deliveries
+from dyetrace.services.marks import marks
 from dyetrace.store import tables
 from dyetrace.store.tables import Role, Scope, Status
 

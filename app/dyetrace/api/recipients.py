@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from dyetrace.api.context import Call, Paged
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, RecipientName
-from dyetrace.services import access, recipients
+from dyetrace.services import access
+from dyetrace.services.people import recipients
 from dyetrace.store import tables
 
 listing = guarded("recipients", tables.Scope.DISTRIBUTE, tables.Scope.ADMIN)

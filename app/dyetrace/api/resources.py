@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement
 
 from dyetrace.api.context import Call, Context, Post
 from dyetrace.api.schemas import Work
-from dyetrace.services import access, jobs
-from dyetrace.services.jobs import Resource
+from dyetrace.services import access
+from dyetrace.services.jobs import jobs
+from dyetrace.services.jobs.jobs import Resource
 from dyetrace.store.tables import Status, Worked
 
 

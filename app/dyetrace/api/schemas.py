@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
-from dyetrace.services.recipients import LONGEST_NAME
+from dyetrace.services.people.recipients import LONGEST_NAME
 from dyetrace.store.tables import Status, Worked
 
 MOST_RECIPIENTS_PER_CALL = 10_000

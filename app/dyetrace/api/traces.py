@@ -11,9 +11,10 @@ from dyetrace.api.context import Call, Context, Multipart, Paged, Post, Wait, ac
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Work
-from dyetrace.codes.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
+from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
 from dyetrace.evidence.result import Result
-from dyetrace.services import access, findings, traces
+from dyetrace.services import access
+from dyetrace.services.traces import findings, traces
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
 

@@ -15,9 +15,9 @@ from dyetrace.api.context import Context, worked
 from dyetrace.api.copies import rendered
 from dyetrace.api.download import download
 from dyetrace.errors import DyetraceError, NotFoundError, UnavailableError
-from dyetrace.services import archives, deliveries, visits
-from dyetrace.services.deliveries import Delivery
-from dyetrace.services.visits import ARCHIVE, Item
+from dyetrace.services.delivery import archives, deliveries, visits
+from dyetrace.services.delivery.deliveries import Delivery
+from dyetrace.services.delivery.visits import ARCHIVE, Item
 
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",

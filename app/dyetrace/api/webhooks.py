@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from dyetrace.api.context import Call, Paged, Post
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, Text
-from dyetrace.services import access, webhooks
+from dyetrace.services import access
+from dyetrace.services.jobs import webhooks
 from dyetrace.store import tables
 
 router = guarded("webhooks", tables.Scope.ADMIN)

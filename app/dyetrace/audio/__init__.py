@@ -1,1 +1,1 @@
-"""Copies of recordings."""
+"""Recordings as a medium."""

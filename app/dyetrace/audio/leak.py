@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyetrace.audio import fingerprint as fingerprints
-from dyetrace.audio import hints, peaks, probing, reader, track
-from dyetrace.audio.votes import Place
-from dyetrace.claims import leading
-from dyetrace.finder import Candidate, Content, LookUp
-from dyetrace.media.audio import decode
-from dyetrace.medium import Carrier, Reading
+from dyetrace.audio.carrier import hints, reader
+from dyetrace.audio.common import waveform
+from dyetrace.audio.identify import fingerprint as fingerprints
+from dyetrace.audio.identify import peaks, probing
+from dyetrace.audio.identify.votes import Place
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.candidates import leading
+from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.finder import Candidate, Content, LookUp
 
 
 @dataclass(frozen=True)
 class AudioLeak:
-    track: track.Track
+    track: waveform.Track
 
     def candidates(self, look_up: LookUp) -> list[Candidate]:
         pieces = peaks.pieces(self.track.blocks())
@@ -28,12 +30,12 @@ class AudioLeak:
         recording, places = decode.probe(master), hint or ()
         is_faint = bool(places) and not places[0].is_sure
         if excerpts := hints.excerpts(places, recording, self.track):
-            with track.spooled(recording, only=excerpts) as part:
+            with waveform.spooled(recording, only=excerpts) as part:
                 reading = reader.read(part, carrier, self.track, places)
             # Without the mark, this may be the wrong turn of a loop whose right one lies elsewhere.
             if reader.shows_mark(reading, carrier) if reading else is_faint:
                 return reading
-        with track.spooled(recording) as whole:
+        with waveform.spooled(recording) as whole:
             reading = reader.read(whole, carrier, self.track, places)
             if reading or is_faint or not places:
                 return reading
@@ -45,5 +47,5 @@ class AudioLeak:
 
 @contextmanager
 def examine(leak: Path) -> Iterator[AudioLeak]:
-    with track.spooled(decode.probe(leak), salvage=True) as leaked:
+    with waveform.spooled(decode.probe(leak), salvage=True) as leaked:
         yield AudioLeak(leaked)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from dyetrace.arrays import Floats
+from dyetrace.core.arrays import Floats
 
 RATE = 44_100
 BEAT_SECONDS = 0.25

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import typer
 
-from dyetrace import process
 from dyetrace.cli import copies, demo, keys, marks, service, upkeep, verify
+from dyetrace.core import process
 from dyetrace.errors import DyetraceError
 
 app = typer.Typer(

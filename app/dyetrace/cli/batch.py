@@ -13,7 +13,7 @@ import typer
 from dyetrace.errors import ConflictError, DyetraceError, UnsupportedMediaError
 
 if TYPE_CHECKING:
-    from dyetrace.services.deliveries import Delivery
+    from dyetrace.services.delivery.deliveries import Delivery
 
 Paths = Annotated[list[Path], typer.Argument(exists=True, help="Files, or folders to go through")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each result")]

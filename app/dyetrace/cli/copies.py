@@ -29,8 +29,9 @@ def issue(
     data_dir: DataDir = None,
 ) -> None:
     """Register each master, unless it is already, and write each recipient's own copy of it."""
-    from dyetrace.cli.desk import Desk
-    from dyetrace.services import copies, rosters
+    from dyetrace.cli.local_client import Desk
+    from dyetrace.services.delivery import copies
+    from dyetrace.services.people import rosters
 
     listed = rosters.read(recipients.read_bytes(), column=column, encoding=encoding) if recipients else []
     names = [member.name for member in rosters.distinct([*map(rosters.Member, to or ()), *listed])]
@@ -59,7 +60,7 @@ def issue(
 
 def _folders(names: Sequence[str]) -> dict[str, str]:
     """A folder for each name that is no other's, even where a file system ignores case."""
-    from dyetrace.services.deliveries import safe_name
+    from dyetrace.services.delivery.deliveries import safe_name
 
     alike = Counter(name.casefold() for name in names)
     return {
@@ -83,10 +84,10 @@ def trace(
     data_dir: DataDir = None,
 ) -> None:
     """Say whose copies each file was made from. Exits with 3 if a trace names nobody, with 1 if one fails."""
-    from dyetrace.cli.desk import Desk
-    from dyetrace.codes.decoding import DEFAULT_BOUND
-    from dyetrace.services import traces
-    from dyetrace.services.exports import Form
+    from dyetrace.cli.local_client import Desk
+    from dyetrace.codes.tardos.decoding import DEFAULT_BOUND
+    from dyetrace.services.exports.exports import Form
+    from dyetrace.services.traces import traces
 
     desk, batch, found = Desk(deployment(data_dir), workspace), Batch(as_json), inputs(paths, evidence)
 

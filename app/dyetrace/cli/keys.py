@@ -20,7 +20,7 @@ def create_key(
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It is not stored, so it cannot be shown again."""
-    from dyetrace.services import keys
+    from dyetrace.services.admin import keys
     from dyetrace.store.tables import Scope
 
     try:
@@ -35,7 +35,7 @@ def create_key(
 @key_commands.command("list")
 def list_keys(data_dir: DataDir = None) -> None:
     """Print each key's id, state, workspace, name and scopes."""
-    from dyetrace.services import keys
+    from dyetrace.services.admin import keys
 
     for key, workspace in keys.everyones(deployment(data_dir)):
         state = "revoked" if key.revoked_at else "active "
@@ -45,7 +45,7 @@ def list_keys(data_dir: DataDir = None) -> None:
 @key_commands.command("revoke")
 def revoke_key(key_id: str, data_dir: DataDir = None) -> None:
     """Refuse a key from now on."""
-    from dyetrace.services import keys
+    from dyetrace.services.admin import keys
 
     keys.revoke(deployment(data_dir), key_id)
 
@@ -54,7 +54,7 @@ def revoke_key(key_id: str, data_dir: DataDir = None) -> None:
 def show_public_key(data_dir: DataDir = None) -> None:
     """Print the public key that evidence is signed with."""
     from dyetrace.evidence.signing import as_pem
-    from dyetrace.services.exports import signer
+    from dyetrace.services.exports.exports import signer
 
     with (store := deployment(data_dir)).database.reading() as session:
         typer.echo(as_pem(signer(store, session).public_key), nl=False)

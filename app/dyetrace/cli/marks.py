@@ -31,8 +31,8 @@ def mark(
     data_dir: DataDir = None,
 ) -> None:
     """Put a payload in each file. The key is kept in the data folder, which is made if it is new."""
-    from dyetrace.cli.desk import Desk
-    from dyetrace.services import marks
+    from dyetrace.cli.local_client import Desk
+    from dyetrace.services.marks import marks
 
     desk, batch = Desk(deployment(data_dir, create=True), workspace), Batch(as_json)
 
@@ -77,8 +77,8 @@ def detect(
     data_dir: DataDir = None,
 ) -> None:
     """Read each file's marks. Exits with 3 if a file has none, and with 1 if one cannot be read."""
-    from dyetrace.cli.desk import Desk
-    from dyetrace.services import marks
+    from dyetrace.cli.local_client import Desk
+    from dyetrace.services.marks import marks
 
     desk, batch = Desk(deployment(data_dir), workspace), Batch(as_json)
 

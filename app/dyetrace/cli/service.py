@@ -19,7 +19,7 @@ def serve(
 
     from dyetrace import logs
     from dyetrace.api.app import create_app
-    from dyetrace.services.keys import ensure_first
+    from dyetrace.services.admin.keys import ensure_first
 
     store = deployment(data_dir, create=True)
     if key_file := ensure_first(store):

@@ -8,10 +8,12 @@ from tempfile import TemporaryDirectory
 from typer import echo
 
 from dyetrace.audio.synthetic import compose
-from dyetrace.cli.desk import Desk
+from dyetrace.cli.local_client import Desk
 from dyetrace.image.synthetic import paint
 from dyetrace.registry import MEDIA
-from dyetrace.services import assets, copies, traces
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies
+from dyetrace.services.traces import traces
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 

@@ -20,7 +20,7 @@ def migrate(data_dir: DataDir = None) -> None:
 
 def check(data_dir: DataDir = None) -> None:
     """Check the logs, the ledger against them, and the blobs. Exits with 1 if anything is amiss."""
-    from dyetrace.services import audit
+    from dyetrace.services.admin import audit
 
     faults = list(audit.faults(deployment(data_dir)))
     typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")
@@ -29,7 +29,7 @@ def check(data_dir: DataDir = None) -> None:
 
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder")], data_dir: DataDir = None) -> None:
     """Copy the database and the blobs to a folder. The service may go on running."""
-    from dyetrace.services import backups
+    from dyetrace.services.admin import backups
 
     amiss = backups.back_up(store := deployment(data_dir), folder.resolve())
     secret = (
@@ -44,7 +44,7 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Fill an empty deployment from a backup. Its API keys are then those of the backup."""
-    from dyetrace.services import backups
+    from dyetrace.services.admin import backups
 
     amiss = backups.restore(store := deployment(data_dir, create=True), folder.resolve())
     (store.settings.data_dir / "admin.key").unlink(missing_ok=True)
@@ -71,7 +71,7 @@ def ready(data_dir: DataDir = None) -> None:
 
 def reindex(data_dir: DataDir = None) -> None:
     """Make the index of landmarks afresh from the masters. Traces go on meanwhile."""
-    from dyetrace.services.work import catalogue
+    from dyetrace.services.assets import catalogue
 
     typer.echo(f"Indexed {sum(1 for _ in catalogue.rebuild(deployment(data_dir))):,} assets.")
 
@@ -82,7 +82,7 @@ def marking_key(
     data_dir: DataDir = None,
 ) -> None:
     """Make new marks with a new key. Each key that is kept adds a search to every detection."""
-    from dyetrace.services import keys, rotation
+    from dyetrace.services.admin import keys, rotation
 
     store = deployment(data_dir)
     rotation.rotate_marking_keys(store, keys.operator(store, workspace).workspace_id if workspace else None)
@@ -92,7 +92,7 @@ def marking_key(
 @rotate.command()
 def secret(data_dir: DataDir = None) -> None:
     """Wrap all keys with a new secret. Stop the service first."""
-    from dyetrace.services import rotation
+    from dyetrace.services.admin import rotation
 
     file = rotation.rotate_secret(deployment(data_dir))
     typer.echo(f"The new secret is in {file}." if file else "Now set DYETRACE_SECRET to the new secret.")

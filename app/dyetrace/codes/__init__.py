@@ -1,1 +1,1 @@
-"""Tardos codes, and the step from soft symbols to an accusation. Nothing here knows a medium."""
+"""From soft symbols to an accusation or a payload. Nothing here knows a medium."""

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from dyetrace.arrays import Floats
 from dyetrace.codes.presence import is_unmarked
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.core.arrays import Floats
 
 # Clear readings count alike, however clear: they may be different leakers' copies, and each should show.
 CLEAR_VARIANCE = 0.5

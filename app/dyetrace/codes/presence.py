@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dyetrace.arrays import Floats
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.core.arrays import Floats
 
 SURE_DEVIATIONS = 20.0  # how far an intact mark must have stood out, before its absence means anything
 TRACE_DEVIATIONS = 3.5  # anything beyond this may be what is left of a mark

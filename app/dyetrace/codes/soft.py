@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dyetrace.arrays import Bits, Floats
+from dyetrace.core.arrays import Bits, Floats
 
 CERTAIN_VARIANCE = 0.01  # for symbols that are read outright, such as a bare code's
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field
 
-from dyetrace.codes.decoding import DEFAULT_BOUND, Decoder, Verdict
+from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, Verdict
 
 EXPLANATIONS = {
     Verdict.ATTRIBUTED: "The leak was made from the copy issued to each recipient who is accused.",

@@ -12,10 +12,10 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from dyetrace.codes.scores import symmetric_weights
-from dyetrace.codes.significance import bound_for
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.codes.tardos import unpack_biases, unpack_codeword
+from dyetrace.codes.tardos.code import unpack_biases, unpack_codeword
+from dyetrace.codes.tardos.scores import symmetric_weights
+from dyetrace.codes.tardos.significance import bound_for
 from dyetrace.errors import UnusableInputError
 from dyetrace.evidence import bundle
 from dyetrace.evidence.chain import Head, commitment, digest

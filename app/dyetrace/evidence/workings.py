@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from dyetrace.arrays import Floats
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Copies of pictures."""
+"""Pictures as a medium."""

@@ -7,17 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dyetrace.finder import Candidate, Content, LookUp
-from dyetrace.image import likeness
-from dyetrace.image.alignment import alignments
-from dyetrace.image.candidates import candidates
-from dyetrace.image.canvas import Canvas
-from dyetrace.image.carrier import Layout
-from dyetrace.image.reader import read_symbols, shows_pilot
-from dyetrace.image.residual import compare
-from dyetrace.image.views import Views
-from dyetrace.media.image.reading import read_leak, read_master
-from dyetrace.medium import Carrier, Reading
+from dyetrace.formats.image.reading import read_leak, read_master
+from dyetrace.image.align.alignment import alignments
+from dyetrace.image.carrier.layout import Layout
+from dyetrace.image.carrier.reader import read_symbols, shows_pilot
+from dyetrace.image.carrier.residual import compare
+from dyetrace.image.common.canvas import Canvas
+from dyetrace.image.common.views import Views
+from dyetrace.image.identify import likeness
+from dyetrace.image.identify.candidates import candidates
+from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.finder import Candidate, Content, LookUp
 
 MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
 

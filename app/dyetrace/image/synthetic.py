@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dyetrace.arrays import Floats
-from dyetrace.image.planes import Size, blurred, enlarged, floats
+from dyetrace.core.arrays import Floats
+from dyetrace.image.common.planes import Size, blurred, enlarged, floats
 
 SKY = floats([(70, 120, 195), (225, 215, 200)])  # overhead, and at the horizon
 RIDGES = ((0.38, (120, 135, 165)), (0.52, (85, 115, 105)), (0.68, (105, 125, 60)))  # height and colour

@@ -1,1 +1,1 @@
-"""One module for each thing that a user does."""
+"""A folder for each domain. A worker runs each folder's `tasks`, which the API never imports."""

@@ -8,8 +8,8 @@ import numpy as np
 from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from dyetrace.arrays import Integers
-from dyetrace.finder import Hits, Landmarks
+from dyetrace.core.arrays import Integers
+from dyetrace.interfaces.finder import Hits, Landmarks
 from dyetrace.store.bulk import insert_rows
 from dyetrace.store.database import Database
 from dyetrace.store.tables import Asset, IndexEntry, Landmark, Registration

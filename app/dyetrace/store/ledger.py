@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from dyetrace.arrays import Bytes
+from dyetrace.core.arrays import Bytes
 from dyetrace.store.tables import Copy
 
 ROWS_PER_BATCH = 512  # small enough to stay in the processor's cache while it is scored

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dyetrace.arrays import Bits
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.core.arrays import Bits
 from dyetrace.errors import TooLargeError, UnusableInputError
-from dyetrace.medium import Carrier, Extent, Format, Reading, Survey, Trial
-from dyetrace.text import plain
+from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.text.common import plain
 
 LONGEST_CODE = 65_536
 MOST_BYTES_PER_SYMBOL = 16  # room for any layout of spaces, commas and line ends

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import typst
 
-from dyetrace.codes.decoding import SCORE_EDGES
+from dyetrace.codes.tardos.decoding import SCORE_EDGES
 from dyetrace.evidence.report import lettering
 from dyetrace.evidence.report.case import Case
 from dyetrace.evidence.result import Found, Result

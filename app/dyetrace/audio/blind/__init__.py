@@ -1,0 +1,1 @@
+"""Blind marks in recordings: the `spread` and `wavelet` schemes."""

@@ -1,0 +1,63 @@
+"""From cells to symbols: pooling the cells that hold each position, and checking their stated noise."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dyetrace.core.arrays import Bits, Floats, Integers
+
+NOISE_CLASSES = 8
+PRIOR_CELLS = 20.0  # how much scatter it takes to overrule a class's stated precision
+RESCALINGS = 3  # each changes the means that the next measures against
+MOST_PROMOTION = 1.5  # in one rescaling, so that an exact match keeps a finite precision
+OUTLIER_DEVIATIONS = 2.5  # beyond an intact mark's value
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For each cell that was read: its position in the code, the symbol it shows, and how precisely."""
+
+    positions: Integers
+    values: Floats
+    precisions: Floats
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(
+            np.concatenate([part.positions for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.precisions for part in parts]),
+        )
+
+    def only(self, kept: Bits) -> Self:
+        return type(self)(self.positions[kept], self.values[kept], self.precisions[kept])
+
+    def pilot(self, biases: Floats) -> float:
+        """How far the values lean the way the biases do, in standard deviations. Every copy leans so."""
+        terms = (2 * biases[self.positions] - 1) * self.values / (1 + 1 / (self.precisions + 1e-12))
+        return float(terms.sum() / (np.sqrt(np.sum(terms**2)) + 1e-12))
+
+    def sums(self, length: int) -> Floats:
+        """The two rows of `SoftSymbols.from_sums`, once the precisions have been put to the test.
+
+        The cells of one position hold the same value, whatever a coalition made of it, so their scatter
+        is noise. Cells are classed by stated precision, and each class is rescaled to its scatter.
+        """
+        limit = 1 + OUTLIER_DEVIATIONS / np.sqrt(self.precisions)
+        values, precisions = self.values.clip(-limit, limit), self.precisions.astype(float)
+        order = np.argsort(precisions)
+        mass = np.cumsum(np.sqrt(precisions[order]))
+        classes = np.empty(len(order), int)
+        classes[order] = np.minimum(NOISE_CLASSES * mass / mass[-1], NOISE_CLASSES - 1)
+        for _ in range(RESCALINGS):
+            totals = np.bincount(self.positions, precisions)[self.positions]
+            means = np.bincount(self.positions, precisions * values)[self.positions] / totals
+            scatter = np.bincount(classes, precisions * (values - means) ** 2)
+            freedom = np.bincount(classes, 1 - precisions / totals)
+            precisions *= ((freedom + PRIOR_CELLS) / (scatter + PRIOR_CELLS)).clip(max=MOST_PROMOTION)[
+                classes
+            ]
+        return np.array(
+            [np.bincount(self.positions, row, length) for row in (precisions * values, precisions)]
+        )

@@ -1,0 +1,88 @@
+"""Writing a codeword into a recording: each cell of the short-time spectrum is scaled by 1 ± its depth."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from dyetrace.audio.carrier import cells, columns
+from dyetrace.audio.carrier.columns import Columns, Halves
+from dyetrace.audio.common import halving
+from dyetrace.audio.common.batches import Tape
+from dyetrace.audio.common.halving import MARGIN
+from dyetrace.audio.common.mixing import added
+from dyetrace.core.arrays import Bits, Floats, Integers
+from dyetrace.errors import UnusableInputError
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.carrier import Carrier
+
+BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
+
+
+def marked(recording: decode.Recording, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
+    """The samples of a copy, however it is then written."""
+    if not carrier.strength > 0:
+        raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
+    return embed(decode.blocks(recording), recording.rate, carrier, codeword)
+
+
+def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
+    """The marked samples, as many as came in, and the same however the input was cut into blocks."""
+    symbols = np.where(codeword, np.float32(carrier.strength), np.float32(-carrier.strength))
+    kept = np.memmap(carrier.groundwork, np.uint16, "r").view(np.ndarray) if carrier.groundwork else None
+    overlap = np.zeros((1, 0), np.float32)
+    for batch in _batches(blocks, rate):
+        positions, signs = cells.layout(carrier, batch.first, BATCH_COLUMNS)
+        analysis = batch.analysed() if kept is None else batch.recalled(kept)
+        mark = np.zeros((len(batch.samples), batch.samples.shape[1] // batch.factor), np.float32)
+        mark[:, : overlap.shape[1]] = overlap
+        batch.columns.overlap(batch.columns.changes(analysis, signs * symbols[positions]), batch.starts, mark)
+        overlap = mark[:, batch.step :]
+        yield added(batch.samples[:, batch.own], halving.raised(mark, batch.factor)[:, batch.own])
+
+
+def groundwork(blocks: Iterable[Floats], rate: int) -> Iterator[Halves]:
+    """The part of the work that is the same for every copy."""
+    return (batch.analysed() for batch in _batches(blocks, rate))
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """The columns from ``first`` on, and the samples under them. No later batch changes its ``own``.
+
+    The frames' ``starts``, and the ``step`` to the next batch, count at a rate ``factor`` times lower.
+    """
+
+    columns: Columns
+    first: int
+    samples: Floats
+    own: slice
+    factor: int
+    starts: Integers
+    step: int
+
+    def analysed(self) -> Halves:
+        return columns.analysed(self.columns.spectra(halving.lowered(self.samples, self.factor), self.starts))
+
+    def recalled(self, groundwork: Halves) -> Halves:
+        """No true depth is 0. A file that a bad disk has blanked would let the master out unmarked."""
+        width = self.columns.analysis_width(len(self.samples))
+        rows = groundwork[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
+        return rows if rows[:, : cells.BANDS].all() else self.analysed()
+
+
+def _batches(blocks: Iterable[Floats], rate: int) -> Iterator[_Batch]:
+    tape, factor = Tape(blocks), halving.factor_for(rate)
+    transform = Columns(rate / factor)
+    for first in count(0, BATCH_COLUMNS):
+        starts = transform.starts(first, BATCH_COLUMNS + 1)
+        # The mark is complete up to the next batch's first frame, but raising its rate takes a margin.
+        origin, step = int(starts[0]) - 2 * MARGIN, int(starts[-1] - starts[0])
+        samples = tape.span(factor * origin, factor * (starts[-2] + transform.length + MARGIN))
+        own = slice(
+            factor * max(MARGIN, -origin), min(factor * (MARGIN + step), tape.reached - factor * origin)
+        )
+        if own.start >= own.stop:
+            return
+        yield _Batch(transform, first, samples, own, factor, starts[:-1] - origin, step)

@@ -1,0 +1,95 @@
+"""Reading one stretch of a leak: from its rough place in the master to the evidence in its cells."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import soxr
+
+from dyetrace.audio.align import refine
+from dyetrace.audio.align.search import SECTION_FRAMES, Guess, Match, Stretch
+from dyetrace.audio.carrier import cells, compare
+from dyetrace.audio.carrier.cell_values import Evidence
+from dyetrace.audio.carrier.columns import Columns, depths
+from dyetrace.audio.common.waveform import HOP, HOP_SECONDS, RATE, Track
+from dyetrace.core.arrays import Floats
+from dyetrace.interfaces.carrier import Carrier
+
+SURE_RESEMBLANCE = 3.5  # other music on the same instruments stays below this
+COLUMNS = Columns(RATE)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch that has been read. Its evidence is shaped (columns, bands), from ``column`` on."""
+
+    column: int
+    evidence: Evidence
+    agreement: float
+    leak_seconds: float
+    speed: float
+    pitch: float
+
+    @property
+    def columns(self) -> range:
+        return range(self.column, self.column + len(self.evidence.values))
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the sound alone shows that this is the master."""
+        return bool(self.agreement * np.sqrt(len(self.columns) * refine.COLUMN_FRAMES) > SURE_RESEMBLANCE)
+
+    def in_master(self, frame: int) -> int:
+        """The frame of the master that this one of the leak shows, if the passage goes on to it."""
+        return round(
+            self.column * refine.COLUMN_FRAMES + self.speed * (frame - self.leak_seconds / HOP_SECONDS)
+        )
+
+    def continued(self, first: int, stop: int) -> Guess:
+        """That it goes on through these frames of the leak."""
+        frames = range(self.in_master(first) - SECTION_FRAMES, self.in_master(stop) + SECTION_FRAMES)
+        return Guess(self.pitch, [frames])
+
+    def erased(self) -> Self:
+        return replace(self, evidence=replace(self.evidence, precisions=0 * self.evidence.precisions))
+
+    def account(self) -> dict[str, float]:
+        """What was matched and undone. Times are in seconds, and ``seconds`` is of the master."""
+        early = max(0.0, -self.leak_seconds) * self.speed
+        return {
+            "master_start": round(self.column * cells.COLUMN_SECONDS + early, 3),
+            "leak_start": round(max(0.0, self.leak_seconds), 3),
+            "seconds": round(len(self.columns) * cells.COLUMN_SECONDS - early, 3),
+            "speed": round(self.speed, 4),
+            "pitch": round(self.pitch, 4),
+            "agreement": round(self.agreement, 2),
+        }
+
+
+class Piece:
+    """The leak's frames ``first`` to ``stop``, brought to the pitch of the master that they match."""
+
+    def __init__(self, master: Track, carrier: Carrier, leak: Track, first: int, stop: int, match: Match):
+        self.master, self.carrier, self.first = master, carrier, first
+        samples = leak.mono(first * HOP, stop * HOP)
+        self.pitch = refine.exact_pitch(master, samples, match)
+        self.samples = samples if self.pitch == 1 else soxr.resample(samples, RATE, RATE * self.pitch)
+
+    def read(self, stretch: Stretch) -> Passage | None:
+        """None if, looked at closely, the stretch is not the master."""
+        aligned = refine.align(self.master, self.samples, self.pitch, stretch)
+        agreement = float(aligned.agreement.mean())
+        if agreement < compare.LEAST_AGREEMENT:
+            return None
+        gains, precisions = compare.cell_gains(aligned)
+        own = self._depths(aligned.column, len(gains))
+        positions, signs = cells.layout(self.carrier, aligned.column, len(gains))
+        evidence = Evidence(positions, gains * signs / own, precisions * own**2)
+        pace, start = np.polyfit(np.arange(len(aligned.centres)), aligned.centres / HOP, 1).tolist()
+        leak_seconds = (self.first + start - pace / 2) * HOP_SECONDS
+        return Passage(aligned.column, evidence, agreement, leak_seconds, 1 / pace, self.pitch)
+
+    def _depths(self, first: int, columns: int) -> Floats:
+        starts = COLUMNS.starts(first, columns)
+        samples = self.master.samples(starts[0], starts[-1] + COLUMNS.length)
+        return self.carrier.strength * depths(COLUMNS.spectra(samples, starts - starts[0]))

@@ -1,0 +1,103 @@
+"""A recording as the reader sees it: at 16 kHz, on disk, and cut into frames."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from dyetrace.core import progress
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import decode, encode
+
+RATE = 16_000
+FRAME = 1024  # four bins to a band
+HOP = 512  # three frames to a column
+HOP_SECONDS = HOP / RATE
+BIN_HZ = RATE / FRAME
+WINDOW = (np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME) ** 2).astype(np.float32)
+HELD_BYTES = 2**25  # a track that is longer goes to a temporary file
+OPPOSED_CORRELATION = -0.5  # channels more opposed than this would cancel in a plain sum
+
+
+@dataclass(frozen=True)
+class Track:
+    """Samples that can be read from anywhere, and the weights that mix their channels to one.
+
+    If it has ``excerpts``, only those seconds were decoded, and the rest is silent.
+    """
+
+    spool: IO[bytes]
+    length: int
+    mix: Floats
+    excerpts: Sequence[range] = ()
+
+    @property
+    def frames(self) -> int:
+        return self.length // HOP
+
+    def samples(self, start: int, stop: int) -> Floats:
+        """Shaped (channels, stop - start), with zeros beyond either end."""
+        progress.report(0)  # every long search passes here, so it can be cancelled
+        samples = np.zeros((stop - start, len(self.mix)), np.float32)
+        first, last = max(start, 0), min(stop, self.length)
+        if first < last:
+            self.spool.seek(first * samples[0].nbytes)
+            stored = self.spool.read((last - first) * samples[0].nbytes)
+            samples[first - start : last - start] = np.frombuffer(stored, np.float32).reshape(
+                last - first, -1
+            )
+        return samples.T
+
+    def mono(self, start: int, stop: int) -> Floats:
+        return self.mix @ self.samples(start, stop)
+
+    def blocks(self) -> Iterator[Floats]:
+        """`mono` from end to end."""
+        for start in range(0, self.length, decode.BLOCK_SAMPLES):
+            yield self.mono(start, min(start + decode.BLOCK_SAMPLES, self.length))
+
+    def magnitudes(self, first: int, stop: int) -> Floats:
+        """The spectra of frames ``first`` to ``stop``. Frame k is centred on sample (k + 1/2) HOP."""
+        samples = self.mono(first * HOP - FRAME, stop * HOP + FRAME)
+        return magnitudes(samples, FRAME + (np.arange(stop - first) + 0.5) * HOP)
+
+
+@contextmanager
+def spooled(
+    recording: decode.Recording, *, salvage: bool = False, only: Sequence[range] = ()
+) -> Iterator[Track]:
+    """``only`` has the seconds to decode, in order, if not all of them are wanted."""
+    spans: Sequence[tuple[int, int | None]] = [(span.start, span.stop * recording.rate) for span in only]
+    # What lies between excerpts is a hole, which takes no room in a file and would in memory.
+    with tempfile.TemporaryFile() if only else tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
+        length, products = 0, np.zeros((recording.channels, recording.channels))
+        sample_bytes = recording.channels * np.float32().nbytes
+        for second, stop in spans or [(0, None)]:
+            blocks = decode.blocks(recording, start=second * recording.rate, stop=stop, salvage=salvage)
+            spool.seek(second * RATE * sample_bytes)
+            for block in encode.resampled(blocks, recording.channels, recording.rate, RATE):
+                if spool.write(block.T.tobytes()):
+                    length = spool.tell() // sample_bytes
+                products += block @ block.T
+        yield Track(spool, length, mix_of(products), only)
+
+
+def mix_of(products: Floats) -> Floats:
+    """The weights of the channels, from the sums of the products of each two."""
+    powers = products.diagonal()
+    opposed = products[powers.argmax()] < OPPOSED_CORRELATION * (powers + powers.max()) / 2
+    return np.where(opposed, -1, 1).astype(np.float32) / len(powers)
+
+
+def magnitudes(samples: Floats, centres: Floats) -> Floats:
+    """One spectrum for each centre, shaped (frames, bins). Beyond its ends the signal counts as silent."""
+    starts = np.rint(centres + FRAME / 2).astype(np.int64).clip(0, len(samples) + FRAME)
+    frames = sliding_window_view(np.pad(samples, FRAME), FRAME)[starts]
+    frames *= WINDOW
+    spectra: Floats = np.abs(fft.rfft(frames))
+    return spectra

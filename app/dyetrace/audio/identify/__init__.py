@@ -1,0 +1,1 @@
+"""Finding which recordings of a catalogue a leak holds."""

@@ -1,0 +1,23 @@
+"""Finding a recording in a catalogue."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from dyetrace.audio.identify import peaks, triplets
+from dyetrace.audio.leak import AudioLeak, examine
+from dyetrace.formats.audio import decode
+from dyetrace.interfaces.finder import Landmarks
+
+
+class AudioFinder:
+    """The `Finder` for recordings."""
+
+    version = 1
+
+    def landmarks(self, master: Path) -> Iterator[Landmarks]:
+        recording = decode.probe(master)
+        return triplets.indexed(peaks.pieces(decode.blocks(recording), recording.rate))
+
+    def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
+        return examine(leak)

@@ -1,0 +1,94 @@
+"""Recordings as a medium: what registration, delivery and tracing ask of audio."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dyetrace.audio.carrier import assembling, cells
+from dyetrace.audio.carrier.embedding import marked
+from dyetrace.audio.carrier.overview import Overview, overview_of
+from dyetrace.audio.common import refusals
+from dyetrace.audio.leak import examine
+from dyetrace.core.arrays import Bits
+from dyetrace.errors import UnusableInputError
+from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics
+from dyetrace.formats.audio.formats import ENCODINGS, LOSSY_CODECS, native_format
+from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+
+SHORTEST_LEAK_SECONDS = 1.0
+LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
+NARROW_CAVEAT = (
+    "Nearly all of this recording's sound lies below 117 Hz or above 7.5 kHz, where copies are not marked."
+)
+WORN_CHANNEL_BIT_RATE = 64_000
+
+
+class AudioCopies:
+    """The `Medium` for recordings."""
+
+    name = "audio"
+    version = 1
+    formats: Mapping[str, Format] = {
+        name: Format(encoding.content_type, encoding.suffix) for name, encoding in ENCODINGS.items()
+    }
+    trials: Sequence[Trial] = (Trial(1.0, clarity=25), Trial(1.4, clarity=25), Trial(2.0, clarity=14))
+
+    def recognises(self, file: Path) -> bool:
+        return containers.container_of(file) is not None
+
+    def survey(self, master: Path, *, assembled: bool = False) -> Survey:
+        """With ``assembled``, it is for copies that `assembling.prepare` makes ready."""
+        recording = refusals.probed(master)
+        if assembled and recording.channels > 2:
+            raise UnusableInputError(
+                f"Assembled copies cannot have {recording.channels} channels. "
+                "Mix the master down to two, or register it for ordinary copies."
+            )
+        overview = overview_of(recording)
+        refusals.check_sound(overview.seconds, is_silent=not overview.sounding.size)
+        format = assembling.format_for(recording) if assembled else native_format(recording)
+        return Survey(
+            format=format,
+            formats=list(self.formats),
+            code_length=cells.code_length(overview.seconds, recording.rate, assembled),
+            extent=Extent(overview.seconds, SHORTEST_LEAK_SECONDS, "seconds", scattered=not assembled),
+            properties=_properties(overview),
+            caveat=NARROW_CAVEAT if overview.usable_share < LEAST_USABLE_SHARE else None,
+            notes=[*notes.losses(recording, format), *(assembling.losses(recording) if assembled else ())],
+            sample=overview.sample(),
+        )
+
+    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+        recording = decode.probe(master)
+        if carrier.assembled and format == assembling.format_for(recording):
+            assembling.render(master, carrier, codeword, target)
+            return
+        encode.write(marked(recording, carrier, codeword), recording, target, format)
+
+    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+        recording = decode.probe(copy)
+        blocks = decode.blocks(recording)
+        if keep < 1:
+            samples = sum(block.shape[1] for block in decode.blocks(recording))
+            start, stop = (round(samples * (1 + side * keep) / 2) for side in (-1, 1))
+            blocks = decode.blocks(recording, start=start, stop=stop)
+        bit_rate = WORN_CHANNEL_BIT_RATE * min(2, recording.channels)
+        encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
+
+    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+        with examine(leak) as examined:
+            return examined.read(master, carrier)
+
+
+def _properties(overview: Overview) -> dict[str, Any]:
+    recording, bit_rate = overview.recording, overview.recording.bit_rate
+    if recording.codec in LOSSY_CODECS:
+        bit_rate = packet_statistics.taken(recording.file, recording.container).bit_rate
+    return {
+        "codec": recording.codec,
+        "sample_rate": recording.rate,
+        "channels": recording.channels,
+        "samples": overview.samples,
+        "seconds": round(overview.seconds, 3),
+        "bit_rate": bit_rate,
+    }

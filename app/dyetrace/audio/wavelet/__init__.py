@@ -1,5 +1,0 @@
-"""The `wavelet` mark: quantised wavelet energies, in frames that kernel fuzzy c-means chooses."""
-
-from dyetrace.audio.wavelet.scheme import Wavelet
-
-__all__ = ["Wavelet"]

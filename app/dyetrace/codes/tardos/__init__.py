@@ -1,0 +1,1 @@
+"""Tardos codes: drawing codewords, ranking recipients, and the test that accuses."""

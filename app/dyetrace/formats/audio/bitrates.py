@@ -1,0 +1,89 @@
+"""Choosing an encoder's setting so that a file comes out at the bit rate of its source."""
+
+import tempfile
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import aac, decode, demuxing, mp3, packet_statistics, plain
+from dyetrace.formats.audio.compress import Setting
+from dyetrace.formats.audio.decode import Recording
+from dyetrace.formats.audio.formats import LOSSY_CODECS
+
+CHANNEL_BIT_RATE = 96_000  # for a lossy file of lossless sound
+CONVERTED_CHANNEL_BIT_RATE = 64_000  # the least for sound from another lossy codec, whose faults add up
+ADTS_HEADER_BITS = 56
+REHEARSED_PIECES = 5
+PIECE_LANDMARKS = 2
+MOST_REHEARSALS = 3
+TOLERANCE = 0.05
+STIR_HZ = 10
+STIR_DEPTH = 0.05
+MOST_CORRECTION = 1.6  # in one rehearsal, since silence takes few bits whatever is asked
+
+
+def nominal(source: Recording, codec: str) -> Setting:
+    """The source's bit rate, constant or variable as it is there, or a generous one for another codec."""
+    channels = min(source.channels, 2) if codec == "mp3" else source.channels
+    if source.codec not in LOSSY_CODECS or codec not in LOSSY_CODECS:
+        return Setting(codec, CHANNEL_BIT_RATE * channels)
+    counted = packet_statistics.taken(source.file, source.container)
+    if codec != source.codec:
+        own = counted.bit_rate * channels // source.channels
+        return Setting(codec, max(own, CONVERTED_CHANNEL_BIT_RATE * channels))
+    if codec == "mp3":
+        with demuxing.opened(source.file, source.container) as opened:
+            is_joint = any(mp3.is_joint_stereo(bytes(packet)) for packet in islice(opened.demux(audio=0), 9))
+        options = {"abr": str(int(not counted.is_constant)), "joint_stereo": str(int(is_joint))}
+        return Setting(codec, round(counted.bit_rate, -3), options)
+    if codec == "opus":
+        return Setting(codec, counted.bit_rate, {"vbr": "off" if counted.is_constant else "constrained"})
+    if codec == "vorbis":  # its header may state what its encoder was asked for
+        stated = source.bit_rate or 0
+        return Setting(codec, stated if 1 < stated / max(1, counted.bit_rate) < 2 else counted.bit_rate)
+    framing = ADTS_HEADER_BITS * source.rate // aac.FRAME_SAMPLES if source.container == "aac" else 0
+    return Setting(codec, (counted.bit_rate - framing) * (2 if source.is_high_efficiency else 1))
+
+
+def rehearsed(source: Recording, codec: str) -> Setting:
+    """The same, corrected by encoding a few pieces: at a variable rate, an encoder may miss by half."""
+    setting = nominal(source, codec)
+    if codec != source.codec or codec not in LOSSY_CODECS or source.is_high_efficiency:
+        return setting
+    if (counted := packet_statistics.taken(source.file, source.container)).is_constant:
+        return setting
+    spans, wanted = _pieces(counted)
+    blocks = [block for start, stop in spans for block in decode.blocks(source, start=start, stop=stop)]
+    blocks = [_stirred(block, source.rate) for block in blocks]
+    container = {"mp3": "mp3", "aac": "aac" if source.container == "aac" else "mov"}.get(codec, "ogg")
+    with tempfile.TemporaryDirectory() as scratch:
+        for attempt in range(MOST_REHEARSALS if blocks else 0):
+            plain.write(blocks, source, file := Path(scratch) / str(attempt), container, setting)
+            correction = wanted / max(1, packet_statistics.taken(file, container).bit_rate)
+            correction = float(np.clip(correction, 1 / MOST_CORRECTION, MOST_CORRECTION))
+            setting = replace(setting, bit_rate=round(setting.bit_rate * correction))
+            if abs(correction - 1) < TOLERANCE:
+                break
+    return setting
+
+
+def _stirred(block: Floats, rate: int) -> Floats:
+    """Changed about as much as by a mark. Decoded sound that is left as it is encodes unusually cheaply."""
+    phases = 2 * np.pi * STIR_HZ / rate * np.arange(block.shape[1], dtype=np.float32)
+    stirred: Floats = block * (1 + STIR_DEPTH * np.sin(phases))
+    return stirred
+
+
+def _pieces(counted: packet_statistics.Census) -> tuple[list[tuple[int, int]], float]:
+    """Spans of samples from all over the source, and the bit rate that it has within them."""
+    marks = counted.landmarks[::PIECE_LANDMARKS]
+    if len(marks) <= REHEARSED_PIECES:
+        return [(0, counted.samples)], counted.bit_rate
+    chosen = np.linspace(0, len(marks) - 2, REHEARSED_PIECES).round().astype(int)
+    spans = [(marks[index].position, marks[index + 1].position) for index in chosen]
+    spent = sum(marks[index + 1].spent - marks[index].spent for index in chosen)
+    usual = (marks[-1].spent - marks[0].spent) / (marks[-1].position - marks[0].position)
+    return spans, counted.bit_rate * spent / sum(stop - start for start, stop in spans) / usual

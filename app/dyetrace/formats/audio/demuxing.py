@@ -1,0 +1,56 @@
+"""The one way in which FFmpeg is given a file to read."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import av
+from av.container import InputContainer
+
+from dyetrace.formats.audio import containers
+
+WAV_PACKET_BYTES = 2**18
+
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
+
+
+class _Shortened(io.FileIO):
+    """A file that seems to end before the tags that follow its frames, which FFmpeg would take for damage."""
+
+    def __init__(self, file: Path, container: str) -> None:
+        super().__init__(file)
+        trailers = containers.trailers(file) if container in ("mp3", "aac") else []
+        is_understood = all(kind == "ID3v1" for kind, _, _ in trailers)
+        self.end = file.stat().st_size if is_understood else trailers[-1][1]
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        left = max(0, self.end - self.tell())
+        return super().read(left if size is None or size < 0 else min(size, left))
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return super().seek(self.end + offset) if whence == os.SEEK_END else super().seek(offset, whence)
+
+
+@contextmanager
+def opened(file: Path, container: str, *, in_bulk: bool = False) -> Iterator[InputContainer]:
+    """With a file object, a named demuxer and no protocols, an upload can make FFmpeg open nothing else.
+
+    A WAV file that is read ``in_bulk`` comes in large packets, and takes longer to open.
+    """
+    options = {"protocol_whitelist": "none", "format_whitelist": container}
+    if container == "wav":
+        # Spares a search of megabytes for compressed frames in the samples.
+        options |= {"max_probe_packets": "1", "max_size": str(WAV_PACKET_BYTES if in_bulk else 2**12)}
+    with (
+        _Shortened(file, container) as stream,
+        av.open(stream, "r", container, container_options=options, metadata_errors="replace") as source,
+    ):
+        yield source
+
+
+def packets(source: InputContainer) -> Iterator[Packet]:
+    """Those of the first sound track, without the empty one that ends it."""
+    return (packet for packet in source.demux(source.streams.audio[0]) if packet.size)

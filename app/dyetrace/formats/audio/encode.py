@@ -1,0 +1,43 @@
+"""Blocks to files that can stand in for their source: its codec and bit rate, then its metadata."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from dyetrace.core.arrays import Floats
+from dyetrace.errors import UnusableInputError
+from dyetrace.formats.audio import bitrates, plain, uncompressed
+from dyetrace.formats.audio.compress import Setting
+from dyetrace.formats.audio.compress import resampled as resampled
+from dyetrace.formats.audio.decode import Recording
+from dyetrace.formats.audio.formats import ENCODINGS, MOST_CODED_CHANNELS
+from dyetrace.formats.audio.metadata import flac, mp4, ogg, streams
+
+
+def write(
+    blocks: Iterable[Floats], source: Recording, target: Path, format: str, *, bit_rate: int | None = None
+) -> None:
+    """Encode blocks that have the rate and channels of ``source``, with all else that the format can hold."""
+    if format not in ENCODINGS:
+        raise UnusableInputError(f"There is no audio format {format!r}. Choose from {', '.join(ENCODINGS)}.")
+    container, codec = ENCODINGS[format].container, ENCODINGS[format].codec_for(source)
+    if codec == "pcm":
+        uncompressed.Wrapping(source, container).write(blocks, target)
+        return
+    if source.channels > MOST_CODED_CHANNELS:
+        raise UnusableInputError(f"The format {format} cannot hold {source.channels} channels. Choose wav.")
+    setting = Setting(codec, bit_rate) if bit_rate else bitrates.rehearsed(source, codec)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        sound = Path(scratch) / "sound"
+        plain.write(blocks, source, sound, container, setting)
+        if container == "flac":
+            flac.dress(sound, source, target)
+        elif container == "ogg":
+            ogg.dress(sound, source, target)
+        elif container == "mov":
+            mp4.dress(sound, source, target, format)
+        elif container == "matroska":
+            shutil.move(sound, target)
+        else:
+            streams.dress(sound, source, target, container)

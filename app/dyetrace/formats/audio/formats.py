@@ -1,0 +1,71 @@
+"""The formats that can be written, and which of them is a recording's own."""
+
+from dataclasses import dataclass
+
+import av
+
+from dyetrace.formats.audio.decode import Recording
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """``container`` is the name of FFmpeg's demuxer. The first of ``codecs`` is for sound in any other."""
+
+    content_type: str
+    suffix: str
+    container: str
+    codecs: tuple[str, ...]
+
+    def codec_for(self, source: Recording) -> str:
+        return source.codec if source.codec in self.codecs else self.codecs[0]
+
+
+ENCODINGS = {
+    "wav": Encoding("audio/wav", ".wav", "wav", ("pcm",)),
+    "aiff": Encoding("audio/aiff", ".aiff", "aiff", ("pcm",)),
+    "flac": Encoding("audio/flac", ".flac", "flac", ("flac",)),
+    "ogg": Encoding("audio/ogg", ".ogg", "ogg", ("vorbis",)),
+    "mp3": Encoding("audio/mpeg", ".mp3", "mp3", ("mp3",)),
+    "m4a": Encoding("audio/mp4", ".m4a", "mov", ("aac",)),
+    "m4b": Encoding("audio/mp4", ".m4b", "mov", ("aac",)),
+    "alac": Encoding("audio/mp4", ".m4a", "mov", ("alac",)),
+    "aac": Encoding("audio/aac", ".aac", "aac", ("aac",)),
+    "opus": Encoding("audio/ogg", ".opus", "ogg", ("opus",)),
+    "webm": Encoding("audio/webm", ".webm", "matroska", ("opus", "vorbis")),
+}
+LOSSY_CODECS = ("mp3", "aac", "vorbis", "opus")
+MOST_CODED_CHANNELS = 8
+AUDIOBOOK_MEDIA_TYPE = "2"
+# For each number of channels, the layout that files mean when they name none.
+USUAL_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
+SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR"  # by the bits of a WAV's mask
+
+
+def native_format(source: Recording) -> str:
+    """The format nearest to the source's own. Codecs that cannot be written, such as AMR, become FLAC."""
+    if source.container in ("wav", "aiff") and source.codec != "mp3":
+        return source.container
+    if source.codec.startswith("pcm"):
+        return "wav"
+    if (source.container, source.codec) == ("mov", "aac") and _is_audiobook(source):
+        return "m4b"
+    able = [name for name, encoding in ENCODINGS.items() if source.codec in encoding.codecs] or ["flac"]
+    return next((name for name in able if ENCODINGS[name].container == source.container), able[0])
+
+
+def _is_audiobook(source: Recording) -> bool:
+    brands = source.tags.get("major_brand", "") + source.tags.get("compatible_brands", "")
+    genre = source.tags.get("genre", "").lower().replace(" ", "")
+    return "M4B" in brands or source.tags.get("media_type") == AUDIOBOOK_MEDIA_TYPE or "audiobook" in genre
+
+
+def plain_bits(source: Recording) -> int:
+    """The depth of a lossless file that cannot have the source's own type of sample."""
+    return 24 if (source.sample_bits or 0) > 16 else 16
+
+
+def speaker_mask(source: Recording) -> int:
+    """Which speakers the channels feed, or 0 if the source does not say."""
+    speakers = SPEAKERS.split()
+    names = [channel.name for channel in av.AudioLayout(source.layout).channels]
+    return sum(1 << speakers.index(name) for name in names) if set(names) <= set(speakers) else 0

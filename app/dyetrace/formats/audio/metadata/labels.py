@@ -1,0 +1,119 @@
+"""The metadata that most containers can hold, in a form that belongs to none."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from dyetrace.formats.audio import demuxing
+from dyetrace.formats.audio.decode import Recording
+from dyetrace.formats.audio.metadata.filtering import Sieve
+
+
+class Names(NamedTuple):
+    id3: str
+    comment: str
+    mp4: str = ""
+    riff: str = ""
+
+
+# By FFmpeg's names. Any other tag goes under its own name, where the container allows that.
+NAMES = {
+    "title": Names("TIT2", "TITLE", "©nam", "INAM"),
+    "artist": Names("TPE1", "ARTIST", "©ART", "IART"),
+    "album": Names("TALB", "ALBUM", "©alb", "IPRD"),
+    "album_artist": Names("TPE2", "ALBUMARTIST", "aART"),
+    "composer": Names("TCOM", "COMPOSER", "©wrt"),
+    "performer": Names("TPE3", "PERFORMER"),
+    "publisher": Names("TPUB", "PUBLISHER"),
+    "genre": Names("TCON", "GENRE", "©gen", "IGNR"),
+    "date": Names("TDRC", "DATE", "©day", "ICRD"),
+    "track": Names("TRCK", "TRACKNUMBER", "trkn", "IPRT"),
+    "disc": Names("TPOS", "DISCNUMBER", "disk"),
+    "copyright": Names("TCOP", "COPYRIGHT", "cprt", "ICOP"),
+    "comment": Names("COMM", "COMMENT", "©cmt", "ICMT"),
+    "lyrics": Names("USLT", "LYRICS", "©lyr"),
+    "grouping": Names("TIT1", "GROUPING", "©grp"),
+    "language": Names("TLAN", "LANGUAGE"),
+    "isrc": Names("TSRC", "ISRC"),
+    "bpm": Names("TBPM", "BPM"),
+}
+ALIASES = {names.id3.lower(): name for name, names in NAMES.items()} | {"trc": "isrc", "author": "artist"}
+# What these begin describes the old file, not the recording.
+TECHNICAL = (
+    *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
+    *("duration", "itunsmpb", "id3v2_priv", "waveformatextensible"),
+)
+PICTURE_KINDS = {"Cover (front)": 3, "Cover (back)": 4}  # as ID3 and FLAC number them; 0 is any other
+LATEST_MS = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    kind: int
+    content_type: str
+    description: str
+    width: int
+    height: int
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Chapter:
+    start_ms: int
+    end_ms: int
+    title: str
+
+
+@dataclass(frozen=True)
+class Labels:
+    tags: Mapping[str, str]
+    pictures: Sequence[Picture]
+    chapters: Sequence[Chapter]
+
+
+def read(source: Recording, sieve: Sieve) -> Labels:
+    tags = {
+        "lyrics" if name.startswith("lyrics-") else ALIASES.get(name, name): text
+        for name, text in source.tags.items()
+        if not name.startswith(TECHNICAL) and (name, text) != ("language", "und")
+        if sieve.passes(name, text.encode())
+    }
+    with demuxing.opened(source.file, source.container) as opened:
+        pictures = [picture for picture in _pictures(opened) if sieve.passes("picture", picture.content)]
+        return Labels(tags, pictures, sorted(_chapters(opened), key=lambda chapter: chapter.start_ms))
+
+
+def _pictures(opened: InputContainer) -> Iterator[Picture]:
+    wanted = Disposition.attached_pic
+    streams = {
+        stream.index: stream
+        for stream in opened.streams.video
+        if stream.disposition & (wanted | Disposition.timed_thumbnails) == wanted and stream.codec_context
+    }
+    with suppress(av.FFmpegError):
+        for packet in islice(opened.demux(list(streams.values())), len(streams)):
+            stream = streams[packet.stream.index]
+            yield Picture(
+                PICTURE_KINDS.get(stream.metadata.get("comment", "Cover (front)"), 0),
+                "image/" + stream.codec_context.name.replace("mjpeg", "jpeg"),
+                stream.metadata.get("title", ""),
+                stream.width,
+                stream.height,
+                bytes(packet),
+            )
+
+
+def _chapters(opened: InputContainer) -> Iterator[Chapter]:
+    for chapter in opened.chapters():
+        tick = 1000 * (chapter["time_base"] or 0)
+        start, end = (
+            min(max(0, round(time * tick)), LATEST_MS) for time in (chapter["start"], chapter["end"])
+        )
+        titles = (text for name, text in chapter["metadata"].items() if name.lower() == "title")
+        yield Chapter(start, max(start, end), next(titles, ""))

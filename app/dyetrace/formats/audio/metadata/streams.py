@@ -1,0 +1,47 @@
+"""The tags at either end of a bare stream of MP3 or ADTS frames."""
+
+import shutil
+from pathlib import Path
+
+from dyetrace.formats.audio import containers, mp3
+from dyetrace.formats.audio.decode import Recording
+from dyetrace.formats.audio.metadata import gapless, id3, labels
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, Sieve
+
+
+def leading_tags(source: Recording, sieve: Sieve) -> bytes:
+    """The ID3 tags with which a file of any kind may begin."""
+    with source.file.open("rb") as file:
+        return id3.sifted(file.read(min(containers.start_of(source.file), LARGEST_PIECE_BYTES)), sieve)
+
+
+def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
+    """What goes before the frames, and after them."""
+    if source.container not in ("mp3", "aac"):
+        return id3.made(labels.read(source, sieve)), b""
+    return leading_tags(source, sieve), trailing_tags(source, sieve)
+
+
+def trailing_tags(source: Recording, sieve: Sieve) -> bytes:
+    tail = []
+    with source.file.open("rb") as file:
+        for name, start, size in reversed(containers.trailers(source.file)):
+            file.seek(start)
+            content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
+            tail += [content] if sieve.passes(name, content) else []
+    return b"".join(tail)
+
+
+def dress(
+    plain: Path, source: Recording, target: Path, container: str, *, with_checksum: bool = True
+) -> None:
+    """``with_checksum`` is false for an MP3 file whose frames will be exchanged."""
+    head, tail = carried(source, Sieve())
+    if gapless.NAME.encode() in head.replace(b"\0", b""):
+        head = gapless.renewed(head, source, plain, container)
+    with plain.open("rb") as frames, target.open("wb") as file:
+        file.write(head)
+        if container == "mp3":
+            file.write(mp3.read_first_frame(frames, with_checksum=with_checksum))
+        shutil.copyfileobj(frames, file)
+        file.write(tail)

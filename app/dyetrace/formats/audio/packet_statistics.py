@@ -1,0 +1,116 @@
+"""What one pass over a recording's packets shows, at a small part of the cost of decoding them."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from dyetrace.core import limits
+from dyetrace.errors import TooLargeError
+from dyetrace.formats.audio.demuxing import Packet, opened, packets
+
+RUN_UP_SECONDS = 1.5  # in which a decoder regains its state; an MP3 frame may lean on 0.8 s of others
+CONSTANT_SHARE = 0.99  # of the packets, if they are of one size; tags and damage make a few odd ones
+# The length of an Opus frame at 48 kHz, by the first five bits of its packet (RFC 6716, section 3.1).
+OPUS_FRAME_SAMPLES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960) * 4
+
+
+@dataclass(frozen=True, slots=True)
+class Landmark:
+    """A packet: its first sample, its offset, its timestamp, and the bytes of sound that precede it."""
+
+    position: int
+    offset: int
+    timestamp: int
+    spent: int
+
+
+@dataclass(frozen=True)
+class Census:
+    """The ``packets`` hold an encoder's ``delay``, then the recording's ``samples``, then padding.
+
+    ``landmarks`` are a run-up apart.
+    """
+
+    packets: int
+    delay: int
+    samples: int
+    bit_rate: int
+    is_constant: bool
+    landmarks: list[Landmark]
+
+
+def check_duration(seconds: float) -> None:
+    if seconds > (hours := limits.in_force().max_hours) * 3600:
+        raise TooLargeError(
+            f"The recording lasts more than {hours:g} hours. Split it, or raise DYETRACE_MAX_HOURS."
+        )
+
+
+def taken(file: Path, container: str) -> Census:
+    """It ends, with a refusal, as soon as the recording proves to be too long."""
+    status = file.stat()
+    return _taken(file, container, (status.st_size, status.st_mtime_ns, limits.in_force()))
+
+
+@lru_cache(maxsize=8)
+def _taken(file: Path, container: str, _circumstances: object) -> Census:
+    with opened(file, container) as source:
+        stream = source.streams.audio[0]
+        rate, is_opus = stream.rate, stream.name == "opus"
+        tick, spacing = float((stream.time_base or 0) * rate), RUN_UP_SECONDS * rate
+        landmarks: list[Landmark] = []
+        sizes: Counter[int] = Counter()
+        last: deque[Packet] = deque(maxlen=3)
+        coded, delay, due, offset, spent = 0.0, 0.0, spacing, -1, 0
+        for packet in _packets(source):
+            if coded >= due:
+                check_duration((coded - spacing) / rate)
+                if packet.pts is not None and (packet.pos or 0) > offset:
+                    landmarks.append(Landmark(round(coded - delay), packet.pos or 0, packet.pts, spent))
+                    due = coded + spacing
+            samples = _opus_samples(bytes(packet)) if is_opus else (packet.duration or 0) * tick
+            if coded < spacing and samples:  # only the decoder knows how much it drops at the start
+                delay += samples - _padding(packet) - decoded_samples(stream, packet)
+            last.append(packet)
+            coded, offset, spent = coded + samples, packet.pos or 0, spent + packet.size
+            sizes[packet.size] += 1
+    commonest = max((sizes[size] + sizes[size + 1] for size in sizes), default=0)
+    return Census(
+        packets=sizes.total(),
+        delay=round(delay),
+        samples=round(coded - delay) - sum(map(_padding, last)),
+        bit_rate=round(8 * spent * rate / max(1, coded)),
+        is_constant=commonest >= CONSTANT_SHARE * sizes.total() - 1,
+        landmarks=landmarks,
+    )
+
+
+def decoded_samples(stream: av.AudioStream, packet: Packet) -> int:
+    """Give the decoder a packet. One that is damaged, or leans on packets that were skipped, gives none."""
+    try:
+        return sum(frame.samples for frame in stream.decode(packet))
+    except av.FFmpegError:
+        return 0
+
+
+def _packets(source: InputContainer) -> Iterator[Packet]:
+    with suppress(av.FFmpegError, OSError, ValueError):  # it is for decoding to report damage
+        yield from packets(source)
+
+
+def _opus_samples(packet: bytes) -> int:
+    frames = (1, 2, 2, int.from_bytes(packet[1:2]) & 63)[packet[0] & 3]
+    return OPUS_FRAME_SAMPLES[packet[0] >> 3] * frames
+
+
+def _padding(packet: Packet) -> int:
+    """How many of the packet's last samples are the encoder's, not the recording's."""
+    if not packet.has_sidedata("skip_samples"):
+        return 0
+    return int.from_bytes(bytes(packet.get_sidedata("skip_samples"))[4:8], "little")

@@ -1,0 +1,34 @@
+"""What HEIC and AVIF have in common: the boxes of their container."""
+
+import io
+import re
+import struct
+
+from dyetrace.formats.boxes import places
+from dyetrace.formats.image import decoding, notes
+
+USUAL = (b"ftyp", b"meta", b"mdat", b"free", b"skip", b"moov")
+SIGNS = {  # of what no marked file keeps, in the box that lists the items
+    rb"thmb": notes.PREVIEWS,
+    rb"tmap|hdrgainmap": notes.GAIN_MAP,
+    rb"auxid:2|auxiliary:depth|aux:(?!hdrgainmap)": notes.DEPTH_MAPS,
+}
+
+
+def checked(data: bytes) -> dict[bytes, slice]:
+    """Where each top-level box's content lies, unless a picture or tile in the file is beyond the limit."""
+    boxes: dict[bytes, slice] = {}
+    for name, start, end in places(io.BytesIO(data), 0, len(data)):
+        boxes.setdefault(name, slice(start, end))
+    for extent in re.findall(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", data[boxes[b"meta"]], re.DOTALL):
+        width, height = struct.unpack(">II", extent)
+        decoding.require_within_limit(width * height)
+    return boxes
+
+
+def surveyed(data: bytes) -> tuple[bytes, list[str]]:
+    """A master's box of items and properties, and notes on what is left out of it."""
+    boxes = checked(data)
+    items = data[boxes[b"meta"]]
+    said = notes.left_out(notes.name_of(name) for name in boxes if name not in USUAL)
+    return items, said + [note for sign, note in SIGNS.items() if re.search(sign, items)]

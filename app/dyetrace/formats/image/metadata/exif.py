@@ -1,0 +1,77 @@
+"""EXIF data, whole but for its pictures."""
+
+from dataclasses import replace
+
+from PIL.ExifTags import Base
+
+from dyetrace.formats.image import notes
+from dyetrace.formats.image.metadata import directories, previews, xmp
+from dyetrace.formats.image.metadata.directories import SHORT, Directory, Value
+
+PREFIX = b"Exif\0\0"
+PHOTOSHOP_LAYERS, WINDOWS_THUMBNAIL, CONTENT_CREDENTIALS = 0x935C, 0x501B, 0xCD41
+LEFT_OUT = {
+    Base.StripOffsets: notes.PREVIEWS,
+    Base.StripByteCounts: notes.PREVIEWS,
+    Base.TileOffsets: notes.PREVIEWS,
+    Base.TileByteCounts: notes.PREVIEWS,
+    Base.JpegIFOffset: notes.PREVIEWS,
+    Base.JpegIFByteCount: notes.PREVIEWS,
+    Base.SubIFDs: notes.PREVIEWS,
+    WINDOWS_THUMBNAIL: notes.PREVIEWS,
+    PHOTOSHOP_LAYERS: notes.LAYERS,
+    CONTENT_CREDENTIALS: notes.SIGNATURE,
+}
+
+
+def cleaned(data: bytes, said: list[str]) -> bytes:
+    """The data without pictures, and the very same bytes if it has none. Notes are added to ``said``."""
+    data = data.removeprefix(PREFIX)
+    if not data:
+        return data
+    try:
+        first, *thumbnails = directories.parse(data)
+    except ValueError:
+        said.append(notes.DAMAGED_EXIF)
+        return b""
+    kept = without_pictures(first, said)
+    # A picture that no tag points to any more is left behind when the tags are written anew.
+    if thumbnails or previews.holds_picture(data):
+        said.append(notes.PREVIEWS)
+    elif kept == first:
+        return data
+    return kept.serialised()
+
+
+def without_pictures(directory: Directory, said: list[str]) -> Directory:
+    said.extend(LEFT_OUT[tag] for tag in directory.values if tag in LEFT_OUT)
+    said.extend([notes.DAMAGED_EXIF] * directory.damaged)
+    return Directory(
+        directory.order,
+        {tag: _value(tag, value, said) for tag, value in directory.without(LEFT_OUT).values.items()},
+        {tag: without_pictures(child, said) for tag, child in directory.children.items()},
+    )
+
+
+def orientation(data: bytes) -> int | None:
+    try:
+        return directories.parse(data.removeprefix(PREFIX))[0].number(Base.Orientation) or None
+    except ValueError:
+        return None
+
+
+def oriented(data: bytes, to: int) -> bytes:
+    """Cleaned data, or none, with that orientation."""
+    if (orientation(data) or 1) == to:
+        return data
+    directory = directories.parse(data)[0] if data else Directory()
+    return directory.setting(SHORT, {Base.Orientation: [to]}).serialised()
+
+
+def _value(tag: int, value: Value, said: list[str]) -> Value:
+    if tag == Base.XMLPacket:
+        return replace(value, data=xmp.cleaned(value.data, said))
+    clean = previews.without_thumbnails if tag == Base.ImageResources else previews.blanked
+    data = clean(value.data)
+    said.extend([notes.PREVIEWS] * (data != value.data))
+    return replace(value, data=data)

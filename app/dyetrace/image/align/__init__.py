@@ -1,0 +1,1 @@
+"""Registering a leak with one master, to a fraction of a pixel."""

@@ -1,0 +1,202 @@
+"""Finding the master in a leak: cheap guesses first, each checked, refined and judged on the pixels."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from dyetrace.core.arrays import Bits, Floats
+from dyetrace.image.align import flow, templates
+from dyetrace.image.align.flow import Agreement, Warp
+from dyetrace.image.align.lookalikes import agreement_along_lines
+from dyetrace.image.common import geometry, keypoints
+from dyetrace.image.common.canvas import Canvas
+from dyetrace.image.common.keypoints import Keypoints
+from dyetrace.image.common.planes import (
+    Size,
+    averaged,
+    enlarged,
+    fitted,
+    floats,
+    rescaling,
+    scaled,
+    size_of,
+    translation,
+)
+from dyetrace.image.common.resampling import reduced
+from dyetrace.image.common.views import Views
+from dyetrace.image.identify.verification import Sighting
+
+LEAST_SIDE_PIXELS = 32
+LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
+LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
+SEARCHED_PIXELS = 200_000  # of the master, for keypoints; if that fails, all of the canvas
+EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
+HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
+LEAST_PATCHES = 8  # that match, before even a mark is looked for
+CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
+# Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
+ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
+SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
+SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values.
+
+    ``sure`` is 1 in the part that surely shows the master, and not something that was put around it.
+    One that ``needs_mark`` agrees with the master too little, or only in its lines, to count without one.
+    """
+
+    luma: Floats
+    inside: Floats
+    sure: Floats
+    report: dict[str, Any]
+    needs_mark: bool
+
+
+@dataclass(frozen=True)
+class _Fit:
+    warp: Warp
+    agreement: Agreement
+    plane: Floats
+    """The part of the leak that matters, at about the canvas's resolution."""
+    to_plane: Floats
+    needs_mark: bool = False
+
+
+def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[Alignment]:
+    """Each distinct way in which the master is found in a leak. The search goes on only when asked.
+
+    A symmetric or repeating picture is found in several, and only a mark can tell which is right. With a
+    ``sighting``, the costliest searches are left out.
+    """
+    if min(leak.size) < LEAST_SIDE_PIXELS:
+        return
+    for fit in _fits(canvas, leak, sighting):
+        luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
+        sure = enlarged(floats(part := fit.agreement.part), canvas.size)
+        yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.size), fit.needs_mark)
+
+
+def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
+    """The convincing fits as they turn up, or else the best of the doubtful ones."""
+    convincing: list[_Fit] = []
+    doubtful: list[_Fit] = []
+    for guess in _guesses(canvas, leak, sighting, convincing):
+        if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
+            continue
+        fit = _fit(guess, canvas, leak)
+        if fit and not fit.needs_mark and fit.agreement.share >= CONVINCING_SHARE:
+            convincing.append(fit)
+            yield fit
+        elif fit:
+            doubtful.append(fit)
+    if convincing:
+        return
+    if all(fit.needs_mark for fit in doubtful) and (fit := _fit_by_tone(canvas, leak)):
+        yield fit
+    elif doubtful:
+        yield max(doubtful, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
+
+
+def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list[_Fit]) -> Iterator[Floats]:
+    """Homographies from the canvas to the leak, in the order of what they cost to find.
+
+    ``found`` grows as the caller is convinced. After that, only other ways round are worth a guess.
+    """
+    grey, master = leak.grey, canvas.luma
+    whole = rescaling(canvas.size, leak.size)
+    sighted = sighting.homography @ geometry.to_shares(canvas.size) if sighting else whole
+    exact = sighting is None or sighting.score >= EXACT_SCORE
+    if geometry.are_alike(whole, sighted, canvas.size):
+        yield whole
+    elif exact:
+        yield sighted
+    if not found and all(np.less_equal(leak.size, canvas.picture.size)):
+        yield from templates.plain_crops(master, grey, canvas.picture.size[0] / canvas.size[0])
+    seen = leak.coarse
+    if sighting and sighting.is_small_in(leak.size):
+        seen = leak.fine[sighting.covers(leak.fine.points, margin=0.25)]
+    yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
+    if not exact:
+        yield sighted
+    if not found and not sighting:
+        yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
+    if found or not sighting or not len(sighting.points):
+        placed = found[0].warp.homography if found else sighted
+        yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
+    if not found and not sighting:
+        yield from templates.at_any_scale(master, grey)
+
+
+def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
+    if not geometry.is_plausible(guess, canvas.size):
+        return None
+    scales = np.linalg.svd(geometry.linear_part(guess, canvas.size), compute_uv=False)
+    left, top, right, bottom = geometry.surroundings(guess, canvas.size, leak.size)
+    window = right - left, bottom - top
+    size = scaled(window, min(1, 1 / scales.min()))
+    if min(window) < LEAST_SIDE_PIXELS or max(size) > LONGEST_SIDE_PIXELS:
+        return None
+    # An uncut leak takes the canvas's very size, and so goes through the same resampling as the master.
+    plane = reduced(
+        leak.grey[top:bottom, left:right], canvas.size if math.dist(size, canvas.size) < 3 else size
+    )
+    to_window = translation(-left, -top)
+    # A small crop is compared more finely, or it would have too few patches to judge by.
+    zoom = max(1, canvas.luma.size * scales.prod() / math.prod(window)) ** 0.5
+    warp, agreements, levels = Warp.of(guess, canvas.size), [], []
+    for area, steps in LEVELS:
+        master = averaged(canvas.luma, fitted(canvas.size, area * zoom))
+        level = averaged(plane, scaled(window, min(1, master.shape[1] / canvas.size[0] / scales.min())))
+        to_level = rescaling(window, size_of(level)) @ to_window
+        warp, agreement = flow.refine(warp, flow.detail(master), level, to_level, steps)
+        levels.append((master, level, to_level))
+        agreements.append(agreement)
+        if agreement.share < HOPEFUL_SHARE and agreement.compared.any():
+            break
+    # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
+    enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
+    best = max(enough or agreements, key=lambda a: a.share)
+    if best.share < HOPEFUL_SHARE or best.matched.sum() < LEAST_PATCHES:
+        return None
+    needs_mark = not enough or all(
+        agreement_along_lines(master, *warp.pull(level, to_level, size_of(master))) < SAME_DETAIL_CORRELATION
+        for master, level, to_level in levels
+    )
+    to_plane = rescaling(window, size_of(plane)) @ to_window
+    return _Fit(warp, best, plane, to_plane, needs_mark)
+
+
+def _fit_by_tone(canvas: Canvas, leak: Views) -> _Fit | None:
+    """A plain gradient has no detail to match, and is known only whole and by its very levels."""
+    plane = reduced(leak.grey, canvas.size)
+    patches = scaled(canvas.size, 1 / flow.PATCH_PIXELS)
+    same = averaged(np.abs(plane - canvas.luma), patches) < SAME_TONE_LEVELS
+    if not same.all():
+        return None
+    warp = Warp.of(rescaling(canvas.size, leak.size), canvas.size)
+    return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
+
+
+def _report(fit: _Fit, part: Bits, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
+    to_canvas = rescaling(canvas.picture.size, canvas.size)
+    homography = fit.warp.nearest_homography(fit.agreement.matched)
+    if not geometry.is_plausible(homography, canvas.size):
+        homography = fit.warp.homography
+    in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size, geometry.hull(part))
+    edges = np.array([in_master.min(axis=0, initial=1), in_master.max(axis=0, initial=0)])
+    region = (edges * canvas.picture.size).round().astype(int).ravel().tolist()
+    return {
+        "region": dict(zip(("left", "top", "right", "bottom"), region, strict=True)),
+        "share_of_master": round(cv2.contourArea(floats(in_master)) if len(in_master) else 0, 3),
+        "share_matched": round(fit.agreement.share, 3),
+        "master_outline": in_master.round(4).tolist(),
+        "leak_outline": in_leak.round(4).tolist(),
+        **geometry.describe(homography @ to_canvas, canvas.picture.size),
+    }

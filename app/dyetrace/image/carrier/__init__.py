@@ -1,0 +1,1 @@
+"""Writing a codeword into a picture, and reading soft symbols from an aligned leak."""

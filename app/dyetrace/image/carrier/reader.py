@@ -1,0 +1,93 @@
+"""From a leak's residual to soft symbols, with no codeword.
+
+What survives of the master says how much of a mark should have survived, but codecs and denoisers treat a
+faint mark worse than the picture. The biases give a pilot to measure that with: every copy, and every mixture
+of copies, resembles the mean codeword.
+"""
+
+import numpy as np
+
+from dyetrace.codes.soft import SoftSymbols
+from dyetrace.core.arrays import Floats, Integers
+from dyetrace.image.carrier import cells
+from dyetrace.image.carrier.layout import Layout
+from dyetrace.image.carrier.residual import Residual, noise
+from dyetrace.image.common.planes import floats
+
+PILOT_DEVIATIONS = 3.5  # how far the pilot must stand out to be believed
+GAIN_SPREAD = 0.4  # how far a class of cells is expected to stray from the common gain, as a share of it
+ENERGY_EDGES = 2.0 ** np.arange(-3, 5)  # classes of residual energy, over the energy that the mark would have
+SURVIVAL_EDGES = (0.15, 0.35, 0.55, 0.75)
+FLAT_SURVIVAL = 0.5  # the hope held out for places that have no detail to judge by
+OUTLIER_DEVIATIONS = 3.0
+
+
+def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
+    """Whether the residual resembles the mean codeword, as a rightly aligned mark does."""
+    pattern, energy = _expected(residual, layout), residual.energy
+    pilot = pattern * (residual.survival + FLAT_SURVIVAL) * floats(2 * biases - 1)[layout.positions]
+    limit = OUTLIER_DEVIATIONS * np.sqrt(energy)
+    votes = pilot * np.clip(residual.values, -limit, limit) / (energy + pattern**2)
+    return bool(votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)))
+
+
+def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: bool) -> SoftSymbols:
+    """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it.
+
+    ``marked`` is whether the residual `shows_pilot`.
+    """
+    values, usable, positions = residual.values, residual.usable, layout.positions
+    pattern, energy = _expected(residual, layout), residual.energy
+    if marked:
+        mean_symbols = floats(2 * biases - 1)[positions]
+        classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
+        pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)
+        # The mark is part of that energy. Taking a first reading out leaves the noise alone.
+        variances = noise(values - pattern * _from_other_cells(values, pattern, energy, positions), usable)
+        bands = np.broadcast_to(np.arange(cells.BANDS), values.shape)
+        for classes in (np.digitize(residual.survival, SURVIVAL_EDGES), bands):
+            pattern *= _pilot_gains(values, pattern * mean_symbols, variances, classes)
+    else:
+        # No mark shows, and the variances will say whether one should have. So they rely only on places
+        # where detail as faint as a mark is seen to have come through.
+        pattern *= residual.survival**2
+        variances = np.maximum(energy, _coding_noise(residual))
+
+    correlations, precisions = (
+        np.bincount(positions.ravel(), terms.ravel(), len(biases)).astype(np.float64)
+        for terms in (pattern * values / variances, pattern**2 / variances)
+    )
+    return SoftSymbols.from_sums(correlations, precisions)
+
+
+def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positions: Integers) -> Floats:
+    """For each cell, its symbol as the other cells tell it. Counting itself, it would hide its own noise."""
+    correlations, precisions = (
+        np.bincount(positions.ravel(), terms.ravel())[positions] - terms
+        for terms in (pattern * values / variances, pattern**2 / variances)
+    )
+    return floats(correlations / (precisions + 1))
+
+
+def _expected(residual: Residual, layout: Layout) -> Floats:
+    """What a symbol of +1 would leave in each cell, had the mark fared as the master did."""
+    return layout.chips * cells.block_means(layout.mask) * residual.gains
+
+
+def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Integers) -> Floats:
+    """For each cell, how strongly the pilot shows in its class, drawn towards the common gain."""
+    shown, expected = (np.bincount(classes.ravel(), (pilot * x / variances).ravel()) for x in (values, pilot))
+    common = max(shown.sum() / expected.sum(), 1e-3)
+    prior = (GAIN_SPREAD * common) ** -2
+    return floats(np.maximum((shown + prior * common) / (expected + prior), 0))[classes]
+
+
+def _coding_noise(residual: Residual) -> Floats:
+    """Each band's noise where the master has texture.
+
+    A codec leaves a flat area free of noise by wiping it clean, of the mark too. Its calm is therefore no
+    evidence that there was no mark, and it is given the noise that the same codec made elsewhere.
+    """
+    weights = (residual.usable * np.sqrt(residual.texture)).ravel() + 1e-9
+    energy = residual.energy.reshape(-1, cells.BANDS)
+    return floats(np.quantile(energy, 0.5, axis=0, weights=weights, method="inverted_cdf"))

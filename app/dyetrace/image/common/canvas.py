@@ -1,0 +1,66 @@
+"""The master at the size where marks are laid out and read, and how strong a mark each part of it hides."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dyetrace.core.arrays import Floats
+from dyetrace.formats.image.picture import Picture
+from dyetrace.image.common.planes import Size, blurred, eroded, fitted, floats, size_of
+from dyetrace.image.common.resampling import reduced, reduced_channels
+
+CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
+FLAT_LEVELS = 0.37  # the mark's deviation where nothing hides it; much less would be lost to rounding
+TEXTURE_GAIN = 0.08  # the variance added for each level of local activity
+EDGE_ACTIVITY = (
+    4.0  # in levels; activity beyond this outlives any codec, and carries the mark through with it
+)
+EDGE_VARIANCE = 0.2  # spent on edges, as a mean over the canvas: the fewer there are, the more each gets
+MOST_EDGE_GAIN = 0.7
+MOST_LEVELS = 4.0
+LEAST_OPACITY = 0.4  # down to this, the mark makes up for what transparency takes from it
+WINDOW_PIXELS = 1.5  # the deviation of the window in which activity is measured
+EROSION_PIXELS = 3  # so that an edge lends little cover to the flat area beside it
+ENLARGEMENTS = (1, 2, 4)  # the master's side over the canvas's
+ENLARGED_SHARES = (1.0, 0.78, 0.7)  # of the strength at each of those, since larger waves show more
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The master's ``luma`` as shown on white, made just as a leak's is, and the ``picture`` itself."""
+
+    luma: Floats
+    picture: Picture
+
+    @classmethod
+    def of(cls, master: Picture) -> Self:
+        return cls(reduced(master.grey(), fitted(master.size, CANVAS_PIXELS)), master)
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.luma)
+
+    def colours(self) -> list[Floats]:
+        """Red, green and blue as shown on white, or grey alone, from 0 to 1."""
+        return [channel / 255 for channel in reduced_channels(self.picture.colours(), self.size)]
+
+    def opacity(self) -> Floats:
+        if not self.picture.has_alpha:
+            return np.ones_like(self.luma)
+        return reduced(self.picture.plain().pixels[..., -1], self.size) / 255
+
+    def cover(self) -> Floats:
+        """The local activity that a mark can hide behind, in levels."""
+        activity = np.sqrt(blurred((self.luma - blurred(self.luma, WINDOW_PIXELS)) ** 2, WINDOW_PIXELS))
+        return blurred(eroded(activity, EROSION_PIXELS), WINDOW_PIXELS)
+
+    def mask(self) -> Floats:
+        """The mark's standard deviation at each pixel, in levels, at a strength of 1."""
+        cover = self.cover()
+        share = np.interp(self.picture.size[0] / self.size[0], ENLARGEMENTS, ENLARGED_SHARES)
+        edges = np.maximum(cover - EDGE_ACTIVITY, 0)
+        edge_gain = EDGE_VARIANCE / max(float(edges.mean()), EDGE_VARIANCE / MOST_EDGE_GAIN)
+        variance = FLAT_LEVELS**2 + TEXTURE_GAIN * cover + edge_gain * edges
+        shown = float(share) * np.minimum(np.sqrt(variance), MOST_LEVELS)
+        return floats(shown / np.maximum(self.opacity(), LEAST_OPACITY))

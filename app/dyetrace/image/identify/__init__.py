@@ -1,0 +1,1 @@
+"""Finding which pictures of a catalogue a leak holds."""

@@ -1,0 +1,109 @@
+"""From matches, most of them chance, to the assets whose matches agree on one place in the leak."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from dyetrace.core.arrays import Bits, Floats
+from dyetrace.image.common.geometry import linear_part, project
+from dyetrace.image.common.planes import Size, floats
+from dyetrace.image.identify.landmarks import Matches
+
+LEAST_MATCHES = 3
+CLEAR_SCORE = 8.0  # chance seldom gets this far, except between pages in one font
+MOST_ASSETS = 300  # those with the most matches are checked, so that the work stays bounded
+MOST_SEEDS = 32
+SIDE_SPREAD = 0.45  # how far two matches may differ in scale and turn: stretch and tilt need this much
+TOLERANCE_SHARE = 0.012  # of the master's side as it is shown; it allows for bending
+SMALL_SHARE = 0.1  # of the leak's area
+ESTIMATES: tuple[Any, ...] = (cv2.estimateAffinePartial2D, cv2.estimateAffine2D, cv2.findHomography)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A ``homography`` from shares of an asset's width and height to the leak's pixels.
+
+    ``score`` is about the number of matches that agree with it, at these ``points`` of the leak. One without
+    points is a panel that looks like the asset, which may lie in it any way round.
+    """
+
+    asset: int
+    score: float
+    homography: Floats
+    points: Floats
+
+    @property
+    def is_clear(self) -> bool:
+        return self.score >= CLEAR_SCORE
+
+    def is_small_in(self, size: Size) -> bool:
+        return bool(abs(np.linalg.det(linear_part(self.homography, (1, 1)))) < SMALL_SHARE * math.prod(size))
+
+    def covers(self, points: Floats, margin: float = 0.03) -> Bits:
+        """Which points of the leak lie on the asset, or within a ``margin`` in shares of it."""
+        with np.errstate(all="ignore"):
+            places = project(np.linalg.pinv(self.homography), points)
+        covered: Bits = np.all(np.abs(places - 0.5) < 0.5 + margin, axis=1)
+        return covered
+
+
+def sightings(matches: Matches) -> list[Sighting]:
+    """At most one for each asset, the best first."""
+    matches = matches[np.lexsort((-matches.weights, matches.assets))]
+    _, starts, counts = np.unique(matches.assets, return_index=True, return_counts=True)
+    votes = np.add.reduceat(matches.weights, starts) * (counts >= LEAST_MATCHES)
+    likeliest = np.argsort(-votes, kind="stable")[: min(MOST_ASSETS, np.count_nonzero(votes))]
+    groups = (_largest_group(matches[starts[n] : starts[n] + counts[n]]) for n in likeliest)
+    found = [sighting for group in groups if (sighting := _fitted(group))]
+    return sorted(found, key=lambda sighting: -sighting.score)
+
+
+def clear(found: list[Sighting]) -> list[Sighting]:
+    return [sighting for sighting in found if sighting.is_clear]
+
+
+def _largest_group(matches: Matches) -> Matches:
+    """The matches that lie and point roughly as one of them foretells."""
+    seeds = matches[:MOST_SEEDS]
+    # Each side is judged against its own length, so that a narrow master is like any other.
+    lengths = np.linalg.norm(seeds.sides, axis=2)
+    alike = np.linalg.norm(matches.sides - seeds.sides[:, None], axis=3) < SIDE_SPREAD * lengths[:, None]
+    foretold = (matches.places - seeds.places[:, None]) @ seeds.sides
+    errors = np.linalg.norm(matches.points - seeds.points[:, None] - foretold, axis=2)
+    slack = SIDE_SPREAD * np.linalg.norm(foretold, axis=2) + TOLERANCE_SHARE * lengths.max(axis=1)[:, None]
+    agreeing = alike.all(axis=2) & (errors < slack)
+    return matches[agreeing[np.argmax(agreeing @ matches.weights)]]
+
+
+def _fitted(group: Matches) -> Sighting | None:
+    """The similarity, affine map or homography that suits a group best, each paying for its freedom."""
+    if len(group) < LEAST_MATCHES:
+        return None
+    sides = np.median(group.sides, axis=0)
+    tolerance = TOLERANCE_SHARE * float(np.linalg.norm(sides, axis=1).max())
+    roughly = np.pad(sides.T, (0, 1)) + np.diag([0, 0, 1])
+    sources = floats(project(roughly, group.places))
+    best = None
+    for price, estimate in enumerate(ESTIMATES):
+        if len(group) < LEAST_MATCHES * (1 + price):
+            break
+        fit, agreeing = estimate(
+            sources, group.points, method=cv2.RANSAC, ransacReprojThreshold=tolerance, maxIters=300
+        )
+        if fit is None or not np.isfinite(fit).all():
+            continue
+        agreed = _distinct(group[agreeing.ravel() > 0])
+        score = float(agreed.weights.sum()) * 0.95**price - price
+        if len(agreed) >= LEAST_MATCHES and (best is None or score > best.score):
+            homography = np.vstack([fit, (0, 0, 1)])[:3] @ roughly
+            best = Sighting(int(group.assets[0]), score, homography, agreed.points)
+    return best
+
+
+def _distinct(matches: Matches) -> Matches:
+    """One match for a place: SIFT gives a keypoint once for each way that it may point."""
+    matches = matches[np.unique(matches.places @ (1, 1j), return_index=True)[1]]
+    return matches[np.unique(matches.points @ (1, 1j), return_index=True)[1]]

@@ -1,0 +1,1 @@
+"""What a medium implements: a carrier for copies, a finder for leaks, and a marker for blind marks."""

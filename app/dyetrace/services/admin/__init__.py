@@ -1,0 +1,1 @@
+"""What an operator does: keys, audits, backups, rotation and metrics."""

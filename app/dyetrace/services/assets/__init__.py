@@ -1,0 +1,1 @@
+"""Masters: registering, indexing and deleting them."""

@@ -1,0 +1,45 @@
+"""Caching the work that all of an asset's copies share. It is as secret as the master, and goes with it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dyetrace.registry import GROUNDWORKERS
+from dyetrace.services import files
+from dyetrace.services.assets.source import Source
+from dyetrace.services.jobs.context import Bench
+from dyetrace.store.tables import Asset, File, Role, Status
+
+
+def with_groundwork(bench: Bench, asset: Asset, source: Source) -> Source:
+    """The source with its groundwork, where it can have any. If none is cached, it is laid now."""
+    path = _fetched(bench, asset.job.file(Role.CACHE)) or _fetched(
+        bench, lay_groundwork(bench, asset, source)
+    )
+    return replace(source, carrier=replace(source.carrier, groundwork=path))
+
+
+def lay_groundwork(bench: Bench, asset: Asset, source: Source) -> File | None:
+    store, lay, path = bench.store, GROUNDWORKERS.get(source.medium.name), bench.scratch / "groundwork"
+    if asset.assembled or not lay or not lay(source.master, path):
+        return None
+    file = files.put(store, Role.CACHE, path)
+    with store.database.writing() as session:
+        still = session.get(Asset, asset.id)
+        if still and not still.deleted_at and still.job.status != Status.FAILED:
+            files.give(session, asset.job_id, file, store.settings.render_cache_seconds)
+            return file
+        files.release(session, File.name == file.name)
+    return None
+
+
+def _fetched(bench: Bench, file: File | None) -> Path | None:
+    """One that is lost or cut short is given up."""
+    if not file:
+        return None
+    with suppress(FileNotFoundError):
+        if (path := bench.store.blobs.fetch(file.name, bench.scratch)).stat().st_size == file.size:
+            return path
+    with bench.store.database.writing() as session:
+        files.release(session, File.name == file.name)
+    return None

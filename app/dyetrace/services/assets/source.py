@@ -1,0 +1,35 @@
+"""An asset as its medium needs it. The media themselves are listed in `dyetrace.registry`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dyetrace.codes.tardos.code import unpack_biases
+from dyetrace.errors import ConflictError
+from dyetrace.interfaces.carrier import Carrier, Medium
+from dyetrace.registry import MEDIA
+from dyetrace.services.assets.assets import master_of, registered
+from dyetrace.services.jobs.context import Bench
+from dyetrace.store.tables import Asset
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that it takes to render an asset's copies and to read its leaks."""
+
+    medium: Medium
+    master: Path
+    carrier: Carrier
+
+
+def source_of(bench: Bench, asset_id: str) -> Source:
+    with bench.store.database.reading() as session:
+        asset = session.get_one(Asset, asset_id)
+        registration, medium = registered(asset), MEDIA[str(asset.medium)]
+        key = bench.store.vault.key(session, asset.id)
+    if registration.format_version != medium.version:
+        raise ConflictError(
+            f"The asset's marks are of format version {registration.format_version}, and this dyetrace has"
+            f" version {medium.version}. Use the release that registered it."
+        )
+    carrier = Carrier(key, unpack_biases(registration.packed_biases), registration.strength, asset.assembled)
+    return Source(medium, bench.fetch(master_of(asset)), carrier)

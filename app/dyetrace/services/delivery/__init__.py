@@ -1,0 +1,1 @@
+"""Copies: issuing, rendering and downloading them, and the links to them."""

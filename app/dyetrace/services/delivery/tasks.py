@@ -1,0 +1,77 @@
+"""Rendering a copy into the cache: whole, or in pieces that go out while the rest is made."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from dyetrace.codes.tardos.code import unpack_codeword
+from dyetrace.interfaces.carrier import Format, Stream
+from dyetrace.registry import STREAMERS
+from dyetrace.services import files
+from dyetrace.services.assets.analysis_cache import with_groundwork
+from dyetrace.services.assets.assets import registered
+from dyetrace.services.assets.source import source_of
+from dyetrace.services.assets.trial import try_format
+from dyetrace.services.jobs import leases
+from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.leases import Record
+from dyetrace.store.tables import Asset, Copy, Render, Role
+
+LARGEST_WHOLE_BYTES = 2**23  # which takes a few hundredths of a second
+FIRST_PIECE_BYTES = 2**21  # lasts most networks until the next is there
+PIECE_BYTES = 2**26
+
+
+def render(bench: Bench) -> Record:
+    with bench.store.database.reading() as session:
+        wanted = bench.resource(session, Render)
+        copy = session.get_one(Copy, wanted.copy_id)
+        registration = registered(asset := session.get_one(Asset, copy.asset_id))
+    source, path = with_groundwork(bench, asset, source_of(bench, asset.id)), bench.scratch / "copy"
+    codeword = unpack_codeword(copy.codeword, source.carrier.code_length)
+    format, is_tried = source.medium.formats[wanted.format], wanted.format in registration.tried_formats
+    if is_tried and (streamer := STREAMERS.get(source.medium.name)):
+        stream = streamer(source.master, registration.properties, source.carrier, codeword, wanted.format)
+        if stream and stream.size > LARGEST_WHOLE_BYTES:
+            _store_in_pieces(bench, stream, format)
+            return lambda session: None
+    source.medium.render(source.master, source.carrier, codeword, path, wanted.format)
+    if not is_tried:
+        # A format that rounds the mark away would hand out the master, so each gets a trial of its own.
+        try_format(source, path, codeword, wanted.format)
+    file = files.put(bench.store, Role.CACHE, path, format)
+
+    def record(session: Session) -> None:
+        if not is_tried:
+            registration = registered(session.get_one(Asset, asset.id))
+            registration.tried_formats = sorted({*registration.tried_formats, wanted.format})
+        files.give(session, bench.job.id, file, bench.store.settings.render_cache_seconds)
+
+    return record
+
+
+def _store_in_pieces(bench: Bench, stream: Stream, format: Format) -> None:
+    """The pieces of an earlier attempt may have gone out, so they stay."""
+    store, start = bench.store, sum(piece.size for piece in bench.job.files)
+    for path in _pieces(stream, start, bench.scratch / "piece"):
+        piece = files.put(store, Role.CACHE, path, format, start=start)
+        with leases.holding(store, bench.job) as session:
+            bench.resource(session, Render).size = stream.size
+            files.give(session, bench.job.id, piece, store.settings.render_cache_seconds)
+        if (start := start + piece.size) < stream.size:
+            bench.announce(bench.job.id)
+
+
+def _pieces(stream: Stream, start: int, path: Path) -> Iterator[Path]:
+    """The bytes from ``start`` on. The last piece comes only when the stream has ended well."""
+    position = 0
+    while start < stream.size:
+        stop = start + (PIECE_BYTES if start else FIRST_PIECE_BYTES)
+        with path.open("wb") as piece:
+            for chunk in stream.chunks:
+                piece.write(chunk[max(0, start - position) :])
+                if stop <= (position := position + len(chunk)) < stream.size:
+                    break
+        yield path
+        start = position if position >= stop else stream.size

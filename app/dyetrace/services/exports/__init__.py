@@ -1,0 +1,1 @@
+"""A trace's report, evidence and exhibits."""

@@ -1,0 +1,105 @@
+"""Choosing and drawing a trace's exhibits. They show only marked leaks and accused recipients' copies."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from PIL import Image
+from sqlalchemy import select
+
+from dyetrace.codes.tardos.code import unpack_codeword
+from dyetrace.core import progress
+from dyetrace.errors import ConflictError, GoneError
+from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
+from dyetrace.evidence.result import Accused, Found, Reading, Result
+from dyetrace.interfaces.comparison import Issued
+from dyetrace.registry import EXHIBITORS
+from dyetrace.services.assets.source import source_of
+from dyetrace.services.exports.packing import marked_leaks
+from dyetrace.services.jobs.context import Bench
+from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
+
+MOST_EXHIBITS = 6  # each may cost the rendering of a large picture
+JPEG_QUALITY = 85
+
+
+@dataclass(frozen=True)
+class _Subject:
+    accused: Accused
+    copy: Copy
+    found: Found
+    reading: Reading
+
+
+def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
+    """Each accused has one before anyone has two. A bare code has nothing to show."""
+    with bench.store.database.reading() as session:
+        leaks = dict(marked_leaks(session.get_one(Trace, trace_id), result))
+        copies = {id: session.get_one(Copy, id) for each in result.accused for id in copies_of(result, each)}
+    turns = zip_longest(*(_subjects(result, accused, copies, leaks) for accused in result.accused))
+    subjects = list(filter(None, chain.from_iterable(turns)))
+    chosen, drawn = subjects[:MOST_EXHIBITS], []
+    for done, subject in enumerate(chosen):
+        with progress.step(done, len(chosen)):
+            drawn.append(_drawn(bench, subject, leaks[subject.reading.file]))
+    return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
+
+
+def _subjects(
+    result: Result, accused: Accused, copies: dict[str, Copy], leaks: dict[int, File]
+) -> Iterator[_Subject]:
+    held = {copies[id].asset_id: copies[id] for id in copies_of(result, accused)}
+    for found in result.assets:
+        if found.asset_id not in held or found.medium not in EXHIBITORS:
+            continue
+        for reading in found.readings:
+            if reading.used and reading.file in leaks:
+                yield _Subject(accused, held[found.asset_id], found, reading)
+
+
+def _drawn(bench: Bench, subject: _Subject, leak: File) -> Exhibit:
+    issued, notes = None, []
+    try:
+        issued = _issued(bench, subject.copy)
+    except (ConflictError, GoneError) as reason:
+        notes.append(f"The copy cannot be shown. {reason}")
+    pair = EXHIBITORS[subject.found.medium](bench.fetch(leak), issued, subject.reading.alignment)
+    if subject.accused.pooled_copy_ids:
+        notes.append("This copy is one of several that were tested together, and need not be in the leak.")
+    elif sum(reading.used for reading in subject.found.readings) > 1:
+        notes.append("This file is one of several that were tested together, and need not be from this copy.")
+    return Exhibit(
+        asset_id=subject.found.asset_id,
+        recipient=subject.accused.recipient,
+        copy_id=subject.copy.id,
+        file=subject.reading.file,
+        leak_picture=_data_uri(pair.leak) if pair.leak else None,
+        copy_picture=_data_uri(pair.copy) if pair.copy else None,
+        caption=" ".join([*notes, pair.caption]),
+    )
+
+
+def _issued(bench: Bench, copy: Copy) -> Issued:
+    source = source_of(bench, copy.asset_id)
+    codeword = unpack_codeword(copy.codeword, source.carrier.code_length)
+
+    def file() -> Path:
+        with bench.store.database.reading() as session:
+            format = session.get_one(Registration, copy.asset_id).format
+            render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
+        cached = render.job.file(Role.CACHE) if render and render.size is None else None
+        if cached and bench.store.blobs.exists(cached.name):
+            return bench.fetch(cached)
+        if not (path := bench.scratch / copy.id).exists():
+            source.medium.render(source.master, source.carrier, codeword, path, format)
+        return path
+
+    return Issued(source.master, source.carrier, codeword, file)
+
+
+def _data_uri(image: Image.Image) -> str:
+    image.save(file := BytesIO(), "jpeg", quality=JPEG_QUALITY, subsampling=0)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,61 @@
+"""Asking for a trace's report, evidence or pictures, and what others need to check them."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy.orm import Session
+
+from dyetrace.errors import ConflictError, GoneError
+from dyetrace.evidence.signing import Signer
+from dyetrace.services.access import Caller, owned
+from dyetrace.services.delivery import deliveries
+from dyetrace.services.delivery.deliveries import Delivery
+from dyetrace.services.jobs import jobs
+from dyetrace.store import log
+from dyetrace.store.opening import Store
+from dyetrace.store.tables import Export, Role, Status, Trace, new_id, now
+from dyetrace.store.vault import SIGNING
+
+
+class Form(StrEnum):
+    REPORT = "report"
+    EVIDENCE = "evidence"
+    EXHIBITS = "exhibits"
+
+
+@dataclass(frozen=True)
+class SignedHead:
+    """The log's latest entry. ``signature`` is the deployment's, on ``statement`` in UTF-8."""
+
+    sequence: int
+    hash: str
+    at: datetime
+    statement: str
+    signature: str
+
+
+def request(store: Store, caller: Caller, trace_id: str, form: Form) -> Export:
+    jobs.require_room(store, caller)
+    with store.database.writing() as session:
+        if (status := owned(session, caller, Trace, trace_id).job.status) != Status.DONE:
+            raise ConflictError(f"The trace has no result: its status is {status}.")
+        return jobs.add(store, session, caller, Export(id=new_id("exp"), trace_id=trace_id, form=form))
+
+
+def file_of(store: Store, export: Export) -> Delivery:
+    if not (file := export.job.file(Role.CACHE)):
+        raise GoneError("The file has expired. Ask for it again.")
+    delivery = deliveries.of_file(store, file, f"{export.trace_id}-{export.form}")
+    return replace(delivery, can_resume=False)  # the next request gets other bytes
+
+
+def signer(store: Store, session: Session) -> Signer:
+    return Signer(store.vault.key(session, SIGNING))
+
+
+def signed_head(store: Store, caller: Caller) -> SignedHead:
+    with store.database.reading() as session:
+        head, at = log.head(session, caller.workspace_id), now()
+        statement = f"dyetrace log head {caller.workspace_id} {head.sequence} {head.hash} {at.isoformat()}"
+        return SignedHead(head.sequence, head.hash, at, statement, signer(store, session).sign(statement))

@@ -1,0 +1,111 @@
+"""Packing a trace's evidence. It holds no key, no lead, and no codeword but the accused's."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dyetrace.codes.tardos.code import unpack_biases
+from dyetrace.codes.tardos.scores import symmetric_weights
+from dyetrace.evidence import bundle
+from dyetrace.evidence.chain import FIRST_HEAD, Head, digest
+from dyetrace.evidence.result import Result
+from dyetrace.evidence.workings import Workings
+from dyetrace.services.exports import exports
+from dyetrace.services.jobs.context import Bench
+from dyetrace.services.traces import findings
+from dyetrace.store import log
+from dyetrace.store.tables import Copy, File, LogEntry, Registration, Trace, now
+
+
+def pack(bench: Bench, trace_id: str, report: Path | None, target: Path) -> None:
+    with bench.store.database.reading() as session, ZipFile(target, "w", ZIP_DEFLATED) as archive:
+        trace = session.get_one(Trace, trace_id)
+        result, calculations = findings.result(session, trace).without_leads(), _calculations(session, trace)
+        leaks = dict(marked_leaks(trace, result))
+        summary = bundle.Summary(
+            trace_id=trace.id,
+            traced_at=trace.created_at,
+            exported_at=now(),
+            dyetrace_version=version("dyetrace"),
+            result=result,
+            leak_files={f"leak-{place + 1}{file.suffix}": file.sha256 for place, file in leaks.items()},
+        )
+        copy_ids = [part.copy_id for grounds in calculations.accusations for part in grounds.parts]
+        excerpt, digests = _excerpt(session, trace, [trace.id, *calculations.codes, *copy_ids])
+        archive.writestr("README.txt", bundle.GUIDE)
+        archive.writestr(bundle.SUMMARY, summary.model_dump_json(indent=2))
+        archive.writestr(bundle.WORKINGS, calculations.model_dump_json())
+        archive.writestr(bundle.LOG, excerpt.model_dump_json(indent=2))
+        archive.writestr(bundle.LOG_DIGESTS, digests)
+        signer = exports.signer(bench.store, session)
+    with ZipFile(target, "a", ZIP_STORED) as archive:
+        if report:
+            archive.write(report, bundle.REPORT)
+        for name, file in zip(summary.leak_files, leaks.values(), strict=True):
+            archive.write(bench.fetch(file), name)
+    signer.seal(target)
+
+
+def marked_leaks(trace: Trace, result: Result) -> Iterator[tuple[int, File]]:
+    """The files that an accusation rests on, by their place. Any other may be an unmarked master."""
+    pooled = any(accused.pooled_copy_ids for accused in result.accused)
+    telling = [found for found in result.assets if found.accused or (pooled and found.recipients_tested)]
+    places = {reading.file for found in telling for reading in found.readings if reading.used}
+    files = {file.sha256: file for file in trace.job.files}
+    return ((place, files[trace.leak_sha256s[place]]) for place in sorted(places))
+
+
+def _calculations(session: Session, trace: Trace) -> bundle.Calculations:
+    packed = {finding.asset_id: finding for finding in trace.findings}
+    codes, accusations = {}, []
+    for accusation in trace.accusations:
+        parts, copies = [], [session.get_one(Copy, id) for id in accusation["copy_ids"]]
+        for copy in copies:
+            registration = session.get_one(Registration, copy.asset_id)
+            workings = Workings.unpacked(packed[copy.asset_id].workings)
+            symbols, biases = workings.symbols, unpack_biases(registration.packed_biases)
+            codes[copy.asset_id] = bundle.Code(
+                packed_biases=registration.packed_biases.hex(),
+                salt=registration.salt.hex(),
+                values=np.where(symbols.read, symbols.values, 0).tolist(),
+                variances=[
+                    float(each) if read else None
+                    for each, read in zip(symbols.variances, symbols.read, strict=True)
+                ],
+            )
+            weights = (
+                symmetric_weights(symbols, biases) if accusation["pooled"] else workings.weights[copy.id]
+            )
+            parts.append(
+                bundle.Part(
+                    asset_id=copy.asset_id,
+                    copy_id=copy.id,
+                    codeword=copy.codeword.hex(),
+                    salt=copy.salt.hex(),
+                    weights=weights.tolist(),
+                )
+            )
+        holder = copies[0].recipient
+        accusations.append(
+            bundle.Grounds(
+                recipient=holder.name,
+                recipient_salt=holder.salt.hex(),
+                chances=accusation["chances"],
+                parts=parts,
+            )
+        )
+    return bundle.Calculations(codes=codes, accusations=accusations)
+
+
+def _excerpt(session: Session, trace: Trace, subjects: list[str]) -> tuple[bundle.Excerpt, bytes]:
+    own = select(LogEntry.sequence, LogEntry.body).where(LogEntry.workspace_id == trace.workspace_id)
+    bodies = dict(session.execute(own.where(LogEntry.subject.in_(subjects))).all())
+    before = session.get(LogEntry, (trace.workspace_id, min(bodies) - 1))
+    digests = b"".join(digest(body) for _, body, _ in log.entries(session, trace.workspace_id, min(bodies)))
+    start = Head(before.sequence, before.hash) if before else FIRST_HEAD
+    return bundle.Excerpt(start=start, head=log.head(session, trace.workspace_id), bodies=bodies), digests

@@ -1,0 +1,43 @@
+"""Making a trace's report, evidence or pictures."""
+
+from sqlalchemy.orm import Session
+
+from dyetrace.evidence.report import document
+from dyetrace.interfaces.carrier import Format
+from dyetrace.services import files
+from dyetrace.services.exports.exhibiting import exhibits
+from dyetrace.services.exports.exports import Form
+from dyetrace.services.exports.packing import pack
+from dyetrace.services.exports.reporting import case_of
+from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.leases import Record
+from dyetrace.services.traces import findings
+from dyetrace.store.tables import Export, Role, Trace
+
+KEPT_SECONDS = 3600  # long enough for the request that asked for it to download it
+FORMATS: dict[str, Format] = {
+    Form.REPORT: Format("application/pdf", ".pdf"),
+    Form.EVIDENCE: Format("application/zip", ".zip"),
+    Form.EXHIBITS: Format("application/json", ".json"),
+}
+
+
+def export(bench: Bench) -> Record:
+    with bench.store.database.reading() as session:
+        asked = bench.resource(session, Export)
+        result = findings.result(session, session.get_one(Trace, asked.trace_id)).without_leads()
+    shown, path = exhibits(bench, asked.trace_id, result), bench.scratch / asked.form
+    if asked.form == Form.EXHIBITS:
+        path.write_bytes(shown.model_dump_json(by_alias=True).encode())
+    else:
+        document.write(
+            case_of(bench.store, asked.trace_id, result, shown), report := bench.scratch / Form.REPORT
+        )
+        if asked.form == Form.EVIDENCE:
+            pack(bench, asked.trace_id, report, path)
+    file = files.put(bench.store, Role.CACHE, path, FORMATS[asked.form])
+
+    def record(session: Session) -> None:
+        files.give(session, bench.job.id, file, KEPT_SECONDS)
+
+    return record

@@ -1,0 +1,1 @@
+"""Jobs: their queue, their leases, and the webhooks that report them."""

@@ -1,0 +1,1 @@
+"""Recipients, their lists, and campaigns."""

@@ -1,0 +1,1 @@
+"""Aligning a leak with one template."""

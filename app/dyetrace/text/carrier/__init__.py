@@ -1,0 +1,1 @@
+"""Spelling a codeword in alternatives, and reading it from an aligned leak."""

@@ -1,0 +1,1 @@
+"""Templates, and the normalised text that every step works on."""

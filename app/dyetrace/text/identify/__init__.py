@@ -1,0 +1,1 @@
+"""Finding which texts of a catalogue a leak holds."""
