@@ -17,12 +17,12 @@ from benchmarks.finding_pictures import SIZES, CountingIndex
 from benchmarks.gauntlet import audio_attacks as attacks
 from benchmarks.gauntlet.audio_attacks import MASTER_SECONDS, Attack, clip, edited, speed, voice_over
 from dyetrace.audio.identify.finder import AudioFinder
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import filler
 from dyetrace.codes.tardos import code
 from dyetrace.core.arrays import Bits
-from dyetrace.interfaces.candidates import HeldIndex
-from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.candidates import MemoryIndex
+from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 
@@ -44,7 +44,7 @@ class Original:
     """A master, and what its one copy was made with."""
 
     master: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
     codeword: Bits
     fingerprint: bytes
 
@@ -64,12 +64,14 @@ def main(recordings: Path, every: int = 1, lossy: bool = False, seed: int = 0) -
         real = [original.master for original in originals]
         real += [piece for file in files for piece in other_pieces(file, scratch)]
         entries = [list(FINDER.landmarks(master_of(number, real, scratch))) for number in range(max(SIZES))]
-        indexes = [HeldIndex(entries[:size]) for size in SIZES]
+        indexes = [MemoryIndex(entries[:size]) for size in SIZES]
         print(f"{len(real)} real assets, {indexes[-1].table.shape[1] / max(SIZES):.0f} landmarks to an asset")
-        trace_unregistered(indexes[-1], real, originals[0].carrier, scratch)
+        trace_unregistered(indexes[-1], real, originals[0].parameters, scratch)
         for number, original in enumerate(originals):
             copy = scratch / f"copy{original.master.suffix}"
-            AudioCopies().render(original.master, original.carrier, original.codeword, copy, copy.suffix[1:])
+            AudioCarrier().render(
+                original.master, original.parameters, original.codeword, copy, copy.suffix[1:]
+            )
             for name, attack in list(ATTACKS.items())[number % every :: every]:
                 file = attack.apply(copy, scratch, int(rng.integers(1 << 32)))
                 row, content = traced(number, original, file, indexes)
@@ -85,7 +87,7 @@ def main(recordings: Path, every: int = 1, lossy: bool = False, seed: int = 0) -
 
 
 def traced(
-    number: int, original: Original, file: Path, indexes: list[HeldIndex]
+    number: int, original: Original, file: Path, indexes: list[MemoryIndex]
 ) -> tuple[list[float], Content]:
     """A row of the table. Its last column also counts the misses that are named when the asset is given."""
     row: list[float] = []
@@ -102,13 +104,15 @@ def traced(
                 time.process_time() - started,
             ]
         named = any(
-            original.is_named(leak.read(original.master, original.carrier, each.hint)) for each in own
+            original.is_named(leak.read(original.master, original.parameters, each.hint)) for each in own
         )
-        told = named or original.is_named(leak.read(original.master, original.carrier))
+        told = named or original.is_named(leak.read(original.master, original.parameters))
         return [*row, named, told], leak.resembles(original.fingerprint)
 
 
-def trace_unregistered(index: HeldIndex, real: list[Path], carrier: Carrier, scratch: Path) -> None:
+def trace_unregistered(
+    index: MemoryIndex, real: list[Path], parameters: EmbeddingParameters, scratch: Path
+) -> None:
     """Fillers that are not in the catalogue, each read against the most similar of those that are."""
     counted, tried, aligned, stranger = CountingIndex(index), 0, 0, scratch / "stranger"
     for number in range(max(SIZES), max(SIZES) + STRANGERS):
@@ -116,16 +120,21 @@ def trace_unregistered(index: HeldIndex, real: list[Path], carrier: Carrier, scr
         with FINDER.examine(stranger) as leak:
             for found in leak.candidates(counted):
                 tried += 1
-                aligned += leak.read(master_of(found.asset, real, scratch), carrier, found.hint) is not None
+                aligned += (
+                    leak.read(master_of(found.asset, real, scratch), parameters, found.hint) is not None
+                )
     keys, hits = counted.keys // STRANGERS, counted.hits // STRANGERS
     print(f"{STRANGERS} strangers: {keys} keys and {hits} hits each, {tried} candidates, {aligned} aligned")
 
 
 def issued(master: Path, rng: Generator) -> Original:
-    biases = code.draw_biases(AudioCopies().survey(master).code_length, rng.bytes)
+    biases = code.draw_biases(AudioCarrier().survey(master).code_length, rng.bytes)
     codeword = rng.random(len(biases)) < biases
     return Original(
-        master, Carrier(rng.bytes(32), biases), codeword, MARKERS["audio"].host(master).fingerprint()
+        master,
+        EmbeddingParameters(rng.bytes(32), biases),
+        codeword,
+        MARKERS["audio"].host(master).fingerprint(),
     )
 
 

@@ -20,9 +20,9 @@ from dyetrace.codes.tardos import code
 from dyetrace.core.arrays import Bits, Integers
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
-from dyetrace.image.plugin import ImageCopies
-from dyetrace.interfaces.candidates import HeldIndex
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.image.plugin import ImageCarrier
+from dyetrace.interfaces.candidates import MemoryIndex
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.interfaces.finder import Candidate, Content, Hits, Landmarks
 from dyetrace.registry import MARKERS
 
@@ -54,7 +54,7 @@ ATTACKS = attacks.ATTACKS | {name: Attack("chained", steps, jpeg(75)) for name, 
 
 @dataclass
 class CountingIndex:
-    index: HeldIndex
+    index: MemoryIndex
     keys: int = 0
     hits: int = 0
 
@@ -68,14 +68,14 @@ class CountingIndex:
 class Asset:
     number: int
     master: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
     codeword: Bits
     fingerprint: bytes
 
     def is_read(self, leak: ImageLeak, candidates: list[Candidate]) -> bool:
         """Whether it is among the candidates, and aligns from there."""
         hints = [candidate.hint for candidate in candidates if candidate.asset == self.number]
-        return any(leak.read(self.master, self.carrier, hint) for hint in hints)
+        return any(leak.read(self.master, self.parameters, hint) for hint in hints)
 
 
 def main(
@@ -91,13 +91,13 @@ def main(
         real = [asset.master for asset in assets]
         real += [saved(picture, scratch / str(n)) for n, picture in enumerate(crops_of(distractors, rng))]
         entries = [list(FINDER.landmarks(file)) for file in real] + fillers(max(SIZES) - len(real), scratch)
-        indexes = [HeldIndex(entries[:size]) for size in SIZES]
+        indexes = [MemoryIndex(entries[:size]) for size in SIZES]
         print(f"{indexes[-1].table.shape[1] / max(SIZES):.0f} landmarks to an asset")
         compare_others(assets)
-        trace_strangers(indexes[-1], real, assets[0].carrier, scratch)
+        trace_strangers(indexes[-1], real, assets[0].parameters, scratch)
         for asset in assets:
             copy, format = scratch / "copy", "jpeg" if lossy else "png"
-            ImageCopies().render(asset.master, asset.carrier, asset.codeword, copy, format)
+            ImageCarrier().render(asset.master, asset.parameters, asset.codeword, copy, format)
             for name, attack in list(ATTACKS.items())[asset.number % every :: every]:
                 row = trace(asset, attack.apply(copy, scratch, int(rng.integers(1 << 32))), indexes)
                 for group in (name, attack.tier.upper(), "ALL"):
@@ -109,7 +109,7 @@ def main(
         print(f"{name:24}", *(f"{mean:11.5g}" for mean in np.mean(rows[name], axis=0).round(3)), *lost[name])
 
 
-def trace(asset: Asset, file: Path, indexes: list[HeldIndex]) -> list[float]:
+def trace(asset: Asset, file: Path, indexes: list[MemoryIndex]) -> list[float]:
     """A row of the table. The time is that of the first search, which also finds the leak's keypoints."""
     row, times = [], []
     with FINDER.examine(file) as leak:
@@ -132,7 +132,9 @@ def compare_others(assets: list[Asset]) -> None:
     print(f"Each master against the fingerprints of two others: {dict(verdicts)}")
 
 
-def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratch: Path) -> None:
+def trace_strangers(
+    index: MemoryIndex, real: list[Path], parameters: EmbeddingParameters, scratch: Path
+) -> None:
     """Pictures that are not in the catalogue, though hundreds of their kind are."""
     counted, started, readings = CountingIndex(index), time.process_time(), []
     for number in range(max(SIZES), max(SIZES) + STRANGERS):
@@ -140,7 +142,7 @@ def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratc
             for found in leak.candidates(counted):
                 beyond = found.asset - len(real)
                 master = real[found.asset] if beyond < 0 else saved(filler(beyond), scratch / "filler")
-                readings.append(leak.read(master, carrier, found.hint) is not None)
+                readings.append(leak.read(master, parameters, found.hint) is not None)
     print(
         f"{STRANGERS} strangers: {len(readings)} candidates, {sum(readings)} of them aligned. Each took"
         f" {counted.keys // STRANGERS} keys, {counted.hits // STRANGERS} hits"
@@ -149,13 +151,13 @@ def trace_strangers(index: HeldIndex, real: list[Path], carrier: Carrier, scratc
 
 
 def register(number: int, master: Path, rng: Generator) -> Asset:
-    biases = code.draw_biases(ImageCopies().survey(master).code_length, rng.bytes)
-    carrier, codeword = Carrier(rng.bytes(32), biases), rng.random(len(biases)) < biases
-    return Asset(number, master, carrier, codeword, MARKERS["image"].host(master).fingerprint())
+    biases = code.draw_biases(ImageCarrier().survey(master).code_length, rng.bytes)
+    parameters, codeword = EmbeddingParameters(rng.bytes(32), biases), rng.random(len(biases)) < biases
+    return Asset(number, master, parameters, codeword, MARKERS["image"].host(master).fingerprint())
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.iterdir()) if file.is_file() and ImageCopies().recognises(file)]
+    return [file for file in sorted(folder.iterdir()) if file.is_file() and ImageCarrier().recognises(file)]
 
 
 def crops_of(folder: Path | None, rng: Generator) -> Iterator[Image.Image]:

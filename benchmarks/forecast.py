@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
 from dyetrace.codes.tardos.decoding import Decoder
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.registry import medium_of
 from dyetrace.services.assets.forecasts import forecast
 from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import read_worn, settle
+from dyetrace.services.assets.trial import read_degraded, settle
 
 
 def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int = 0) -> None:
@@ -24,10 +24,10 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
         medium = medium_of(master)
         survey = medium.survey(master)
         ledger = draw_ledger(rng, survey.code_length, recipients)
-        source = Source(medium, master, Carrier(rng.bytes(32), ledger.biases))
+        source = Source(medium, master, EmbeddingParameters(rng.bytes(32), ledger.biases))
         with TemporaryDirectory() as scratch:
-            carrier, trial = settle(source, survey, Path(scratch))
-        source, said = replace(source, carrier=carrier), forecast(trial, recipients)
+            parameters, trial = settle(source, survey, Path(scratch))
+        source, said = replace(source, parameters=parameters), forecast(trial, recipients)
         if not said.smallest_share:
             print(f"{master.name:32} {said.warning}")
             continue
@@ -49,8 +49,8 @@ def leaked(rng: Generator, source: Source, format: str, ledger: Ledger, colluder
     case = collude(rng, ledger, colluders=colluders)
     with TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
-        source.medium.render(source.master, source.carrier, case.symbols.values > 0, copy, format)
-        return replace(case, symbols=read_worn(source, copy, keep))
+        source.medium.render(source.master, source.parameters, case.symbols.values > 0, copy, format)
+        return replace(case, symbols=read_degraded(source, copy, keep))
 
 
 def is_caught(case: Case) -> bool:

@@ -22,8 +22,8 @@ from dyetrace.formats.image.reading import format_of, read_leak
 from dyetrace.formats.image.writing import write_marked
 from dyetrace.image.common.resampling import reduced_image
 from dyetrace.image.identify.finder import ImageFinder
-from dyetrace.image.plugin import ImageCopies
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.image.plugin import ImageCarrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.registry import MARKERS
 from dyetrace.services.assets.source import Source
 from dyetrace.services.assets.trial import settle
@@ -31,8 +31,8 @@ from dyetrace.services.assets.trial import settle
 PIECES_A_SIDE = 4
 CODE_LENGTH = 8192
 RANDOM = np.random.default_rng(0)
-CARRIER = Carrier(RANDOM.bytes(32), code.draw_biases(CODE_LENGTH, RANDOM.bytes))
-CODEWORD = RANDOM.random(CODE_LENGTH) < CARRIER.biases
+PARAMETERS = EmbeddingParameters(RANDOM.bytes(32), code.draw_biases(CODE_LENGTH, RANDOM.bytes))
+CODEWORD = RANDOM.random(CODE_LENGTH) < PARAMETERS.biases
 
 
 def compose(pictures: Path, megapixels: float, master: Path, format: str, bits: int) -> None:
@@ -50,21 +50,21 @@ def compose(pictures: Path, megapixels: float, master: Path, format: str, bits: 
 
 
 def register(master: Path) -> str:
-    survey, finder = ImageCopies().survey(master), ImageFinder()
-    carrier, _ = settle(Source(ImageCopies(), master, CARRIER), survey, master.parent)
+    survey, finder = ImageCarrier().survey(master), ImageFinder()
+    parameters, _ = settle(Source(ImageCarrier(), master, PARAMETERS), survey, master.parent)
     list(finder.landmarks(master))
     MARKERS["image"].host(master).fingerprint()
-    return f"strength {carrier.strength}"
+    return f"strength {parameters.strength}"
 
 
 def copy(master: Path) -> str:
     target = master.with_name("copy")
-    ImageCopies().render(master, CARRIER, CODEWORD, target, str(format_of(master)))
+    ImageCarrier().render(master, PARAMETERS, CODEWORD, target, str(format_of(master)))
     return f"{target.stat().st_size / master.stat().st_size:.2f} times the master's size"
 
 
 def trace(master: Path) -> str:
-    reading = ImageCopies().read(master, CARRIER, master.with_name("copy"))
+    reading = ImageCarrier().read(master, PARAMETERS, master.with_name("copy"))
     return f"clarity {reading.symbols.clarity(CODEWORD):.0f}" if reading else "not found"
 
 

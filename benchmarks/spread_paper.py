@@ -104,8 +104,8 @@ def errors(recording: Path, scratch: Path, rng: np.random.Generator) -> Floats:
             file := scratch / "marked.wav", (host + mark * 10 ** (decibels / 20)).clip(-1, 1), RATE
         )
         for attack, name in enumerate(WEAR):
-            worn = np.pad(mono(ATTACKS[name].apply(file, scratch), RATE)[:length], MARGIN).astype(float)
-            frames = sliding_window_view(worn, len(WINDOW))[::FRAME]
+            degraded = np.pad(mono(ATTACKS[name].apply(file, scratch), RATE)[:length], MARGIN).astype(float)
+            frames = sliding_window_view(degraded, len(WINDOW))[::FRAME]
             with np.errstate(divide="ignore", invalid="ignore"):  # scipy's Wiener filter, in silence
                 estimates = [[detector(frame) for frame in frames] for detector in DETECTORS.values()]
             shares[attack, :, level] = np.mean(1 - np.sign(np.vecdot(estimates, references)), axis=1) / 2

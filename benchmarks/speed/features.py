@@ -10,7 +10,7 @@ from benchmarks.speed import inputs, peers
 from benchmarks.speed.interfaces import CommandLine, Http, Interface, Library
 from benchmarks.speed.meter import Cost
 from benchmarks.speed.table import Table
-from dyetrace.cli.local_client import Desk
+from dyetrace.cli.local_client import LocalClient
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 
@@ -22,7 +22,7 @@ def table(size: str, names: Sequence[str]) -> Iterator[tuple[Table, Service]]:
     with started(workers=1) as service:
         store = open_store(Settings(data_dir=service.data))
         with closing(store.database):
-            known = Http(service), CommandLine(service.data), Library(Desk(store))
+            known = Http(service), CommandLine(service.data), Library(LocalClient(store))
             made = Table(size, [interface for interface in known if interface.name in names])
             made.head()
             yield made, service

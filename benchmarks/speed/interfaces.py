@@ -13,7 +13,7 @@ from benchmarks.service import DYETRACE, Resource, Service
 from benchmarks.speed import meter
 from benchmarks.speed.meter import Cost
 from dyetrace import library
-from dyetrace.cli.local_client import Desk
+from dyetrace.cli.local_client import LocalClient
 from dyetrace.services.delivery import copies
 from dyetrace.services.traces import traces
 
@@ -79,16 +79,16 @@ class CommandLine:
 class Library:
     """This process, warm. Marks go through `dyetrace.library`, and the rest through the services."""
 
-    desk: Desk
+    client: LocalClient
     key = os.urandom(32)
     name = "Library"
 
     def register(self, master: Path) -> Cost:
-        return self._cost(lambda: self.desk.asset(master))
+        return self._cost(lambda: self.client.asset(master))
 
     def copy(self, asset: Resource, master: Path, format: str) -> Cost:
-        (copy,) = copies.issue(self.desk.store, self.desk.caller, asset["id"], [secrets.token_hex()])
-        return self._cost(lambda: sum(map(len, self.desk.copy(copy.id, format).whole())))
+        (copy,) = copies.issue(self.client.store, self.client.caller, asset["id"], [secrets.token_hex()])
+        return self._cost(lambda: sum(map(len, self.client.copy(copy.id, format).whole())))
 
     def mark(self, master: Path, marked: Path) -> Cost:
         return self._cost(lambda: library.mark_file(master, marked, key=self.key))
@@ -99,7 +99,9 @@ class Library:
     def trace(self, leak: Path) -> Cost:
         def work() -> None:
             with leak.open("rb") as content:
-                trace = self.desk.done(traces.submit(self.desk.store, self.desk.caller, [content], None))
+                trace = self.client.done(
+                    traces.submit(self.client.store, self.client.caller, [content], None)
+                )
             _require(trace.accusations, 1)
 
         return self._cost(work)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE, compose
 from dyetrace.codes.tardos import code
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Studio:
     """One carrier and two codewords, with shorthands for marking and reading arrays of samples."""
 
     folder: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
     codeword: np.ndarray
     other_codeword: np.ndarray
 
@@ -26,8 +26,8 @@ class Studio:
 
     def render(self, master, format="wav", codeword=None):
         target = self.folder / f"copy-{format}"
-        AudioCopies().render(
-            master, self.carrier, self.codeword if codeword is None else codeword, target, format
+        AudioCarrier().render(
+            master, self.parameters, self.codeword if codeword is None else codeword, target, format
         )
         return target
 
@@ -36,7 +36,7 @@ class Studio:
 
     def read(self, master, leak, rate=RATE):
         file = leak if isinstance(leak, Path) else self.save("leak", leak, rate)
-        return AudioCopies().read(master, self.carrier, file)
+        return AudioCarrier().read(master, self.parameters, file)
 
     def clarity(self, master, leak, rate=RATE):
         return self.read(master, leak, rate).symbols.clarity(self.codeword)
@@ -46,7 +46,7 @@ class Studio:
 def studio(tmp_path):
     rng = np.random.default_rng(1)
     biases = code.draw_biases(1024, rng.bytes)
-    return Studio(tmp_path, Carrier(rng.bytes(32), biases), *(rng.random((2, 1024)) < biases))
+    return Studio(tmp_path, EmbeddingParameters(rng.bytes(32), biases), *(rng.random((2, 1024)) < biases))
 
 
 @pytest.fixture(scope="session")

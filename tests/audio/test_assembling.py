@@ -7,7 +7,7 @@ import pytest
 import soxr
 
 from dyetrace.audio.carrier import assembling
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE
 from dyetrace.codes.tardos import accuse, code
 from dyetrace.errors import DyetraceError, UnusableInputError
@@ -15,17 +15,17 @@ from dyetrace.formats import assembly
 from dyetrace.formats.assembly import Assembly
 from dyetrace.formats.audio import aac, decode, encode
 from dyetrace.formats.audio.metadata import labels
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 from tests.audio.files import converted, decoded
 
 
 @pytest.fixture
 def studio(studio):
-    return replace(studio, carrier=replace(studio.carrier, assembled=True))
+    return replace(studio, parameters=replace(studio.parameters, assembled=True))
 
 
 def prepared(studio, master):
-    assembling.prepare(master, studio.carrier, studio.folder / "assembly")
+    assembling.prepare(master, studio.parameters, studio.folder / "assembly")
     return Assembly(io.BytesIO((studio.folder / "assembly").read_bytes()))
 
 
@@ -46,21 +46,21 @@ def test_a_download_keeps_length_and_labels_and_is_what_render_gives(studio, sam
 
     assert (pieces.format, pieces.size) == (format, copy.stat().st_size)
     assert decoded(copy).shape == decoded(master).shape
-    known = labels.read(decode.probe(copy), Sieve())
+    known = labels.read(decode.probe(copy), MetadataFilter())
     assert known.tags["title"] == "Études"
     assert [(chapter.start_ms, chapter.title) for chapter in known.chapters] == [(0, "One"), (2000, "Two")]
     assert studio.clarity(master, copy) > 20
     assert studio.render(master, format).read_bytes() == copy.read_bytes()
-    assert studio.carrier.key not in (studio.folder / "assembly").read_bytes()
+    assert studio.parameters.key not in (studio.folder / "assembly").read_bytes()
 
 
 def test_ten_seconds_at_48_kilobits_name_one_buyer_of_many(studio, samples):
     master = studio.save("master", soxr.resample(samples[:, 0], RATE, 22_050), 22_050)
-    ledger = code.draw_codewords(studio.carrier.biases, 2000, np.random.default_rng(0).bytes)
+    ledger = code.draw_codewords(studio.parameters.biases, 2000, np.random.default_rng(0).bytes)
     copy = decode.probe(download(studio, prepared(studio, master), np.unpackbits(ledger[77]).astype(bool)))
     encode.write(decode.blocks(copy), copy, studio.folder / "leak", "mp3", bit_rate=48_000)
     symbols = studio.read(master, studio.folder / "leak").symbols
-    leads = accuse.decode(symbols, studio.carrier.biases, [ledger]).leads
+    leads = accuse.decode(symbols, studio.parameters.biases, [ledger]).leads
     assert [lead.place for lead in leads if lead.bound] == [77]
 
 
@@ -114,8 +114,8 @@ def test_other_formats_carry_the_same_symbols(studio, jingle):
 
 
 def test_a_survey_says_what_assembling_costs(studio, samples, jingle):
-    survey = AudioCopies().survey(jingle, assembled=True)
+    survey = AudioCarrier().survey(jingle, assembled=True)
     assert (survey.format, survey.extent.scattered) == ("mp3", False)
     assert "come as mp3" in survey.notes[0]
     with pytest.raises(UnusableInputError, match="6 channels"):
-        AudioCopies().survey(studio.save("surround", np.tile(samples[:RATE], 3)), assembled=True)
+        AudioCarrier().survey(studio.save("surround", np.tile(samples[:RATE], 3)), assembled=True)

@@ -9,7 +9,7 @@ from dyetrace.audio.carrier import cells
 from dyetrace.audio.carrier.embedding import embed
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import UnusableInputError
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 
 @pytest.mark.parametrize("block_samples", [997, 50_000])
@@ -17,7 +17,7 @@ def test_block_size_does_not_change_the_marks(studio, samples, block_samples):
     whole = samples[: 4 * RATE].T.astype(np.float32)
     pieces = np.split(whole, range(block_samples, whole.shape[1], block_samples), axis=1)
     at_once, in_blocks = (
-        np.concatenate(list(embed(blocks, RATE, studio.carrier, studio.codeword)), axis=1)
+        np.concatenate(list(embed(blocks, RATE, studio.parameters, studio.codeword)), axis=1)
         for blocks in ([whole], pieces)
     )
     assert at_once.shape == whole.shape
@@ -25,16 +25,16 @@ def test_block_size_does_not_change_the_marks(studio, samples, block_samples):
 
 
 def test_every_round_holds_each_position_once(studio):
-    positions, signs = cells.layout(studio.carrier, 0, 30)
+    positions, signs = cells.layout(studio.parameters, 0, 30)
     for start in (0, 1024, 2048):
         assert sorted(positions.ravel()[start : start + 1024]) == list(range(1024))
-    np.testing.assert_array_equal(cells.layout(studio.carrier, 11, 5), (positions[11:16], signs[11:16]))
+    np.testing.assert_array_equal(cells.layout(studio.parameters, 11, 5), (positions[11:16], signs[11:16]))
 
 
 def test_the_layout_follows_its_specification():
     drawn = hashlib.shake_128(b"\x03keyaudio/1/order/0").digest(8 * 1024)
     order = sorted(range(1024), key=lambda index: drawn[8 * index : 8 * index + 8][::-1])
-    positions, _ = cells.layout(Carrier(b"key", np.full(1024, 0.5)), 0, 2)
+    positions, _ = cells.layout(EmbeddingParameters(b"key", np.full(1024, 0.5)), 0, 2)
     assert positions.tolist() == [order[:118], order[118:236]]
 
 
@@ -78,4 +78,4 @@ def test_the_stereo_image_is_kept_and_read(studio, samples, gains):
 
 def test_a_copy_without_strength_is_refused(studio, jingle):
     with pytest.raises(UnusableInputError, match="strength"):
-        replace(studio, carrier=replace(studio.carrier, strength=0)).render(jingle)
+        replace(studio, parameters=replace(studio.parameters, strength=0)).render(jingle)

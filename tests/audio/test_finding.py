@@ -15,7 +15,7 @@ from dyetrace.audio.synthetic import FILLER_RATE as RATE
 from dyetrace.audio.synthetic import compose, filler
 from dyetrace.errors import UnsupportedMediaError
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.candidates import MemoryIndex
 from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 
@@ -26,7 +26,7 @@ ASSETS, SECONDS = 12, 12
 @dataclass(frozen=True)
 class Catalogue:
     masters: list[Path]
-    index: HeldIndex
+    index: MemoryIndex
 
     def sound(self, asset):
         return soundfile.read(self.masters[asset])[0]
@@ -62,7 +62,7 @@ def decoded(monkeypatch):
 
 
 def index_of(*masters):
-    return HeldIndex(FINDER.landmarks(master) for master in masters)
+    return MemoryIndex(FINDER.landmarks(master) for master in masters)
 
 
 def part(samples, start, stop):
@@ -132,7 +132,7 @@ def test_unrelated_sound_is_read_as_no_asset_and_differs(catalogue, studio):
     with FINDER.examine(stranger) as leak:
         candidates = leak.candidates(catalogue.index)
         assert len(candidates) <= 3
-        assert not any(leak.read(catalogue.masters[c.asset], studio.carrier, c.hint) for c in candidates)
+        assert not any(leak.read(catalogue.masters[c.asset], studio.parameters, c.hint) for c in candidates)
         assert leak.resembles(MARKERS["audio"].host(catalogue.masters[0]).fingerprint()) == Content.DIFFERS
 
 
@@ -201,11 +201,11 @@ def test_an_album_gives_every_track_and_each_is_read_only_near_its_place(
     monkeypatch.setattr(hints, "REACH_SECONDS", 3)
     tracks = [catalogue.sound(asset) for asset in range(8)]
     tracks[2], tracks[7] = at_speed(tracks[2], 1.2), studio.marked(catalogue.masters[7])[:, 0]
-    searched, find = [], search.Search.find
-    monkeypatch.setattr(search.Search, "find", lambda *a, **k: searched.append(1) or find(*a, **k))
+    searched, find = [], search.CoarseAligner.find
+    monkeypatch.setattr(search.CoarseAligner, "find", lambda *a, **k: searched.append(1) or find(*a, **k))
     with examine(np.concatenate(tracks)) as leak:
         found = {candidate.asset: candidate.hint for candidate in leak.candidates(catalogue.index)}
-        reading = leak.read(catalogue.masters[7], studio.carrier, found[7])
+        reading = leak.read(catalogue.masters[7], studio.parameters, found[7])
     assert set(found) == set(range(8))
     assert reading.alignment["stretches"][0]["leak_start"] == pytest.approx(82, abs=0.2)
     assert reading.symbols.clarity(studio.codeword) > 30
@@ -218,7 +218,7 @@ def test_a_clip_of_a_long_master_is_read_from_an_excerpt(studio, examine, decode
     with examine(clip) as leak:
         [candidate] = leak.candidates(index)
         decoded.clear()
-        reading = leak.read(master, studio.carrier, candidate.hint)
+        reading = leak.read(master, studio.parameters, candidate.hint)
     assert sum(decoded) < 70
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(101.3, abs=0.1)
     assert reading.alignment["speed"] == pytest.approx(1.1, abs=0.002)
@@ -232,7 +232,7 @@ def test_a_wrong_hint_is_followed_by_a_search_of_everything(catalogue, studio, e
     master = studio.save("master", np.concatenate([opening, hiss(30), catalogue.sound(0)]), RATE)
     with examine(part(studio.marked(master), 43, 48)) as leak:
         [candidate] = leak.candidates(index_of(catalogue.masters[0]))
-        reading = leak.read(master, studio.carrier, candidate.hint)
+        reading = leak.read(master, studio.parameters, candidate.hint)
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(43, abs=0.1)
 
 
@@ -256,6 +256,6 @@ def test_a_whole_copy_of_a_loop_is_followed_through_more_turns_than_are_ever_com
     master = studio.save("master", np.tile(part(catalogue.sound(0), 0, 4.1), 8), RATE)
     with examine(studio.marked(master)) as leak:
         [candidate] = leak.candidates(index_of(master))
-        reading = leak.read(master, studio.carrier, candidate.hint)
+        reading = leak.read(master, studio.parameters, candidate.hint)
     assert reading.alignment["matched_seconds"] > 30
     assert reading.symbols.clarity(studio.codeword) > 100

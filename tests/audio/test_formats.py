@@ -5,7 +5,7 @@ import soundfile
 import soxr
 from PIL import Image
 
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.formats.audio import decode, packet_statistics, plain
@@ -13,7 +13,7 @@ from dyetrace.formats.audio.compress import Setting
 from dyetrace.formats.audio.formats import ENCODINGS
 from tests.audio.files import converted, decoded
 
-AUDIO = AudioCopies()
+AUDIO = AudioCarrier()
 
 
 @pytest.mark.parametrize("format", AUDIO.formats)
@@ -113,7 +113,7 @@ def test_a_variable_bit_rate_stays_variable_at_the_same_average(studio, samples,
     container = ENCODINGS[format].container
     plain.write(decode.blocks(source), source, master, container, Setting(codec, 48_000, options))
     before, after = (
-        packet_statistics.taken(file, container) for file in (master, studio.render(master, format))
+        packet_statistics.measure(file, container) for file in (master, studio.render(master, format))
     )
     assert decode.probe(studio.folder / f"copy-{format}").codec == codec
     assert decoded(studio.folder / f"copy-{format}").shape == decoded(master).shape
@@ -246,9 +246,9 @@ def test_any_part_decodes_as_it_does_within_the_whole(studio, samples, format):
 
 @pytest.mark.parametrize("padding", [b"\0", bytes(3000), b"\x55" * 700], ids=len)
 def test_padding_after_an_mp3s_last_frame_changes_nothing(jingle, padding):
-    length = AudioCopies().survey(master := converted(jingle, "mp3")).properties["samples"]
+    length = AudioCarrier().survey(master := converted(jingle, "mp3")).properties["samples"]
     master.write_bytes(master.read_bytes() + padding)
-    assert AudioCopies().survey(master).properties["samples"] == length
+    assert AudioCarrier().survey(master).properties["samples"] == length
 
 
 def test_an_mp3_that_turns_from_mono_to_stereo_is_not_mixed_down(studio, samples):
@@ -258,7 +258,7 @@ def test_an_mp3_that_turns_from_mono_to_stereo_is_not_mixed_down(studio, samples
     ]
     (studio.folder / "joined").write_bytes(b"".join(parts))
     with pytest.raises(UnusableInputError, match="joined"):
-        AudioCopies().survey(studio.folder / "joined")
+        AudioCarrier().survey(studio.folder / "joined")
 
 
 def test_a_flacs_trailing_tag_is_kept(studio, jingle):
@@ -274,5 +274,5 @@ def test_a_webm_whose_clock_starts_late_is_whole(studio, jingle):
             packet.pts = packet.dts = packet.pts + 2000
             packet.stream = stream
             late.mux(packet)
-    seconds = AudioCopies().survey(studio.folder / "late").properties["seconds"]
+    seconds = AudioCarrier().survey(studio.folder / "late").properties["seconds"]
     assert seconds == pytest.approx(soundfile.info(jingle).duration, abs=0.05)

@@ -2,7 +2,7 @@ import av
 import numpy as np
 import pytest
 
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.core import limits
 from dyetrace.core.limits import Limits
 from dyetrace.errors import TooLargeError, UnusableInputError
@@ -17,7 +17,7 @@ def silence(studio, seconds, format):
     return studio.folder / "long"
 
 
-@pytest.mark.parametrize("format", AudioCopies.formats)
+@pytest.mark.parametrize("format", AudioCarrier.formats)
 def test_a_recording_that_is_too_long_is_refused_before_it_is_decoded(studio, format):
     file = silence(studio, 8, format)
     with limits.applied(Limits(max_hours=9 / 3600)):
@@ -54,6 +54,6 @@ def test_only_the_first_of_two_sound_tracks_goes_out(studio):
             frame = av.AudioFrame.from_ndarray(noise, "fltp", "mono")
             frame.sample_rate, frame.pts = RATE, 0
             container.mux([*stream.encode(frame), *stream.encode()])
-    assert "first sound track" in AudioCopies().survey(studio.folder / "master").notes[0]
+    assert "first sound track" in AudioCarrier().survey(studio.folder / "master").notes[0]
     with av.open(str(studio.render(studio.folder / "master", "m4a"))) as copy:
         assert len(copy.streams) == 1

@@ -14,15 +14,15 @@ import soundfile
 from mutagen import apev2, flac, id3, mp4
 from PIL import Image
 
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.errors import DyetraceError
 from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics, uncompressed
 from dyetrace.formats.audio.formats import native_format
 from dyetrace.formats.audio.metadata import chunks, labels
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 RATE = 16_000
-FORMATS = list(AudioCopies.formats)
+FORMATS = list(AudioCarrier.formats)
 TAGS = {"title": "Études", "artist": "Ana", "track": "3/12", "isrc": "GBAYE0601498", "mood": "calm"}
 NOISE = 0.1 * np.random.default_rng(0).standard_normal(RATE + 1)
 
@@ -88,7 +88,7 @@ def with_chunks(file, before=(), after=()):
 def test_tags_art_and_chapters_survive_conversion_there_and_back(album, cover, format):
     there = rewritten(rewritten(album, format))
     for file in (there, rewritten(there, "flac")):
-        known = labels.read(decode.probe(file), Sieve())
+        known = labels.read(decode.probe(file), MetadataFilter())
         assert TAGS.items() <= known.tags.items()
         assert [(chapter.start_ms, chapter.title) for chapter in known.chapters] == [(0, "One"), (500, "Two")]
         assert [picture.content for picture in known.pictures] == ([] if format == "webm" else [cover])
@@ -175,7 +175,7 @@ def test_apples_gapless_tag_points_to_the_same_sound_in_the_copy(album):
     tags.add(id3.COMM(encoding=1, lang="eng", desc="iTunSMPB", text=fields.format(528, 0)))
     tags.save(master)
     copy = rewritten(master)
-    coded = 576 * packet_statistics.taken(copy, "mp3").packets
+    coded = 576 * packet_statistics.measure(copy, "mp3").packets
     assert id3.ID3(copy)["COMM:iTunSMPB:eng"] == fields.format(528 + 1105, coded - 528 - 1105 - 0x3000)
 
 

@@ -8,7 +8,7 @@ from scipy import signal
 
 from dyetrace.audio.align import search
 from dyetrace.audio.carrier import reader
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE, compose
 
 
@@ -28,7 +28,7 @@ def cut(samples, start, stop):
 
 @pytest.mark.parametrize("strength", [1, 2])
 def test_an_intact_mark_reads_as_plus_or_minus_one(studio, song, strength):
-    studio = replace(studio, carrier=replace(studio.carrier, strength=strength))
+    studio = replace(studio, parameters=replace(studio.parameters, strength=strength))
     symbols = studio.read(song, studio.render(song)).symbols
     np.testing.assert_array_equal(symbols.values > 0, studio.codeword)
     assert gain(symbols, 2.0 * studio.codeword - 1) == pytest.approx(1, abs=0.1)
@@ -55,7 +55,7 @@ def test_variances_match_the_noise(studio, song, samples, snr_db):
 
 
 def test_a_wrong_key_reads_nothing(studio, song):
-    stranger = replace(studio, carrier=replace(studio.carrier, key=b"another key"))
+    stranger = replace(studio, parameters=replace(studio.parameters, key=b"another key"))
     assert abs(stranger.clarity(song, studio.render(song))) < 4
 
 
@@ -139,9 +139,9 @@ def test_a_short_clip_is_found_in_a_master_that_must_be_narrowed_down(studio, mo
 
 
 def test_wear_keeps_the_middle_and_passes_the_trial(studio, song):
-    audio, worn = AudioCopies(), studio.folder / "worn"
-    audio.wear(studio.render(song), worn, keep=0.5)
-    reading = studio.read(song, worn)
-    assert soundfile.info(worn).duration == pytest.approx(5, abs=0.05)
+    audio, degraded = AudioCarrier(), studio.folder / "worn"
+    audio.simulate_channel(studio.render(song), degraded, keep=0.5)
+    reading = studio.read(song, degraded)
+    assert soundfile.info(degraded).duration == pytest.approx(5, abs=0.05)
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(2.5, abs=0.1)
     assert reading.symbols.clarity(studio.codeword) > audio.trials[0].clarity

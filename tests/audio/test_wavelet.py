@@ -152,8 +152,8 @@ WEAR = {
 
 
 @pytest.mark.parametrize("wear", WEAR)
-def test_the_mark_survives(bench, marked, wear):
-    assert list(bench.detect(WEAR[wear](marked))) == [PAYLOAD]
+def test_the_mark_survives(bench, marked, simulate_channel):
+    assert list(bench.detect(WEAR[simulate_channel](marked))) == [PAYLOAD]
 
 
 def test_a_reader_that_chooses_other_frames_still_reads(bench, marked):

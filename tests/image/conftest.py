@@ -8,9 +8,9 @@ from PIL import Image
 from dyetrace.codes.tardos import code
 from dyetrace.formats.image.reading import read_master
 from dyetrace.formats.image.writing import notes_on, write_marked
-from dyetrace.image.plugin import ImageCopies
+from dyetrace.image.plugin import ImageCarrier
 from dyetrace.image.synthetic import paint
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from tests.image.files import encoded
 
 SIZE = (384, 288)
@@ -23,15 +23,17 @@ class Asset:
     master: Path
 
     def __post_init__(self):
-        self.survey = ImageCopies().survey(self.master)
+        self.survey = ImageCarrier().survey(self.master)
         rng = np.random.default_rng(7)
-        self.carrier = Carrier(rng.bytes(32), code.draw_biases(self.survey.code_length, rng.bytes))
-        self.codeword = rng.random(self.survey.code_length) < self.carrier.biases
+        self.parameters = EmbeddingParameters(
+            rng.bytes(32), code.draw_biases(self.survey.code_length, rng.bytes)
+        )
+        self.codeword = rng.random(self.survey.code_length) < self.parameters.biases
 
     def copy(self, format=None, codeword=None):
         target = self.master.with_name("copy")
         codeword = self.codeword if codeword is None else codeword
-        ImageCopies().render(self.master, self.carrier, codeword, target, format or self.survey.format)
+        ImageCarrier().render(self.master, self.parameters, codeword, target, format or self.survey.format)
         return target
 
     def read(self, leak, format="png", **options):
@@ -39,13 +41,13 @@ class Asset:
         if isinstance(leak, Image.Image):
             leak.save(self.master.with_name("leak"), format, **options)
             leak = self.master.with_name("leak")
-        return ImageCopies().read(self.master, self.carrier, leak)
+        return ImageCarrier().read(self.master, self.parameters, leak)
 
     def clarity(self, leak, format="png", **options):
         return self.read(leak, format, **options).symbols.clarity(self.codeword)
 
-    def clarity_after_wear(self, copy):
-        ImageCopies().wear(copy, copy.with_name("worn"))
+    def clarity_after_channel(self, copy):
+        ImageCarrier().simulate_channel(copy, copy.with_name("worn"))
         return self.clarity(copy.with_name("worn"))
 
 

@@ -11,9 +11,9 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.filler_pictures import flat_art, page, product, scene, sky
 from dyetrace.codes.tardos import code
 from dyetrace.image.identify.finder import ImageFinder
-from dyetrace.image.plugin import ImageCopies
-from dyetrace.interfaces.candidates import HeldIndex
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.image.plugin import ImageCarrier
+from dyetrace.interfaces.candidates import MemoryIndex
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.interfaces.finder import Content, Hits
 from dyetrace.registry import MARKERS
 
@@ -63,19 +63,19 @@ class Catalogue:
 
     def __post_init__(self):
         rng = np.random.default_rng(0)
-        self.carriers, self.codewords = {}, {}
+        self.parameters, self.codewords = {}, {}
         for name, picture in PICTURES.items():
             picture.save(self.folder / name, "png")
             biases = code.draw_biases(1024, rng.bytes)
-            self.carriers[name], self.codewords[name] = (
-                Carrier(rng.bytes(32), biases),
+            self.parameters[name], self.codewords[name] = (
+                EmbeddingParameters(rng.bytes(32), biases),
                 rng.random(1024) < biases,
             )
-        self.index = HeldIndex(FINDER.landmarks(self.folder / name) for name in PICTURES)
+        self.index = MemoryIndex(FINDER.landmarks(self.folder / name) for name in PICTURES)
 
     def copy(self, name):
         target = self.folder / "copy"
-        ImageCopies().render(self.folder / name, self.carriers[name], self.codewords[name], target, "png")
+        ImageCarrier().render(self.folder / name, self.parameters[name], self.codewords[name], target, "png")
         with Image.open(target) as image:
             return image.convert("RGB")
 
@@ -87,7 +87,7 @@ class Catalogue:
         """Each candidate's reading, by name."""
         with self.examine(picture) as leak:
             hints = {list(PICTURES)[found.asset]: found.hint for found in leak.candidates(self.index)}
-            return {name: leak.read(self.folder / name, self.carriers[name], hints[name]) for name in hints}
+            return {name: leak.read(self.folder / name, self.parameters[name], hints[name]) for name in hints}
 
     def marks_in(self, picture):
         """The assets whose copy is clearly in the picture."""
@@ -133,8 +133,10 @@ def test_every_kind_of_picture_is_found_from_a_part(catalogue, name):
 
 
 def test_an_average_of_copies_is_found(catalogue):
-    master, carrier = catalogue.folder / "scene 3", catalogue.carriers["scene 3"]
-    ImageCopies().render(master, carrier, ~catalogue.codewords["scene 3"], catalogue.folder / "other", "png")
+    master, parameters = catalogue.folder / "scene 3", catalogue.parameters["scene 3"]
+    ImageCarrier().render(
+        master, parameters, ~catalogue.codewords["scene 3"], catalogue.folder / "other", "png"
+    )
     with Image.open(catalogue.folder / "other") as other:
         assert catalogue.trace(Image.blend(catalogue.copy("scene 3"), other, 0.5))["scene 3"]
 
@@ -177,7 +179,7 @@ def test_an_unrelated_picture_reads_as_none_of_its_candidates(catalogue, kind):
 
 def test_another_page_in_the_same_font_is_not_the_master(catalogue):
     with catalogue.examine(PICTURES["next page"]) as leak:
-        assert leak.read(catalogue.folder / "page", catalogue.carriers["page"]) is None
+        assert leak.read(catalogue.folder / "page", catalogue.parameters["page"]) is None
 
 
 @pytest.mark.parametrize("size", [(1, 1), (300, 300), (3, 2000), (9000, 2)])
@@ -237,17 +239,17 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
     rng = np.random.default_rng(0)
     pages = [scene(rng, (512, 384)) for _ in range(3)]
     pages[0].save(master := tmp_path / "master.tiff", save_all=True, append_images=pages[1:2])
-    carrier = Carrier(b"key", code.draw_biases(1024, rng.bytes))
-    codeword = rng.random(1024) < carrier.biases
-    ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "tiff")
+    parameters = EmbeddingParameters(b"key", code.draw_biases(1024, rng.bytes))
+    codeword = rng.random(1024) < parameters.biases
+    ImageCarrier().render(master, parameters, codeword, tmp_path / "copy", "tiff")
     with Image.open(tmp_path / "copy") as copy:
         copy.seek(1)
         pages[2].paste(copy.crop((0, 0, 256, 384)))
     pages[2].save(tmp_path / "leak.png")
 
     with ImageFinder().examine(tmp_path / "leak.png") as leak:
-        [candidate] = leak.candidates(HeldIndex([ImageFinder().landmarks(master)]))
-        reading = leak.read(master, carrier, candidate.hint)
+        [candidate] = leak.candidates(MemoryIndex([ImageFinder().landmarks(master)]))
+        reading = leak.read(master, parameters, candidate.hint)
         assert leak.resembles(MARKERS["image"].host(master).fingerprint()) != Content.DIFFERS
     assert (reading.alignment["page"], reading.symbols.clarity(codeword) > 20) == (2, True)
     assert reading.alignment["share_of_master"] == pytest.approx(0.5, abs=0.15)
@@ -256,9 +258,9 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
 def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path):
     rng = np.random.default_rng(1)
     scene(rng, (512, 384)).save(master := tmp_path / "master.png")
-    carrier = Carrier(b"key", code.draw_biases(1024, rng.bytes))
-    codeword = rng.random(1024) < carrier.biases
-    ImageCopies().render(master, carrier, codeword, tmp_path / "copy", "png")
+    parameters = EmbeddingParameters(b"key", code.draw_biases(1024, rng.bytes))
+    codeword = rng.random(1024) < parameters.biases
+    ImageCarrier().render(master, parameters, codeword, tmp_path / "copy", "png")
     crop, framed = (
         Image.open(tmp_path / "copy").crop((100, 70, 400, 300)),
         Image.new("RGB", (640, 480), "white"),
@@ -267,6 +269,6 @@ def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path)
 
     def clarity(leak):
         leak.save(tmp_path / "leak.jpg")
-        return ImageCopies().read(master, carrier, tmp_path / "leak.jpg").symbols.clarity(codeword)
+        return ImageCarrier().read(master, parameters, tmp_path / "leak.jpg").symbols.clarity(codeword)
 
     assert clarity(framed) > 0.75 * clarity(crop) > 20

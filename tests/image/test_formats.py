@@ -52,14 +52,14 @@ def test_a_copy_is_like_its_master_and_traceable(register, scene, format, mode):
     copy = asset.copy()
     assert described(copy) == described(asset.master)
     assert np.abs(shown(copy) - shown(asset.master)).mean() < 1.5
-    assert asset.clarity_after_wear(copy) > NAMING_CLARITY
+    assert asset.clarity_after_channel(copy) > NAMING_CLARITY
 
 
 @pytest.mark.parametrize("format", ["jpeg", "webp", "tiff", "avif", "heic"])
 def test_no_format_rounds_the_mark_off(asset, format):
     copy = asset.copy(format)
     assert described(copy)[0] == format
-    assert asset.clarity_after_wear(copy) > 2 * NAMING_CLARITY
+    assert asset.clarity_after_channel(copy) > 2 * NAMING_CLARITY
 
 
 @pytest.mark.parametrize("quality", [30, 50, 80, 95])
@@ -67,7 +67,7 @@ def test_a_jpeg_stays_small_and_traceable(register, scene, quality):
     asset = register(scene, "jpeg", quality=quality)
     copy = asset.copy()
     assert copy.stat().st_size <= 1.25 * asset.master.stat().st_size
-    assert asset.clarity_after_wear(copy) > NAMING_CLARITY
+    assert asset.clarity_after_channel(copy) > NAMING_CLARITY
 
 
 @pytest.mark.parametrize("orientation", [1, 8])
@@ -90,7 +90,7 @@ def test_one_bit_is_widened_to_hold_the_mark_and_the_survey_says_so(register, sc
 def test_ten_bits_are_traceable(register, scene, format):
     asset = register(ten_bits(scene, format))
     assert (asset.survey.properties["bits"], asset.survey.formats) == (10, ["png", "tiff", format])
-    assert asset.clarity_after_wear(asset.copy()) > NAMING_CLARITY
+    assert asset.clarity_after_channel(asset.copy()) > NAMING_CLARITY
 
 
 def test_each_page_carries_the_copys_mark(register, scene):
@@ -113,7 +113,7 @@ def test_sixteen_bits_are_kept(register, scene, format, channels):
     assert len(np.unique(copy)) > 10_000
     assert np.abs(copy.astype(float) - samples).mean() < 257
     assert np.array_equal(copy[..., 3:], samples[..., 3:])
-    assert asset.clarity_after_wear(asset.copy()) > NAMING_CLARITY
+    assert asset.clarity_after_channel(asset.copy()) > NAMING_CLARITY
 
 
 def test_a_png_keeps_its_gamma(register, scene):

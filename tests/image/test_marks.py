@@ -23,7 +23,7 @@ each_scheme = pytest.mark.parametrize("scheme", SCHEMES)
 
 
 @dataclass
-class Desk:
+class Marking:
     """Marks and reads images by way of files."""
 
     folder: Path
@@ -44,8 +44,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+def marking(tmp_path):
+    return Marking(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def master(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def marked(master, tmp_path_factory):
-    return {scheme: Desk(tmp_path_factory.mktemp(scheme)).marked(master, scheme) for scheme in SCHEMES}
+    return {scheme: Marking(tmp_path_factory.mktemp(scheme)).marked(master, scheme) for scheme in SCHEMES}
 
 
 def tilted(image, surround):
@@ -97,9 +97,9 @@ DAMAGE = {  # and what must be reported: mirrored, scale across and down, clockw
 
 @each_scheme
 @pytest.mark.parametrize("name", DAMAGE)
-def test_the_geometry_is_undone_and_reported(desk, marked, scheme, name):
+def test_the_geometry_is_undone_and_reported(marking, marked, scheme, name):
     damage, mirrored, scale, degrees = DAMAGE[name]
-    finds = desk.finds(damage(marked[scheme]), "jpeg", quality=90)
+    finds = marking.finds(damage(marked[scheme]), "jpeg", quality=90)
     assert list(finds) == [(scheme, PAYLOAD)]
     alignment = finds[scheme, PAYLOAD].alignment
     assert (alignment["mirrored"], alignment["inverted"]) == (mirrored, name == "negative")
@@ -116,42 +116,42 @@ def test_the_pilot_is_followed_through_bending_and_perspective(marked, scheme, d
     assert any(32 * agreement.mean() > 50 * agreement.std() for agreement in agreements)  # a clarity of 50
 
 
-def test_a_faint_photograph_of_a_screen_is_straightened_by_its_outline(desk, marked, monkeypatch):
+def test_a_faint_photograph_of_a_screen_is_straightened_by_its_outline(marking, marked, monkeypatch):
     pixels = np.asarray(tilted(marked["tiles"], {"borderValue": (30, 30, 30)}).convert("L"))
     noisy = pixels + np.random.default_rng(0).normal(0, 7, pixels.shape)
     photograph = Image.fromarray(noisy.clip(0, 255).astype(np.uint8))
-    assert list(desk.finds(photograph)) == [("tiles", PAYLOAD)]
+    assert list(marking.finds(photograph)) == [("tiles", PAYLOAD)]
     monkeypatch.setattr(search, "straightened", lambda level: None)
-    assert not desk.finds(photograph)
+    assert not marking.finds(photograph)
 
 
 @each_scheme
-def test_a_mark_is_faint_and_outlives_a_coarse_jpeg(desk, master, scheme):
-    marked = desk.marked(master, scheme)
+def test_a_mark_is_faint_and_outlives_a_coarse_jpeg(marking, master, scheme):
+    marked = marking.marked(master, scheme)
     psnr_db = cv2.PSNR(np.asarray(master), np.asarray(marked))
     assert psnr_db > 41
-    assert desk.outcome.quality["psnr_db"] == pytest.approx(psnr_db, abs=0.3)
-    assert list(desk.finds(marked, "jpeg", quality=50)) == [(scheme, PAYLOAD)]
+    assert marking.outcome.quality["psnr_db"] == pytest.approx(psnr_db, abs=0.3)
+    assert list(marking.finds(marked, "jpeg", quality=50)) == [(scheme, PAYLOAD)]
 
 
-def test_the_closed_forms_predict_the_clarity_of_a_moments_mark(desk, master):
-    desk.marked(master, "moments")
-    assert desk.outcome.clarity == pytest.approx(desk.outcome.quality["predicted_clarity"], rel=0.25)
+def test_the_closed_forms_predict_the_clarity_of_a_moments_mark(marking, master):
+    marking.marked(master, "moments")
+    assert marking.outcome.clarity == pytest.approx(marking.outcome.quality["predicted_clarity"], rel=0.25)
 
 
-def test_the_master_and_another_key_give_nothing(desk, master, marked):
-    assert not desk.finds(master.crop((0, 0, 300, 300)))
-    assert not desk.finds(marked["tiles"].crop((0, 0, 300, 300)), key=b"another key")
+def test_the_master_and_another_key_give_nothing(marking, master, marked):
+    assert not marking.finds(master.crop((0, 0, 300, 300)))
+    assert not marking.finds(marked["tiles"].crop((0, 0, 300, 300)), key=b"another key")
 
 
 @each_scheme
-def test_an_unmoved_picture_is_read_without_its_pilot(desk, marked, scheme, monkeypatch):
+def test_an_unmoved_picture_is_read_without_its_pilot(marking, marked, scheme, monkeypatch):
     monkeypatch.setattr(search, "LEAST_AGREEMENT", 2)
-    assert list(desk.finds(marked[scheme])) == [(scheme, PAYLOAD)]
+    assert list(marking.finds(marked[scheme])) == [(scheme, PAYLOAD)]
 
 
-def test_reading_back_stops_at_the_first_guesses(desk, marked):
-    ImageMarker().search(desk.saved(marked["tiles"]), SCHEMES, detection := Detection(KEY, wanted=PAYLOAD))
+def test_reading_back_stops_at_the_first_guesses(marking, marked):
+    ImageMarker().search(marking.saved(marked["tiles"]), SCHEMES, detection := Detection(KEY, wanted=PAYLOAD))
     assert detection.is_over
     assert detection.guesses <= 32
 
@@ -179,42 +179,44 @@ SMALL = {
 
 @each_scheme
 @pytest.mark.parametrize("name", SMALL)
-def test_any_picture_of_256_pixels_a_side_carries_128_bits(desk, scheme, name):
+def test_any_picture_of_256_pixels_a_side_carries_128_bits(marking, scheme, name):
     image, format = SMALL[name]
-    assert desk.marked(image, scheme, LONG_PAYLOAD, format).mode == image.mode
-    assert list(detect_file(desk.folder / "marked", [KEY]).finds) == [(scheme, LONG_PAYLOAD)]
+    assert marking.marked(image, scheme, LONG_PAYLOAD, format).mode == image.mode
+    assert list(detect_file(marking.folder / "marked", [KEY]).finds) == [(scheme, LONG_PAYLOAD)]
 
 
-def test_a_panorama_larger_than_the_canvas_is_read_whole_and_in_part(desk, master):
-    marked = desk.marked(master.convert("L").resize((12_000, 256)), "moments")
-    assert list(desk.finds(marked.crop((9001, 0, 10_000, 256)))) == [("moments", PAYLOAD)]
+def test_a_panorama_larger_than_the_canvas_is_read_whole_and_in_part(marking, master):
+    marked = marking.marked(master.convert("L").resize((12_000, 256)), "moments")
+    assert list(marking.finds(marked.crop((9001, 0, 10_000, 256)))) == [("moments", PAYLOAD)]
 
 
-def test_a_further_trial_starts_from_the_unmarked_master(desk, master):
-    host, mark = ImageMarker().host(desk.saved(master)), Mark("tiles", KEY, symbols(KEY, "tiles", PAYLOAD))
+def test_a_further_trial_starts_from_the_unmarked_master(marking, master):
+    host, mark = ImageMarker().host(marking.saved(master)), Mark("tiles", KEY, symbols(KEY, "tiles", PAYLOAD))
     fingerprint = host.fingerprint()
     for name in ("first", "second"):
-        host.embed(mark, desk.folder / name, "png")
-    assert (desk.folder / "first").read_bytes() == (desk.folder / "second").read_bytes()
+        host.embed(mark, marking.folder / name, "png")
+    assert (marking.folder / "first").read_bytes() == (marking.folder / "second").read_bytes()
     assert host.fingerprint() == fingerprint
 
 
-def test_every_page_is_marked(desk, master):
-    desk.marked(master, "tiles", format="tiff", save_all=True, append_images=[master.crop((0, 0, 300, 300))])
-    with Image.open(desk.folder / "marked") as pages:
+def test_every_page_is_marked(marking, master):
+    marking.marked(
+        master, "tiles", format="tiff", save_all=True, append_images=[master.crop((0, 0, 300, 300))]
+    )
+    with Image.open(marking.folder / "marked") as pages:
         pages.seek(1)
-        assert list(desk.finds(pages)) == [("tiles", PAYLOAD)]
+        assert list(marking.finds(pages)) == [("tiles", PAYLOAD)]
 
 
 @pytest.mark.parametrize("first", SCHEMES)
 @each_scheme
-def test_two_marks_in_one_picture_are_both_read(desk, marked, first, scheme):
-    twice = desk.marked(marked[first], scheme, LONG_PAYLOAD)
-    assert set(desk.finds(twice)) == {(first, PAYLOAD), (scheme, LONG_PAYLOAD)}
+def test_two_marks_in_one_picture_are_both_read(marking, marked, first, scheme):
+    twice = marking.marked(marked[first], scheme, LONG_PAYLOAD)
+    assert set(marking.finds(twice)) == {(first, PAYLOAD), (scheme, LONG_PAYLOAD)}
 
 
 @each_scheme
-def test_a_copy_of_a_marked_master_holds_both(desk, register, marked, scheme):
+def test_a_copy_of_a_marked_master_holds_both(marking, register, marked, scheme):
     asset = register(marked[scheme])
     copy = asset.copy()
     assert asset.clarity(copy) > 50
@@ -222,17 +224,17 @@ def test_a_copy_of_a_marked_master_holds_both(desk, register, marked, scheme):
 
 
 @each_scheme
-def test_a_marked_copy_holds_both(desk, asset, scheme):
+def test_a_marked_copy_holds_both(marking, asset, scheme):
     with Image.open(asset.copy()) as copy:
-        both = desk.marked(copy, scheme)
+        both = marking.marked(copy, scheme)
     assert asset.clarity(both) > 30
-    assert list(desk.finds(both)) == [(scheme, PAYLOAD)]
+    assert list(marking.finds(both)) == [(scheme, PAYLOAD)]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (5, 5), (15, 40), (50, 50), (40_000, 5)])
-def test_nothing_is_found_in_a_tiny_thin_or_blank_picture(desk, master, size):
-    assert not desk.finds(Image.new("L", size, 200))
-    assert not desk.finds(master.convert("L").resize(size))
+def test_nothing_is_found_in_a_tiny_thin_or_blank_picture(marking, master, size):
+    assert not marking.finds(Image.new("L", size, 200))
+    assert not marking.finds(master.convert("L").resize(size))
 
 
 @each_scheme
@@ -244,7 +246,7 @@ def test_nothing_is_found_in_a_tiny_thin_or_blank_picture(desk, master, size):
         (SMALL["noise"][0].resize((3000, 12)), "too narrow"),
     ],
 )
-def test_a_master_that_cannot_carry_a_mark_is_refused(desk, scheme, image, cause):
+def test_a_master_that_cannot_carry_a_mark_is_refused(marking, scheme, image, cause):
     mark = Mark(scheme, KEY, symbols(KEY, scheme, PAYLOAD))
     with pytest.raises(UnusableInputError, match=cause):
-        ImageMarker().host(desk.saved(image)).embed(mark, desk.folder / "marked", "png")
+        ImageMarker().host(marking.saved(image)).embed(mark, marking.folder / "marked", "png")

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from dyetrace.image.carrier import cells
 from dyetrace.image.common import geometry
 from dyetrace.image.common.resampling import reduced
-from dyetrace.image.plugin import ImageCopies
+from dyetrace.image.plugin import ImageCarrier
 from dyetrace.image.synthetic import paint
 
 
@@ -78,7 +78,7 @@ def test_a_covered_part_counts_for_little(asset):
 
 
 def test_an_average_of_copies_reads_as_the_average_of_their_codewords(asset):
-    codewords = np.random.default_rng(1).random((4, len(asset.codeword))) < asset.carrier.biases
+    codewords = np.random.default_rng(1).random((4, len(asset.codeword))) < asset.parameters.biases
     mixed = np.mean([opened(asset.copy(codeword=codeword)) for codeword in codewords], axis=0)
     symbols = asset.read(Image.fromarray(mixed.round().astype(np.uint8))).symbols
     assert np.std(symbols.values - (2 * codewords.mean(axis=0) - 1)) < 0.15
@@ -86,7 +86,7 @@ def test_an_average_of_copies_reads_as_the_average_of_their_codewords(asset):
 
 def test_a_wrong_key_reads_nothing(asset):
     copy = asset.copy()
-    asset.carrier = replace(asset.carrier, key=b"another key")
+    asset.parameters = replace(asset.parameters, key=b"another key")
     assert abs(asset.clarity(copy)) < 4
 
 
@@ -135,7 +135,7 @@ def test_a_crop_is_placed(asset):
 
 
 def test_wear_keeps_the_middle(asset, tmp_path):
-    ImageCopies().wear(asset.copy(), tmp_path / "worn", keep=0.25)
+    ImageCarrier().simulate_channel(asset.copy(), tmp_path / "worn", keep=0.25)
     middle = {"left": 96, "top": 72, "right": 288, "bottom": 216}
     assert asset.read(tmp_path / "worn").alignment["region"] == pytest.approx(middle, abs=1)
 
@@ -170,7 +170,7 @@ def test_a_plain_gradient_is_traceable(register):
 
 def test_a_master_larger_than_the_canvas_is_traceable(register, scene):
     asset = register(scene.resize((1600, 1200)), "jpeg", quality=90)
-    assert asset.clarity_after_wear(asset.copy()) > 15
+    assert asset.clarity_after_channel(asset.copy()) > 15
 
 
 @pytest.mark.parametrize(

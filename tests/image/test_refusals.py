@@ -13,10 +13,10 @@ from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError,
 from dyetrace.formats.image import decoding
 from dyetrace.formats.image.codecs import avif, webp
 from dyetrace.formats.image.reading import read_leak, read_master
-from dyetrace.image.plugin import ImageCopies
+from dyetrace.image.plugin import ImageCarrier
 from tests.image.files import chunk, encoded, with_chunks, xmp
 
-FORMATS = list(ImageCopies.formats)
+FORMATS = list(ImageCarrier.formats)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,9 @@ FORMATS = list(ImageCopies.formats)
 def test_other_media_are_not_claimed(tmp_path, content):
     file = tmp_path / "picture.png"
     file.write_bytes(content)
-    assert not ImageCopies().recognises(file)
+    assert not ImageCarrier().recognises(file)
     with pytest.raises(UnsupportedMediaError, match="not a picture"):
-        ImageCopies().survey(file)
+        ImageCarrier().survey(file)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -131,7 +131,7 @@ def test_a_small_master_is_refused(register, scene, size):
 
 def test_256_pixels_a_side_are_enough(register, scene):
     asset = register(scene.resize((256, 256)))
-    assert asset.clarity_after_wear(asset.copy()) > ImageCopies.trials[-1].clarity
+    assert asset.clarity_after_channel(asset.copy()) > ImageCarrier.trials[-1].clarity
 
 
 def test_floating_point_samples_are_refused(register, scene):

@@ -137,7 +137,7 @@ def test_an_unwanted_render_expires_and_can_be_made_again(store, caller, asset):
 def test_progress_is_shown_and_a_cancelled_job_stops_and_keeps_nothing(
     store, caller, asset, job, monkeypatch
 ):
-    def endless(bench):
+    def endless(context):
         with progress.stage(0.5, 1):
             eventually(lambda: progress.report(0.5))
 
@@ -154,7 +154,7 @@ def test_progress_is_shown_and_a_cancelled_job_stops_and_keeps_nothing(
 def test_long_jobs_leave_one_worker_of_a_pool_to_the_short_ones(store, caller, monkeypatch):
     monkeypatch.setattr(context, "is_lengthy", lambda file: file.stat().st_size == 99)
     first, second, short = (assets.submit_bare_code(store, caller, length) for length in (99, 99, 8))
-    context.Bench(store, busy := leases.claim(store, first.job_id), None, print).take_long_place()
+    context.JobContext(store, busy := leases.claim(store, first.job_id), None, print).take_long_place()
 
     def after_a_try(asset):
         run.run_job(store, asset.job_id)

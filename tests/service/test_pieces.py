@@ -1,4 +1,4 @@
-"""A large copy that goes out while it is made, and the groundwork that an asset's copies share."""
+"""A large copy that goes out while it is made, and the analysis cache that an asset's copies share."""
 
 import io
 import os
@@ -14,7 +14,7 @@ from sqlalchemy import select, update
 from dyetrace.audio.carrier import overview
 from dyetrace.audio.synthetic import compose
 from dyetrace.cli.batch import save
-from dyetrace.cli.local_client import Desk
+from dyetrace.cli.local_client import LocalClient
 from dyetrace.errors import GoneError
 from dyetrace.services import files
 from dyetrace.services.admin import audit
@@ -41,9 +41,9 @@ def ask(store, caller, asset):
 
 @pytest.fixture
 def whole(store, ask, monkeypatch):
-    """The copy as it is when made whole and without groundwork. From then on it is made in pieces."""
+    """The copy as it is when made whole and without the analysis cache. From then on it is made in pieces."""
     with monkeypatch.context() as patched:
-        patched.setattr(tasks, "with_groundwork", lambda bench, asset, source: source)
+        patched.setattr(tasks, "with_analysis_cache", lambda context, asset, source: source)
         waiting = ask()
         run_job(store, waiting.job_id)
     content = b"".join(ask().whole())
@@ -97,7 +97,7 @@ def test_an_attempt_goes_on_where_the_last_broke_off(store, ask, whole):
 def test_a_command_finishes_the_copy_that_an_earlier_one_left_half_made(store, ask, whole, monkeypatch):
     monkeypatch.setattr(pieces, "LONGEST_STALL_SECONDS", 0)
     interrupt(store, (waiting := ask()).job_id)
-    assert b"".join(Desk(store).copy(waiting.copy_id).whole()) == whole
+    assert b"".join(LocalClient(store).copy(waiting.copy_id).whole()) == whole
 
 
 def test_a_piece_that_was_cut_short_is_reported_and_never_saved(store, ask, whole, tmp_path):
@@ -135,34 +135,34 @@ def test_the_pieces_expire_together(store, ask, whole):
         session.execute(update(File).filter_by(job_id=job_id, start=0).values(expires_at=now()))
     for _ in range(2):
         files.purge(store)
-    assert len(cached(store)) == 1  # the groundwork
+    assert len(cached(store)) == 1  # the analysis cache
     assert isinstance(ask(), Render)
 
 
-def test_groundwork_is_deleted_with_its_asset(store, caller, asset):
-    (groundwork,) = cached(store)
+def test_the_analysis_cache_is_deleted_with_its_asset(store, caller, asset):
+    (analysis_cache,) = cached(store)
     assets.delete(store, caller, asset.id)
-    assert not store.blobs.exists(groundwork.name)
+    assert not store.blobs.exists(analysis_cache.name)
 
 
-def test_a_copy_is_the_same_when_its_groundwork_is_blank_cut_short_or_lost(
+def test_a_copy_is_the_same_when_its_analysis_cache_is_blank_cut_short_or_lost(
     store, asset, ask, whole, tmp_path
 ):
-    def groundwork():
+    def analysis_cache():
         (file,) = (file for file in cached(store) if file.job_id == asset.job_id)
         return store.blobs.fetch(file.name, tmp_path)
 
-    size = groundwork().stat().st_size
+    size = analysis_cache().stat().st_size
     for damage in (lambda it: it.write_bytes(bytes(size)), lambda it: os.truncate(it, 1000), Path.unlink):
-        damage(groundwork())
+        damage(analysis_cache())
         run_job(store, job_id := ask().job_id)
         assert b"".join(ask().whole()) == whole
-        assert groundwork().stat().st_size == size
+        assert analysis_cache().stat().st_size == size
         with store.database.writing() as session:
             files.release(session, File.job_id == job_id)
 
 
-def test_a_long_masters_sample_is_tried_without_the_groundwork_of_the_whole(
+def test_a_long_masters_sample_is_tried_without_the_analysis_cache_of_the_whole(
     store, caller, asset, monkeypatch
 ):
     monkeypatch.setattr(overview, "LONGEST_UNSAMPLED_SECONDS", 6)

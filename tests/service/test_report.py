@@ -13,15 +13,15 @@ from PIL import Image, ImageColor
 from pypdf import PdfReader
 
 from dyetrace.audio import comparison as audio_exhibit
-from dyetrace.audio.plugin import AudioCopies
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import compose
-from dyetrace.cli.local_client import Desk
+from dyetrace.cli.local_client import LocalClient
 from dyetrace.codes.tardos.decoding import Decoder
 from dyetrace.evidence.report.document import odds
 from dyetrace.evidence.report.lettering import legible
 from dyetrace.evidence.signing import fingerprint, sealed_by
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.interfaces.comparison import MATCHED, WIDTH_PIXELS, Issued
 from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies, links
@@ -46,8 +46,8 @@ SCRIPTS = {
 }
 
 
-class Office(Desk):
-    """A desk that takes and gives bytes."""
+class Office(LocalClient):
+    """A local client that takes and gives bytes."""
 
     def issue(self, master, holders, title=None):
         """The copies of a new asset. A number stands for a bare code of that length."""
@@ -261,10 +261,12 @@ def test_odds_are_never_rounded_against_the_accused(bound, figure, power):
 def recording(tmp_path):
     """A master, and a copy of it that is marked strongly enough to show."""
     compose(master := tmp_path / "master", seconds=6)
-    carrier = Carrier(bytes(32), np.full(1024, 0.5), strength=3)
+    parameters = EmbeddingParameters(bytes(32), np.full(1024, 0.5), strength=3)
     codeword = np.random.default_rng(0).random(1024) < 0.5
-    AudioCopies().render(master, carrier, codeword, tmp_path / "copy", "wav")
-    return Issued(master, carrier, codeword, lambda: pytest.fail("It was rendered whole.")), tmp_path / "copy"
+    AudioCarrier().render(master, parameters, codeword, tmp_path / "copy", "wav")
+    return Issued(
+        master, parameters, codeword, lambda: pytest.fail("It was rendered whole.")
+    ), tmp_path / "copy"
 
 
 def matched(start, seconds):
@@ -294,6 +296,6 @@ def test_only_the_seconds_that_are_shown_of_a_long_recording_are_decoded(recordi
             yield block
 
     monkeypatch.setattr(decode, "blocks", counted)
-    issued = Issued(long, recording[0].carrier, recording[0].codeword, recording[0].file)
+    issued = Issued(long, recording[0].parameters, recording[0].codeword, recording[0].file)
     assert "5 minutes" in audio_exhibit.exhibit(long, issued, matched(200, 300)).caption
     assert sum(decoded) / 8000 == pytest.approx(2 * audio_exhibit.SHOWN_SECONDS, abs=0.1)

@@ -14,36 +14,36 @@ from dyetrace.services.assets.forecasts import forecast, trial_record
 from dyetrace.services.delivery import copies, deliveries
 from dyetrace.services.jobs.run import run_job
 from dyetrace.store.tables import Asset, Render
-from dyetrace.text.bare import BareCodes
+from dyetrace.text.bare import BareCarrier
 
 LENGTH = 100
 
 
-class Faint(BareCodes):
+class Faint(BareCarrier):
     """Its clarity is ``at_unit_strength`` times the strength. Its format `coarse` loses the mark."""
 
     trials = (Trial(1, clarity=30), Trial(2, clarity=30), Trial(3, clarity=15))
 
     def __init__(self, at_unit_strength):
         self.at_unit_strength = at_unit_strength
-        self.formats = {**BareCodes.formats, "coarse": Format("text/plain", ".txt")}
+        self.formats = {**BareCarrier.formats, "coarse": Format("text/plain", ".txt")}
 
     def survey(self, master):
         return replace(super().survey(master), formats=list(self.formats))
 
-    def render(self, master, carrier, codeword, target, format):
-        super().render(master, carrier, codeword & (format != "coarse"), target, format)
+    def render(self, master, parameters, codeword, target, format):
+        super().render(master, parameters, codeword & (format != "coarse"), target, format)
 
-    def read(self, master, carrier, leak):
-        signs = super().read(master, carrier, leak).symbols.values
-        variance = LENGTH / (self.at_unit_strength * carrier.strength) ** 2
+    def read(self, master, parameters, leak):
+        signs = super().read(master, parameters, leak).symbols.values
+        variance = LENGTH / (self.at_unit_strength * parameters.strength) ** 2
         return Reading(SoftSymbols(signs, np.full(LENGTH, variance)), {})
 
 
 @pytest.fixture
 def registered(store, caller, monkeypatch):
     def register(clarity):
-        monkeypatch.setitem(MEDIA, BareCodes.name, Faint(clarity))
+        monkeypatch.setitem(MEDIA, BareCarrier.name, Faint(clarity))
         asset = assets.submit_bare_code(store, caller, LENGTH)
         run_job(store, asset.job_id)
         return access.find(store, caller, Asset, asset.id)
@@ -85,7 +85,7 @@ def test_a_large_master_is_tried_by_its_sample_alone(store, caller, monkeypatch)
             rendered.append(master.name)
             super().render(master, *arguments)
 
-    monkeypatch.setitem(MEDIA, BareCodes.name, Large(20))
+    monkeypatch.setitem(MEDIA, BareCarrier.name, Large(20))
     asset = assets.submit_bare_code(store, caller, LENGTH)
     run_job(store, asset.job_id)
     registration = access.find(store, caller, Asset, asset.id).registration

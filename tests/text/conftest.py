@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.text import synthetic
-from dyetrace.text.plugin import TextCopies
+from dyetrace.text.plugin import TextCarrier
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,14 @@ class Issued:
     """A master, and one copy of it."""
 
     master: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
     codeword: np.ndarray
     text: str
 
     def read(self, leak):
         file = self.master.with_name("leak")
         file.write_bytes(leak.encode())
-        return TextCopies().read(self.master, self.carrier, file)
+        return TextCarrier().read(self.master, self.parameters, file)
 
     def positions(self, leak):
         """The positions read from a leak, all of which must be right."""
@@ -35,12 +35,12 @@ def issue(tmp_path_factory):
     def issue(template, *, seed=0, codeword=None, key=b"k" * 32):
         master = tmp_path_factory.mktemp("text") / "master"
         master.write_bytes(template.encode())
-        length = TextCopies().survey(master).code_length
+        length = TextCarrier().survey(master).code_length
         if codeword is None:
             codeword = np.random.default_rng(seed).random(length) < 0.5
-        carrier, copy = Carrier(key, np.full(length, 0.5)), master.with_name("copy")
-        TextCopies().render(master, carrier, np.asarray(codeword, bool), copy, "txt")
-        return Issued(master, carrier, np.asarray(codeword, bool), copy.read_bytes().decode())
+        parameters, copy = EmbeddingParameters(key, np.full(length, 0.5)), master.with_name("copy")
+        TextCarrier().render(master, parameters, np.asarray(codeword, bool), copy, "txt")
+        return Issued(master, parameters, np.asarray(codeword, bool), copy.read_bytes().decode())
 
     return issue
 

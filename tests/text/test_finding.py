@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dyetrace.errors import UnusableInputError
-from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.interfaces.candidates import MemoryIndex
 from dyetrace.interfaces.finder import Content
 from dyetrace.text import synthetic
 from dyetrace.text.carrier.channel import mistyped
@@ -38,7 +38,7 @@ def found(siblings, tmp_path):
         """The candidates among the masters, which are numbered from 0, and the siblings after them."""
         (tmp_path / "leak").write_bytes(text.encode())
         with FINDER.examine(tmp_path / "leak") as leak:
-            index = HeldIndex([*map(FINDER.landmarks, masters), *siblings])
+            index = MemoryIndex([*map(FINDER.landmarks, masters), *siblings])
             return [candidate.asset for candidate in leak.candidates(index)]
 
     return found
@@ -54,7 +54,7 @@ def test_a_whole_copy_gives_one_candidate_and_is_read(issue, report, found, tmp_
     copy = issue(report())
     assert found(copy.text, copy.master) == [0]
     with FINDER.examine(tmp_path / "leak") as leak:
-        assert np.array_equal(leak.read(copy.master, copy.carrier).symbols.values > 0, copy.codeword)
+        assert np.array_equal(leak.read(copy.master, copy.parameters).symbols.values > 0, copy.codeword)
         assert leak.resembles(b"") == Content.UNKNOWN
 
 

@@ -10,7 +10,7 @@ import pytest
 from dyetrace.codes.soft import CERTAIN_VARIANCE
 from dyetrace.errors import UnusableInputError
 from dyetrace.text.carrier.channel import mistyped
-from dyetrace.text.plugin import TextCopies
+from dyetrace.text.plugin import TextCarrier
 
 OPENING = "When the auditors came to the northern warehouse on that wet morning, they found "
 CLOSING = " standing behind the loading dock, and nobody could say who had ordered it or why."
@@ -141,7 +141,7 @@ def test_more_alternatives_carry_more_symbols(issue, size, least):
 def test_slots_beyond_the_longest_code_repeat_its_positions(issue, report):
     sixteen = "{" + "|".join("abcdefghijklmnop") + "}"
     copy = issue(sixteen * 2048 + "\n" + report(30))
-    assert copy.carrier.code_length == 8192
+    assert copy.parameters.code_length == 8192
     assert set(range(1, 30)) <= copy.positions(copy.text.split("\n", 1)[1]) <= set(range(30))
 
 
@@ -193,13 +193,13 @@ def test_a_leak_that_is_not_utf8_is_refused(issue, report, tmp_path):
     copy = issue(report())
     (tmp_path / "leak").write_bytes(copy.text.encode("utf-16"))
     with pytest.raises(UnusableInputError, match="Save the text as UTF-8"):
-        TextCopies().read(copy.master, copy.carrier, tmp_path / "leak")
+        TextCarrier().read(copy.master, copy.parameters, tmp_path / "leak")
 
 
 @pytest.mark.parametrize("keep", [1.0, 0.3])
 def test_a_worn_copy_keeps_about_its_share_of_the_symbols(issue, report, tmp_path, keep):
     copy = issue(report())
-    TextCopies().wear(copy.master.with_name("copy"), tmp_path / "worn", keep)
-    worn = (tmp_path / "worn").read_text("utf-8")
-    assert "\u201c" in worn
-    assert len(copy.positions(worn)) == pytest.approx(120 * keep, abs=5)
+    TextCarrier().simulate_channel(copy.master.with_name("copy"), tmp_path / "worn", keep)
+    degraded = (tmp_path / "worn").read_text("utf-8")
+    assert "\u201c" in degraded
+    assert len(copy.positions(degraded)) == pytest.approx(120 * keep, abs=5)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dyetrace.errors import TooLargeError, UnusableInputError
 from dyetrace.text.common.template import MOST_SLOTS, parse
-from dyetrace.text.plugin import MOST_MASTER_BYTES, TextCopies
+from dyetrace.text.plugin import MOST_MASTER_BYTES, TextCarrier
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from dyetrace.text.plugin import MOST_MASTER_BYTES, TextCopies
     ],
 )
 def test_copies_differ_in_their_alternatives_and_in_no_other_byte(issue, template, copies):
-    words = itertools.product([0, 1], repeat=issue(template).carrier.code_length)
+    words = itertools.product([0, 1], repeat=issue(template).parameters.code_length)
     assert {issue(template, codeword=word).text for word in words} == copies
 
 
@@ -71,15 +71,15 @@ def test_a_malformed_template_is_refused_with_its_line(fault, cause, line_end):
 )
 def test_text_that_cannot_serve_is_recognised_and_refused_with_the_cause(tmp_path, content, cause):
     (tmp_path / "master").write_bytes(content)
-    assert TextCopies().recognises(tmp_path / "master")
+    assert TextCarrier().recognises(tmp_path / "master")
     with pytest.raises(UnusableInputError, match=cause):
-        TextCopies().survey(tmp_path / "master")
+        TextCarrier().survey(tmp_path / "master")
 
 
 @pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", b"%PDF-1.7\n{a|b}", b"PK\x03\x04"])
 def test_binary_files_are_not_recognised(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
-    assert not TextCopies().recognises(tmp_path / "file")
+    assert not TextCarrier().recognises(tmp_path / "file")
 
 
 @pytest.mark.parametrize(("part", "count"), [("x", MOST_MASTER_BYTES + 1), ("{a|}", MOST_SLOTS + 1)])
@@ -100,5 +100,5 @@ def test_copies_of_format_version_0_never_change(issue):
 
 
 def test_a_synthetic_template_has_the_code_length_asked_for(issue, report):
-    assert issue(report(slots=37)).carrier.code_length == 37
+    assert issue(report(slots=37)).parameters.code_length == 37
     assert report(seed=1) == report(seed=1) != report(seed=2)

@@ -9,7 +9,7 @@ from redis import Redis, RedisError
 from dyetrace.services.jobs import events
 from dyetrace.settings import Settings
 
-CHANNEL = "dyetrace.news"
+CHANNEL = "dyetrace.events"
 WAIT_SECONDS = 1
 
 

@@ -62,7 +62,7 @@ class Mark(Work):
         )
 
 
-class Found(BaseModel):
+class DetectedMark(BaseModel):
     payload: Payload
     scheme: str = Field(examples=["spread"])
     false_positive_bound: float = Field(
@@ -79,7 +79,7 @@ class Found(BaseModel):
 class Detection(Work):
     id: str = Field(examples=["det_0657d2a91c30f4d7be52086a1c9e47"])
     file_sha256: str
-    marks: list[Found] = Field([], description="The clearest first; empty if there is none")
+    marks: list[DetectedMark] = Field([], description="The clearest first; empty if there is none")
 
     @classmethod
     def of(cls, row: tables.Detection) -> Self:
@@ -98,7 +98,7 @@ class Marking(BaseModel, extra="forbid"):
     format: Text | None = Field(None, description="By default the file's own", examples=EMPTY)
 
 
-class Search(BaseModel, extra="forbid"):
+class DetectionRequest(BaseModel, extra="forbid"):
     file: UploadFile = Field(description="Audio, a video or a picture, as it was found")
     scheme: Scheme | None = Field(None, description="Look for this one only", examples=EMPTY)
 
@@ -142,7 +142,7 @@ async def fetch_marked_file(call: Call, id: str) -> Response:
 
 
 @detecting.post("/detections", status_code=201, responses=accepted_as(Detection), dependencies=ONE_FILE)
-async def detect_marks(call: Post, wait: Wait, form: Annotated[Search, Multipart]) -> Detection:
+async def detect_marks(call: Post, wait: Wait, form: Annotated[DetectionRequest, Multipart]) -> Detection:
     """Read the payloads of this workspace's marks from a file, which is not kept."""
     submit = partial(marks.submit_detection, call.store, call.caller, form.file.file, scheme=form.scheme)
     return Detection.of(await created(call, submit, wait))

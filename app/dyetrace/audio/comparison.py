@@ -51,7 +51,7 @@ def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pa
 
 def _drawn(recording: Recording, copy: Issued | None, shown: _Span, matched: Sequence[_Span]) -> Image.Image:
     seconds = recording.stated_seconds or (
-        packet_statistics.taken(recording.file, recording.container).samples / recording.rate
+        packet_statistics.measure(recording.file, recording.container).samples / recording.rate
     )
     whole = max(seconds, *(span.stop for span in matched))
     below = bar([(span.start, span.stop) for span in matched], whole, _clock(0), _clock(whole))
@@ -80,8 +80,8 @@ def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
     spectra = transform.spectra(samples, starts - first)
     if copy:
         nearest = np.rint((starts + transform.lead) / recording.rate / cells.COLUMN_SECONDS).astype(int)
-        positions, signs = cells.layout(copy.carrier, int(nearest[0]), int(np.ptp(nearest)) + 1)
-        marks = copy.carrier.strength * signs * np.where(copy.codeword[positions], 1, -1)
+        positions, signs = cells.layout(copy.parameters, int(nearest[0]), int(np.ptp(nearest)) + 1)
+        marks = copy.parameters.strength * signs * np.where(copy.codeword[positions], 1, -1)
         spectra += transform.changes(columns.analysed(spectra), marks[nearest - nearest[0]])
     summed = np.cumsum(columns.powers(spectra), axis=1, dtype=float)
     bins = ROW_EDGES_HZ / cells.BIN_HZ

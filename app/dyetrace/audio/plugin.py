@@ -13,18 +13,18 @@ from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
 from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics
 from dyetrace.formats.audio.formats import ENCODINGS, LOSSY_CODECS, native_format
-from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
 
 SHORTEST_LEAK_SECONDS = 1.0
 LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
 NARROW_CAVEAT = (
     "Nearly all of this recording's sound lies below 117 Hz or above 7.5 kHz, where copies are not marked."
 )
-WORN_CHANNEL_BIT_RATE = 64_000
+SIMULATED_BIT_RATE = 64_000
 
 
-class AudioCopies:
-    """The `Medium` for recordings."""
+class AudioCarrier:
+    """The `Carrier` for recordings."""
 
     name = "audio"
     version = 1
@@ -58,32 +58,34 @@ class AudioCopies:
             sample=overview.sample(),
         )
 
-    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+    def render(
+        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+    ) -> None:
         recording = decode.probe(master)
-        if carrier.assembled and format == assembling.format_for(recording):
-            assembling.render(master, carrier, codeword, target)
+        if parameters.assembled and format == assembling.format_for(recording):
+            assembling.render(master, parameters, codeword, target)
             return
-        encode.write(marked(recording, carrier, codeword), recording, target, format)
+        encode.write(marked(recording, parameters, codeword), recording, target, format)
 
-    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+    def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         recording = decode.probe(copy)
         blocks = decode.blocks(recording)
         if keep < 1:
             samples = sum(block.shape[1] for block in decode.blocks(recording))
             start, stop = (round(samples * (1 + side * keep) / 2) for side in (-1, 1))
             blocks = decode.blocks(recording, start=start, stop=stop)
-        bit_rate = WORN_CHANNEL_BIT_RATE * min(2, recording.channels)
+        bit_rate = SIMULATED_BIT_RATE * min(2, recording.channels)
         encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
 
-    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
         with examine(leak) as examined:
-            return examined.read(master, carrier)
+            return examined.read(master, parameters)
 
 
 def _properties(overview: Overview) -> dict[str, Any]:
     recording, bit_rate = overview.recording, overview.recording.bit_rate
     if recording.codec in LOSSY_CODECS:
-        bit_rate = packet_statistics.taken(recording.file, recording.container).bit_rate
+        bit_rate = packet_statistics.measure(recording.file, recording.container).bit_rate
     return {
         "codec": recording.codec,
         "sample_rate": recording.rate,

@@ -29,7 +29,7 @@ def issue(
     data_dir: DataDir = None,
 ) -> None:
     """Register each master, unless it is already, and write each recipient's own copy of it."""
-    from dyetrace.cli.local_client import Desk
+    from dyetrace.cli.local_client import LocalClient
     from dyetrace.services.delivery import copies
     from dyetrace.services.people import rosters
 
@@ -37,16 +37,21 @@ def issue(
     names = [member.name for member in rosters.distinct([*map(rosters.Member, to or ()), *listed])]
     if not names or not all(map(str.strip, names)):
         raise typer.BadParameter("name a recipient, or give --recipients", param_hint="--to")
-    desk, batch, folders = Desk(deployment(data_dir, create=True), workspace), Batch(as_json), _folders(names)
+    client, batch, folders = (
+        LocalClient(deployment(data_dir, create=True), workspace),
+        Batch(as_json),
+        _folders(names),
+    )
     orders: list[tuple[Input, copies.IssuedCopy]] = []
 
     def register(given: Input) -> None:
         orders.extend(
-            (given, copy) for copy in copies.issue(desk.store, desk.caller, desk.asset(given.path).id, names)
+            (given, copy)
+            for copy in copies.issue(client.store, client.caller, client.asset(given.path).id, names)
         )
 
     def write(given: Input, copy: copies.IssuedCopy) -> None:
-        file = desk.copy(copy.id, format)
+        file = client.copy(copy.id, format)
         target = save(file, out / folders[copy.recipient] / given.relative.with_suffix(file.suffix))
         facts = {"asset_id": copy.asset_id, "copy_id": copy.id, "recipient": copy.recipient, "output": target}
         batch.tell(given.path, facts, f"{copy.recipient} -> {target}")
@@ -84,24 +89,32 @@ def trace(
     data_dir: DataDir = None,
 ) -> None:
     """Say whose copies each file was made from. Exits with 3 if a trace names nobody, with 1 if one fails."""
-    from dyetrace.cli.local_client import Desk
+    from dyetrace.cli.local_client import LocalClient
     from dyetrace.codes.tardos.decoding import DEFAULT_BOUND
     from dyetrace.services.exports.exports import Form
     from dyetrace.services.traces import traces
 
-    desk, batch, found = Desk(deployment(data_dir), workspace), Batch(as_json), inputs(paths, evidence)
+    client, batch, found = (
+        LocalClient(deployment(data_dir), workspace),
+        Batch(as_json),
+        inputs(paths, evidence),
+    )
 
     def one(leak: Sequence[Input]) -> None:
         with ExitStack() as stack:
             contents = [stack.enter_context(given.path.open("rb")) for given in leak]
-            row = desk.done(
+            row = client.done(
                 traces.submit(
-                    desk.store, desk.caller, contents, asset, bound=DEFAULT_BOUND if bound is None else bound
+                    client.store,
+                    client.caller,
+                    contents,
+                    asset,
+                    bound=DEFAULT_BOUND if bound is None else bound,
                 )
             )
-        result = desk.result(row)
+        result = client.result(row)
         if evidence and result.accused:
-            for file in (desk.export(row, form) for form in (Form.REPORT, Form.EVIDENCE)):
+            for file in (client.export(row, form) for form in (Form.REPORT, Form.EVIDENCE)):
                 save(file, evidence / file.filename)
         named = (f"{each.recipient} (bound {each.false_accusation_bound:.1e})" for each in result.accused)
         words = (

@@ -26,7 +26,7 @@ from dyetrace.store.tables import FINISHED, Asset, Mark, Trace
 PAUSE_SECONDS = 0.5  # while a running service's worker has the job
 
 
-class Desk:
+class LocalClient:
     def __init__(self, store: Store, workspace: str | None = None) -> None:
         self.store, self.caller = store, keys.operator(store, workspace)
 

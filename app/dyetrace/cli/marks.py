@@ -31,17 +31,17 @@ def mark(
     data_dir: DataDir = None,
 ) -> None:
     """Put a payload in each file. The key is kept in the data folder, which is made if it is new."""
-    from dyetrace.cli.local_client import Desk
+    from dyetrace.cli.local_client import LocalClient
     from dyetrace.services.marks import marks
 
-    desk, batch = Desk(deployment(data_dir, create=True), workspace), Batch(as_json)
+    client, batch = LocalClient(deployment(data_dir, create=True), workspace), Batch(as_json)
 
     def one(given: Input) -> None:
         with given.path.open("rb") as content:
-            row = desk.done(
+            row = client.done(
                 marks.submit(
-                    desk.store,
-                    desk.caller,
+                    client.store,
+                    client.caller,
                     content,
                     payload=payload,
                     scheme=scheme,
@@ -49,7 +49,7 @@ def mark(
                     format=format,
                 )
             )
-        file = desk.marked(row)
+        file = client.marked(row)
         target = save(file, out / given.relative.with_suffix(file.suffix))
         facts = {
             "id": row.id,
@@ -77,14 +77,14 @@ def detect(
     data_dir: DataDir = None,
 ) -> None:
     """Read each file's marks. Exits with 3 if a file has none, and with 1 if one cannot be read."""
-    from dyetrace.cli.local_client import Desk
+    from dyetrace.cli.local_client import LocalClient
     from dyetrace.services.marks import marks
 
-    desk, batch = Desk(deployment(data_dir), workspace), Batch(as_json)
+    client, batch = LocalClient(deployment(data_dir), workspace), Batch(as_json)
 
     def one(given: Input) -> None:
         with given.path.open("rb") as content:
-            row = desk.done(marks.submit_detection(desk.store, desk.caller, content, scheme=scheme))
+            row = client.done(marks.submit_detection(client.store, client.caller, content, scheme=scheme))
         found = (row.outcome or {})["marks"]
         words = "; ".join(f"{each['payload']} ({each['scheme']}){CONTENT[each['content']]}" for each in found)
         batch.tell(given.path, {"id": row.id, "marks": found}, words or "no mark", found=bool(found))

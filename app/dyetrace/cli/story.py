@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typer import echo
 
 from dyetrace.audio.synthetic import compose
-from dyetrace.cli.local_client import Desk
+from dyetrace.cli.local_client import LocalClient
 from dyetrace.image.synthetic import paint
 from dyetrace.registry import MEDIA
 from dyetrace.services.assets import assets
@@ -29,25 +29,25 @@ def tell(file: Path | None) -> bool:
         if not file:
             compose(masters[0])
             paint(masters[1])
-        desk = Desk(open_store(Settings.model_construct(data_dir=folder / "data")))
-        outcomes = [_story(desk, master, folder) for master in masters]
+        client = LocalClient(open_store(Settings.model_construct(data_dir=folder / "data")))
+        outcomes = [_story(client, master, folder) for master in masters]
     return all(outcomes)
 
 
-def _story(desk: Desk, master: Path, folder: Path) -> bool:
-    asset = desk.asset(master)
+def _story(client: LocalClient, master: Path, folder: Path) -> bool:
+    asset = client.asset(master)
     length = assets.registered(asset).code_length
     echo(f"Registered {master.name!r} ({asset.medium}), with a code of {length:,} symbols.")
 
-    leaked = secrets.choice(copies.issue(desk.store, desk.caller, asset.id, RECIPIENTS))
+    leaked = secrets.choice(copies.issue(client.store, client.caller, asset.id, RECIPIENTS))
     echo(f"Issued {len(RECIPIENTS):,} copies. {leaked.recipient} passes theirs on,")
     with (folder / "copy").open("wb") as copy:
-        copy.writelines(desk.copy(leaked.id).whole())
-    MEDIA[str(asset.medium)].wear(folder / "copy", folder / "leak", SHARE_KEPT)
+        copy.writelines(client.copy(leaked.id).whole())
+    MEDIA[str(asset.medium)].simulate_channel(folder / "copy", folder / "leak", SHARE_KEPT)
     echo(f"cut to {SHARE_KEPT:.0%} and re-encoded.")
 
     with (folder / "leak").open("rb") as content:
-        result = desk.result(desk.done(traces.submit(desk.store, desk.caller, [content])))
+        result = client.result(client.done(traces.submit(client.store, client.caller, [content])))
     echo(f"The trace's verdict: {result.verdict}.")
     for accused in result.accused:
         echo(f"  Made from the copy issued to {accused.recipient}.")

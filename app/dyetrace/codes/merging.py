@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from dyetrace.codes.presence import is_unmarked
+from dyetrace.codes.pilot import is_unmarked
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core.arrays import Floats
 

@@ -16,7 +16,7 @@ from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify import likeness
 from dyetrace.image.identify.candidates import candidates
-from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Candidate, Content, LookUp
 
 MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square
@@ -32,16 +32,16 @@ class ImageLeak:
     def resembles(self, fingerprint: bytes) -> Content:
         return likeness.judge(self.views, fingerprint) if fingerprint else Content.UNKNOWN
 
-    def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
+    def read(self, master: Path, parameters: EmbeddingParameters, hint: Any = None) -> Reading | None:
         """By the first page and alignment that shows a mark, or else the first that is sure without one."""
         chosen = None
         for number, page in enumerate(read_master(master).pages):
-            layout = Layout.of(canvas := Canvas.of(page), carrier, number)
+            layout = Layout.of(canvas := Canvas.of(page), parameters, number)
             for alignment in islice(alignments(canvas, self.views, hint), MOST_ALIGNMENTS):
                 residual = compare(canvas, alignment)
-                marked = shows_pilot(residual, layout, carrier.biases)
+                marked = shows_pilot(residual, layout, parameters.biases)
                 if marked or (chosen is None and not alignment.needs_mark):
-                    symbols = read_symbols(residual, layout, carrier.biases, marked=marked)
+                    symbols = read_symbols(residual, layout, parameters.biases, marked=marked)
                     chosen = Reading(symbols, {**alignment.report, "page": number + 1})
                 if marked:
                     return chosen

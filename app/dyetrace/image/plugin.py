@@ -1,4 +1,4 @@
-"""Pictures as a `Medium`."""
+"""Pictures as a `Carrier`."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.common.planes import fitted, floats, scaled, size_of
 from dyetrace.image.common.resampling import reduced_image
 from dyetrace.image.leak import examine
-from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
 
 LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 160 * 160  # gives each symbol of the shortest code about six cells
@@ -42,7 +42,7 @@ FEW_TONES_CAVEAT = (
 )
 
 
-class ImageCopies:
+class ImageCarrier:
     """Marks a picture's lightness, and reads a leak by comparing it with the master."""
 
     name = "image"
@@ -79,15 +79,17 @@ class ImageCopies:
             notes=notes_on(picture),
         )
 
-    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+    def render(
+        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+    ) -> None:
         numbers = itertools.count()
 
         def mark(page: Picture) -> Floats:
-            return Layout.of(Canvas.of(page), carrier, next(numbers)).mark(2 * floats(codeword) - 1)
+            return Layout.of(Canvas.of(page), parameters, next(numbers)).mark(2 * floats(codeword) - 1)
 
         write_marked(read_master(master), mark, target, format)
 
-    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+    def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         picture = read_leak(copy)
         width, height = scaled(picture.size, math.sqrt(keep))
         left, top = (picture.size[0] - width) // 2, (picture.size[1] - height) // 2
@@ -95,9 +97,9 @@ class ImageCopies:
         size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
         reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
-    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
         with examine(leak) as examined:
-            return examined.read(master, carrier)
+            return examined.read(master, parameters)
 
 
 def checked_canvas(picture: Picture) -> Canvas:

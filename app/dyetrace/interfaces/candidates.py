@@ -17,7 +17,7 @@ MOST_LONG_SHOTS = 3  # of faint assets, and of outdone ones. Each costs a readin
 
 
 @dataclass(frozen=True)
-class Claim:
+class IndexMatch:
     """That the leak holds an asset from ``start`` to ``stop``. A score of 1 or more is beyond chance."""
 
     asset: int
@@ -30,28 +30,28 @@ class Claim:
         return self.score >= 1
 
 
-C = TypeVar("C", bound=Claim)
+C = TypeVar("C", bound=IndexMatch)
 
 
-def leading(claims: Iterable[C]) -> dict[int, list[C]]:
+def leading(matches: Iterable[C]) -> dict[int, list[C]]:
     """The claims of each asset that is not far outdone on some part of the leak, best first."""
-    ranked = sorted(claims, key=lambda claim: -claim.score)
-    ranked = [claim for claim in ranked if claim.score >= FAINT_SHARE * min(1, ranked[0].score)]
+    ranked = sorted(matches, key=lambda match: -match.score)
+    ranked = [match for match in ranked if match.score >= FAINT_SHARE * min(1, ranked[0].score)]
     scores, starts, stops = np.array([(c.score, c.start, c.stop) for c in ranked]).reshape(-1, 3).T
     assets: dict[int, list[C]] = {}
     long_shots = Counter[bool]()
-    for claim in ranked:
-        if claim.asset not in assets:
-            middle = (claim.start + claim.stop) / 2
-            is_outdone = np.any((starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > claim.score))
-            if is_outdone and claim.score < BENEATH_SCORE:
+    for match in ranked:
+        if match.asset not in assets:
+            middle = (match.start + match.stop) / 2
+            is_outdone = np.any((starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > match.score))
+            if is_outdone and match.score < BENEATH_SCORE:
                 continue
-            if is_outdone or not claim.is_sure:
-                long_shots[claim.is_sure] += 1
-                if long_shots[claim.is_sure] > MOST_LONG_SHOTS:
+            if is_outdone or not match.is_sure:
+                long_shots[match.is_sure] += 1
+                if long_shots[match.is_sure] > MOST_LONG_SHOTS:
                     continue
-            assets[claim.asset] = []
-        assets[claim.asset].append(claim)
+            assets[match.asset] = []
+        assets[match.asset].append(match)
     return assets
 
 
@@ -67,7 +67,7 @@ def joined(keys: Integers, ordered: Integers) -> tuple[Integers, Integers]:
     return ranges(firsts, np.searchsorted(ordered, keys, "right") - firsts)
 
 
-class HeldIndex:
+class MemoryIndex:
     """An index in memory, of each asset's batches of landmarks. It is a `LookUp`."""
 
     def __init__(self, assets: Iterable[Iterable[Landmarks]]) -> None:

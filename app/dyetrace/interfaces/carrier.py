@@ -16,18 +16,18 @@ STRENGTHS = (0.25, 4.0)  # the least and the most that a mark may be asked for, 
 
 
 @dataclass(frozen=True)
-class Carrier:
+class EmbeddingParameters:
     """All that an asset's copies have in common, beside the master.
 
-    Copies that are ``assembled`` from stored pieces hold one symbol in each piece. ``groundwork`` is a file
-    made from that very master, which spares rendering some of its work and changes nothing in the result.
+    Copies that are ``assembled`` from stored pieces hold one symbol in each piece. ``analysis_cache`` is a
+    file made from that very master, which makes rendering quicker and changes nothing in the result.
     """
 
     key: bytes
     biases: Floats
     strength: float = 1.0
     assembled: bool = False
-    groundwork: Path | None = None
+    analysis_cache: Path | None = None
 
     @property
     def code_length(self) -> int:
@@ -105,7 +105,7 @@ class Trial:
     clarity: float
 
 
-class Medium(Protocol):
+class Carrier(Protocol):
     """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
 
     name: str
@@ -121,11 +121,13 @@ class Medium(Protocol):
     def survey(self, master: Path) -> Survey:
         """Check a master from end to end, and refuse it if it is truncated, empty of content or too small."""
 
-    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+    def render(
+        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+    ) -> None:
         """Write the copy that carries ``codeword``. The same arguments always give the same marks."""
 
-    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+    def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         """Write the copy as it might be passed on: re-encoded, and cut to the share ``keep`` of it."""
 
-    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
+    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
         """Align a leak to the master and compare the two. None if no part of the master is found in it."""

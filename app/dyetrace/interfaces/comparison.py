@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image, ImageDraw
 
 from dyetrace.core.arrays import Bits
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 WIDTH_PIXELS = 640  # enough for half a page, and of little use to anyone who wants the work itself
 MATCHED, UNMATCHED, LETTERING = "#c2255c", "#dee2e6", "#495057"
@@ -22,7 +22,7 @@ class Issued:
     """An accused's copy. ``file`` gives all of it, which may mean rendering it."""
 
     master: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
     codeword: Bits
     file: Callable[[], Path]
 
@@ -36,7 +36,7 @@ class Pair:
     caption: str
 
 
-Exhibitor = Callable[[Path, Issued | None, Mapping[str, Any]], Pair]
+ComparisonRenderer = Callable[[Path, Issued | None, Mapping[str, Any]], Pair]
 """From a leak, the copy if it can still be made, and the `Reading.alignment` of the two."""
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dyetrace.core.arrays import Integers
-from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Leak(Protocol):
     def candidates(self, look_up: LookUp) -> list[Candidate]:
         """The assets that are worth reading it against, likeliest first. Each of them costs a `read`."""
 
-    def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
+    def read(self, master: Path, parameters: EmbeddingParameters, hint: Any = None) -> Reading | None:
         """Align it to the master and compare the two. None if no part of the master is found in it."""
 
     def resembles(self, fingerprint: bytes) -> Content:

@@ -19,7 +19,7 @@ KEYS_PER_READ = 10_000
 
 
 @dataclass(frozen=True)
-class Shelf:
+class IndexPartition:
     """The part of the index that one finder keeps for one workspace."""
 
     database: Database

@@ -9,7 +9,7 @@ import numpy as np
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import TooLargeError, UnusableInputError
-from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
 from dyetrace.text.common import plain
 
 LONGEST_CODE = 65_536
@@ -27,7 +27,7 @@ def spell(codeword: Bits) -> str:
     return (codeword.astype(np.uint8) + ord("0")).tobytes().decode()
 
 
-class BareCodes:
+class BareCarrier:
     name = "code"
     version = 1
     formats: Mapping[str, Format] = plain.FORMATS
@@ -40,15 +40,17 @@ class BareCodes:
         length = master.stat().st_size
         return Survey("txt", ["txt"], length, Extent(length, 1, "symbols", scattered=False), {})
 
-    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+    def render(
+        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+    ) -> None:
         target.write_text(spell(codeword))
 
-    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+    def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         word = copy.read_bytes()
         target.write_bytes(word[: round(keep * len(word))].ljust(len(word), b"?"))
 
-    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading:
-        length = carrier.code_length
+    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading:
+        length = parameters.code_length
         if leak.stat().st_size > MOST_BYTES_PER_SYMBOL * length + 1024:
             raise TooLargeError(f"The file is far too long to be a word of {length:,} symbols.")
         text = leak.read_text("utf-8-sig", errors="replace")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import TooLargeError
-from dyetrace.interfaces.carrier import Carrier, Extent, Format, Reading, Survey, Trial
+from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
 from dyetrace.text.align.alignment import align
 from dyetrace.text.align.walk import Passage
-from dyetrace.text.carrier.channel import worn
+from dyetrace.text.carrier.channel import degraded
 from dyetrace.text.carrier.choices import collapse_unfilled, read_choices
 from dyetrace.text.carrier.symbols import Spelling
 from dyetrace.text.common import plain
@@ -20,7 +20,7 @@ MOST_MASTER_BYTES = 4 * 2**20  # more than War and Peace
 MOST_LEAK_BYTES = 2 * MOST_MASTER_BYTES  # room for quoting, wider characters and other text
 
 
-class TextCopies:
+class TextCarrier:
     name = "text"
     version = 1
     formats: Mapping[str, Format] = plain.FORMATS
@@ -37,18 +37,20 @@ class TextCopies:
         extent = Extent(len(sample), round(share * len(sample)), "characters", scattered=False)
         return Survey("txt", ["txt"], Spelling(template).code_length, extent, {"slots": len(template.slots)})
 
-    def render(self, master: Path, carrier: Carrier, codeword: Bits, target: Path, format: str) -> None:
+    def render(
+        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+    ) -> None:
         template = template_of(master)
-        target.write_bytes(template.fill(Spelling(template).choices(carrier.key, codeword)).encode())
+        target.write_bytes(template.fill(Spelling(template).choices(parameters.key, codeword)).encode())
 
-    def wear(self, copy: Path, target: Path, keep: float = 1.0) -> None:
-        target.write_bytes(worn(plain.load(copy, MOST_LEAK_BYTES), keep).encode())
+    def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
+        target.write_bytes(degraded(plain.load(copy, MOST_LEAK_BYTES), keep).encode())
 
-    def read(self, master: Path, carrier: Carrier, leak: Path) -> Reading | None:
-        return read_letters(master, carrier, letters_of(leak))
+    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
+        return read_letters(master, parameters, letters_of(leak))
 
 
-def read_letters(master: Path, carrier: Carrier, leaked: str) -> Reading | None:
+def read_letters(master: Path, parameters: EmbeddingParameters, leaked: str) -> Reading | None:
     template = template_of(master)
     letters = collapse_unfilled(template, leaked)
     lattice = Lattice.of(template)
@@ -61,7 +63,7 @@ def read_letters(master: Path, carrier: Carrier, leaked: str) -> Reading | None:
         for pair in read_choices(lattice, letters, passage, alignment.disputed)
     }
     return Reading(
-        Spelling(template).symbols(carrier.key, seen),
+        Spelling(template).symbols(parameters.key, seen),
         {"lines": _line_ranges(lattice, alignment.placed), "ambiguous_passages": alignment.ambiguous},
     )
 

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from dyetrace.audio.align.search import Match, Stretch
 from dyetrace.audio.common.sketch import TREND_FRAMES, detail
-from dyetrace.audio.common.waveform import HOP, Track, magnitudes
+from dyetrace.audio.common.waveform import HOP, Waveform, magnitudes
 from dyetrace.core.arrays import Floats, Integers
 
 COLUMN_FRAMES = 3
@@ -36,7 +36,7 @@ class Aligned:
     """Where each frame lies in the piece of the leak, in samples."""
 
 
-def exact_pitch(master: Track, leak: Floats, match: Match) -> float:
+def exact_pitch(master: Waveform, leak: Floats, match: Match) -> float:
     """The ratio by which the leak's frequencies must be divided to lie on the master's."""
     stretch = max(match.stretches, key=lambda part: part.stop - part.first)
     frames = np.arange(round(stretch.origin), round(stretch.end))
@@ -60,7 +60,7 @@ def _along(products: Floats, ratio: float) -> float:
     return float(np.sum(np.take_along_axis(products, nearest, 1) * np.exp(-((nearest - wanted) ** 2))))
 
 
-def align(master: Track, leak: Floats, pitch: float, stretch: Stretch) -> Aligned:
+def align(master: Waveform, leak: Floats, pitch: float, stretch: Stretch) -> Aligned:
     """Line up one stretch. ``leak`` has been resampled to ``pitch`` times its length."""
     length = stretch.stop - stretch.first
     rigid = abs(stretch.tempo - pitch) * length < RIGID_DRIFT_FRAMES

@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 
 from dyetrace.audio.align import paths
 from dyetrace.audio.common.sketch import RELATIVE_WIDTH, TREND_FRAMES, sketch, unit
-from dyetrace.audio.common.waveform import HOP_SECONDS, Track
+from dyetrace.audio.common.waveform import HOP_SECONDS, Waveform
 from dyetrace.core.arrays import Floats, Integers
 
 SECTION_FRAMES = 256  # the unit, of about 8 s, in which a long master is narrowed down
@@ -65,10 +65,10 @@ class Guess:
     frames: list[range]
 
 
-class Search:
+class CoarseAligner:
     """Finds pieces of a leak in one master."""
 
-    def __init__(self, master: Track) -> None:
+    def __init__(self, master: Waveform) -> None:
         self.master = master
         decoded = [range(int(s.start / HOP_SECONDS), int(s.stop / HOP_SECONDS)) for s in master.excerpts]
         self.sections = _sections(decoded or [range(master.frames)], master.frames)

@@ -28,7 +28,7 @@ class Scheme(Protocol):
     ) -> Iterable[tuple[Floats, Floats]]:
         """The samples of the recording's ``blocks`` and what to add to them, both as (channels, samples)."""
 
-    def search(self, sound: waveform.Track, detection: Detection) -> None: ...
+    def search(self, sound: waveform.Waveform, detection: Detection) -> None: ...
 
 
 class AudioMarker:

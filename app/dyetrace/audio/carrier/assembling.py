@@ -25,7 +25,7 @@ from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
 from dyetrace.formats.audio.formats import ENCODINGS, native_format
 from dyetrace.formats.audio.metadata import mp4, streams
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 Pairs = Iterator[tuple[Packet, Packet]]
 Marked = Callable[[int], Iterator[Floats]]
@@ -37,15 +37,15 @@ def format_for(recording: Recording) -> str:
     return own if (own := native_format(recording)) in ("m4a", "m4b") else "mp3"
 
 
-def prepare(master: Path, carrier: Carrier, target: Path) -> None:
-    """Write the one file from which `Assembly` makes every copy. ``carrier`` must be ``assembled``."""
-    if not carrier.assembled:
+def prepare(master: Path, parameters: EmbeddingParameters, target: Path) -> None:
+    """Write the one file from which `Assembly` makes every copy. ``parameters`` must be ``assembled``."""
+    if not parameters.assembled:
         raise DyetraceError("Only an assembled carrier has one symbol in each stretch of time.")
     recording = decode.probe(master)
     format = format_for(recording)
 
     def marked(symbol: int) -> Iterator[Floats]:
-        return embedding.marked(recording, carrier, np.full(carrier.code_length, symbol))
+        return embedding.marked(recording, parameters, np.full(parameters.code_length, symbol))
 
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         variants = [Path(scratch) / name for name in ("zero", "one")]
@@ -59,10 +59,10 @@ def prepare(master: Path, carrier: Carrier, target: Path) -> None:
             assembly.write(file, format, head, (zero, one), ends)
 
 
-def render(master: Path, carrier: Carrier, codeword: Bits, target: Path) -> None:
+def render(master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path) -> None:
     """Write the very bytes that a download gives."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        prepare(master, carrier, stored := Path(scratch) / "assembly")
+        prepare(master, parameters, stored := Path(scratch) / "assembly")
         with stored.open("rb") as pieces, target.open("wb") as file:
             file.writelines(assembly.Assembly(pieces).chunks(codeword))
 
@@ -71,7 +71,7 @@ def losses(recording: Recording) -> Iterator[str]:
     """What assembled copies cannot keep, beyond what any file of their format cannot."""
     if (
         recording.codec == "mp3"
-        and not packet_statistics.taken(recording.file, recording.container).is_constant
+        and not packet_statistics.measure(recording.file, recording.container).is_constant
     ):
         yield "Assembled copies have a constant bit rate, near the average of the master's variable one."
     if format_for(recording) == "mp3" and (rate := compress.coded_rate(recording, "mp3")) != recording.rate:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from dyetrace.codes import pilot
 from dyetrace.core.arrays import Bits, Floats, Integers
 
 NOISE_CLASSES = 8
@@ -15,7 +16,7 @@ OUTLIER_DEVIATIONS = 2.5  # beyond an intact mark's value
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CellValues:
     """For each cell that was read: its position in the code, the symbol it shows, and how precisely."""
 
     positions: Integers
@@ -34,9 +35,9 @@ class Evidence:
         return type(self)(self.positions[kept], self.values[kept], self.precisions[kept])
 
     def pilot(self, biases: Floats) -> float:
-        """How far the values lean the way the biases do, in standard deviations. Every copy leans so."""
-        terms = (2 * biases[self.positions] - 1) * self.values / (1 + 1 / (self.precisions + 1e-12))
-        return float(terms.sum() / (np.sqrt(np.sum(terms**2)) + 1e-12))
+        """The z-score of the pilot in these cells."""
+        weights = self.precisions / (1 + self.precisions)
+        return pilot.score(pilot.from_biases(biases[self.positions]), self.values, weights)
 
     def sums(self, length: int) -> Floats:
         """The two rows of `SoftSymbols.from_sums`, once the precisions have been put to the test.

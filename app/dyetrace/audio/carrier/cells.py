@@ -11,7 +11,7 @@ import numpy as np
 from dyetrace.codes.tardos import code
 from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 COLUMN_SECONDS = 0.096  # outlasts a room's early echoes
 BAND_HZ = 62.5
@@ -47,7 +47,7 @@ def band_means(values: Floats) -> Floats:
     return means
 
 
-def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats]:
+def layout(parameters: EmbeddingParameters, first: int, columns: int) -> tuple[Integers, Floats]:
     """Each cell's position in the code and its sign, both shaped (columns, BANDS).
 
     Cells are numbered band by band within a column. Each run of one code length is a *round*, which holds
@@ -56,14 +56,14 @@ def layout(carrier: Carrier, first: int, columns: int) -> tuple[Integers, Floats
     An assembled carrier has the same signs, but all cells of a column hold one position: the columns spell
     the code in order, again and again.
     """
-    length = carrier.code_length
+    length = parameters.code_length
     start, stop = first * BANDS, (first + columns) * BANDS
-    rounds = [_round(carrier.key, length, index) for index in range(start // length, stop // length + 1)]
+    rounds = [_round(parameters.key, length, index) for index in range(start // length, stop // length + 1)]
     wanted = slice(start % length, start % length + stop - start)
     positions, signs = (
         np.concatenate(parts)[wanted].reshape(-1, BANDS) for parts in zip(*rounds, strict=True)
     )
-    if carrier.assembled:
+    if parameters.assembled:
         positions = (np.arange(first, first + columns) % length).repeat(BANDS).reshape(-1, BANDS)
     return positions, signs
 

@@ -15,25 +15,31 @@ from dyetrace.audio.common.mixing import added
 from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.errors import UnusableInputError
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
 
 
-def marked(recording: decode.Recording, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
+def marked(recording: decode.Recording, parameters: EmbeddingParameters, codeword: Bits) -> Iterator[Floats]:
     """The samples of a copy, however it is then written."""
-    if not carrier.strength > 0:
+    if not parameters.strength > 0:
         raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
-    return embed(decode.blocks(recording), recording.rate, carrier, codeword)
+    return embed(decode.blocks(recording), recording.rate, parameters, codeword)
 
 
-def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits) -> Iterator[Floats]:
+def embed(
+    blocks: Iterable[Floats], rate: int, parameters: EmbeddingParameters, codeword: Bits
+) -> Iterator[Floats]:
     """The marked samples, as many as came in, and the same however the input was cut into blocks."""
-    symbols = np.where(codeword, np.float32(carrier.strength), np.float32(-carrier.strength))
-    kept = np.memmap(carrier.groundwork, np.uint16, "r").view(np.ndarray) if carrier.groundwork else None
+    symbols = np.where(codeword, np.float32(parameters.strength), np.float32(-parameters.strength))
+    kept = (
+        np.memmap(parameters.analysis_cache, np.uint16, "r").view(np.ndarray)
+        if parameters.analysis_cache
+        else None
+    )
     overlap = np.zeros((1, 0), np.float32)
     for batch in _batches(blocks, rate):
-        positions, signs = cells.layout(carrier, batch.first, BATCH_COLUMNS)
+        positions, signs = cells.layout(parameters, batch.first, BATCH_COLUMNS)
         analysis = batch.analysed() if kept is None else batch.recalled(kept)
         mark = np.zeros((len(batch.samples), batch.samples.shape[1] // batch.factor), np.float32)
         mark[:, : overlap.shape[1]] = overlap
@@ -42,7 +48,7 @@ def embed(blocks: Iterable[Floats], rate: int, carrier: Carrier, codeword: Bits)
         yield added(batch.samples[:, batch.own], halving.raised(mark, batch.factor)[:, batch.own])
 
 
-def groundwork(blocks: Iterable[Floats], rate: int) -> Iterator[Halves]:
+def analysis_cache(blocks: Iterable[Floats], rate: int) -> Iterator[Halves]:
     """The part of the work that is the same for every copy."""
     return (batch.analysed() for batch in _batches(blocks, rate))
 
@@ -65,10 +71,10 @@ class _Batch:
     def analysed(self) -> Halves:
         return columns.analysed(self.columns.spectra(halving.lowered(self.samples, self.factor), self.starts))
 
-    def recalled(self, groundwork: Halves) -> Halves:
+    def recalled(self, analysis_cache: Halves) -> Halves:
         """No true depth is 0. A file that a bad disk has blanked would let the master out unmarked."""
         width = self.columns.analysis_width(len(self.samples))
-        rows = groundwork[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
+        rows = analysis_cache[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
         return rows if rows[:, : cells.BANDS].all() else self.analysed()
 
 

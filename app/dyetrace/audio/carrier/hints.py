@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from dyetrace.audio.align.search import Guess
-from dyetrace.audio.carrier.segment import Passage
-from dyetrace.audio.common.waveform import HOP_SECONDS, RATE, Track
+from dyetrace.audio.carrier.segment import AlignedSegment
+from dyetrace.audio.common.waveform import HOP_SECONDS, RATE, Waveform
 from dyetrace.audio.identify.votes import Place
 from dyetrace.formats.audio.decode import Recording
 
@@ -17,7 +17,7 @@ SAME_PITCH = 0.006  # within what a sketch tolerates
 MOST_PITCHES = 3
 
 
-def excerpts(places: Sequence[Place], master: Recording, leak: Track) -> list[range]:
+def excerpts(places: Sequence[Place], master: Recording, leak: Waveform) -> list[range]:
     """The seconds of the master that are worth decoding, in order and apart. Empty if they are most of it."""
     seconds = master.rough_seconds
     spans: list[range] = []
@@ -39,7 +39,7 @@ def near(places: Sequence[Place], first: int, stop: int) -> list[Place]:
     return [place for place in places if start < place.stop and place.start < end]
 
 
-def guesses(places: Sequence[Place], first: int, stop: int, last: Passage | None) -> list[Guess]:
+def guesses(places: Sequence[Place], first: int, stop: int, last: AlignedSegment | None) -> list[Guess]:
     """Where those frames may come from: after the ``last`` passage, at the places, or beyond them."""
     start, end = first * HOP_SECONDS, stop * HOP_SECONDS
     found = [last.continued(first, stop)] if last else []

@@ -5,16 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from dyetrace.audio.align.search import SHORTEST_FRAMES, Match, Search, Stretch
+from dyetrace.audio.align.search import SHORTEST_FRAMES, CoarseAligner, Match, Stretch
 from dyetrace.audio.carrier import cells, hints
-from dyetrace.audio.carrier.cell_values import Evidence
-from dyetrace.audio.carrier.segment import Passage, Piece
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.carrier.cell_values import CellValues
+from dyetrace.audio.carrier.segment import AlignedSegment, Piece
+from dyetrace.audio.common.waveform import Waveform
 from dyetrace.audio.identify.votes import Place
+from dyetrace.codes import pilot
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core import progress
 from dyetrace.core.arrays import Floats
-from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 
 PIECE_FRAMES = 1250  # 40 s, which bounds memory
 SWEEP_PIECES = 64  # a longer leak is read in sweeps of about so many pieces, each from end to end
@@ -26,7 +27,9 @@ MOST_RIVALS = 64  # bounds the time spent on a loop
 LEAST_PRECISION = 1e-4  # a cell that tells less is an erasure
 
 
-def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] = ()) -> Reading | None:
+def read(
+    master: Waveform, parameters: EmbeddingParameters, leak: Waveform, places: Sequence[Place] = ()
+) -> Reading | None:
     """The leak's soft symbols, or None if no part of the master is found in it.
 
     If ``places`` are given, only the pieces of the leak near them are read, and only at their pitches.
@@ -35,19 +38,19 @@ def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] =
         return None
     edges = np.linspace(0, leak.frames, -(-leak.frames // PIECE_FRAMES) + 1).astype(int).tolist()
     pieces = [piece for piece in pairwise(edges) if not places or hints.near(places, *piece)]
-    search, sweeps = Search(master), -(-len(pieces) // SWEEP_PIECES)
-    sums = np.zeros((2, carrier.code_length))
+    search, sweeps = CoarseAligner(master), -(-len(pieces) // SWEEP_PIECES)
+    sums = np.zeros((2, parameters.code_length))
     counted: set[int] = set()
     accounts, is_sampled = [], False
     for sweep in range(sweeps):
         if is_sampled := bool(np.quantile(sums[1], 0.1) > 1 / ENOUGH_VARIANCE):
             break
-        for passages in _passages(search, carrier, leak, pieces[sweep::sweeps], places):
-            clearest = sorted(passages, key=lambda passage: -passage.agreement)
-            evidence = Evidence.joined([_uncounted(passage, counted) for passage in clearest])
-            if len(evidence.values):
-                sums += evidence.sums(carrier.code_length)
-            accounts += [passage.account() for passage in passages]
+        for segments in _segments(search, parameters, leak, pieces[sweep::sweeps], places):
+            clearest = sorted(segments, key=lambda segment: -segment.agreement)
+            cell_values = CellValues.joined([_uncounted(segment, counted) for segment in clearest])
+            if len(cell_values.values):
+                sums += cell_values.sums(parameters.code_length)
+            accounts += [segment.account() for segment in segments]
     if not accounts:
         return None
     longest = max(accounts, key=lambda account: account["seconds"])
@@ -61,50 +64,51 @@ def read(master: Track, carrier: Carrier, leak: Track, places: Sequence[Place] =
     return Reading(SoftSymbols.from_sums(*sums), alignment)
 
 
-def shows_mark(reading: Reading, carrier: Carrier) -> bool:
-    """Whether the symbols lean as those of every copy do."""
-    symbols = reading.symbols
-    evidence = Evidence(np.arange(carrier.code_length), symbols.values, 1 / symbols.variances)
-    return evidence.pilot(carrier.biases) > SURE_PILOT
+def shows_mark(reading: Reading, parameters: EmbeddingParameters) -> bool:
+    return pilot.symbol_score(reading.symbols, parameters.biases) > SURE_PILOT
 
 
-def _uncounted(passage: Passage, counted: set[int]) -> Evidence:
+def _uncounted(segment: AlignedSegment, counted: set[int]) -> CellValues:
     """The cells of columns not yet in ``counted``, which is updated. A repeated column is no new evidence."""
-    is_new = np.array([column not in counted for column in passage.columns])
-    fresh = (passage.evidence.precisions > LEAST_PRECISION) & is_new[:, None]
-    counted.update((passage.column + np.flatnonzero(fresh.any(axis=1))).tolist())
-    return passage.evidence.only(fresh)
+    is_new = np.array([column not in counted for column in segment.columns])
+    fresh = (segment.cell_values.precisions > LEAST_PRECISION) & is_new[:, None]
+    counted.update((segment.column + np.flatnonzero(fresh.any(axis=1))).tolist())
+    return segment.cell_values.only(fresh)
 
 
-def _passages(
-    search: Search, carrier: Carrier, leak: Track, pieces: list[tuple[int, int]], places: Sequence[Place]
-) -> Iterator[list[Passage]]:
+def _segments(
+    search: CoarseAligner,
+    parameters: EmbeddingParameters,
+    leak: Waveform,
+    pieces: list[tuple[int, int]],
+    places: Sequence[Place],
+) -> Iterator[list[AlignedSegment]]:
     """The passages of each of these pieces of the leak that has any."""
-    last: Passage | None = None  # the latest that showed the mark, which the leak may go on from
+    last: AlignedSegment | None = None  # the latest that showed the mark, which the leak may go on from
     for first, stop in pieces:
         progress.report(first / leak.frames)
         guesses = hints.guesses(places, first, stop, last)
         match = search.find(leak.magnitudes(first, stop), guesses, any_pitch=not places)
         if match.stretches:
-            piece = Piece(search.master, carrier, leak, first, stop, match)
+            piece = Piece(search.master, parameters, leak, first, stop, match)
             found = [_likeliest(piece, search, match, stretch, last) for stretch in match.stretches]
-            if passages := _believable([passage for passage in found if passage], carrier.biases):
-                marked = [each for each in passages if each.evidence.pilot(carrier.biases) > SURE_PILOT]
-                last = max(marked, key=lambda passage: len(passage.columns), default=last)
-                yield passages
+            if segments := _believable([segment for segment in found if segment], parameters.biases):
+                marked = [each for each in segments if each.cell_values.pilot(parameters.biases) > SURE_PILOT]
+                last = max(marked, key=lambda segment: len(segment.columns), default=last)
+                yield segments
 
 
 def _likeliest(
-    piece: Piece, search: Search, match: Match, stretch: Stretch, last: Passage | None
-) -> Passage | None:
+    piece: Piece, search: CoarseAligner, match: Match, stretch: Stretch, last: AlignedSegment | None
+) -> AlignedSegment | None:
     """Among the places that sound like this stretch, the one whose mark the leak carries."""
-    biases = piece.carrier.biases
+    biases = piece.parameters.biases
     best = piece.read(stretch)
-    if best is None or best.evidence.pilot(biases) > SURE_PILOT:
+    if best is None or best.cell_values.pilot(biases) > SURE_PILOT:
         return best
 
-    def merit(passage: Passage) -> float:
-        return passage.evidence.pilot(biases) + PILOT_PER_AGREEMENT * float(np.log(passage.agreement))
+    def merit(segment: AlignedSegment) -> float:
+        return segment.cell_values.pilot(biases) + PILOT_PER_AGREEMENT * float(np.log(segment.agreement))
 
     rivals = search.rivals(match, stretch)
     # The likeliest turn of a loop is where the leak would be if it had not been cut.
@@ -113,7 +117,7 @@ def _likeliest(
     rivals.sort(key=lambda rival: rival is not nearest)
     is_ambiguous = False
     for rival in filter(None, map(piece.read, rivals[:MOST_RIVALS])):
-        if rival.evidence.pilot(biases) > SURE_PILOT:
+        if rival.cell_values.pilot(biases) > SURE_PILOT:
             return rival
         is_ambiguous = rival.agreement > RIVAL_AGREEMENT * best.agreement
         # Picking among faint passages by their pilot would fake the lean that `_believable` looks for.
@@ -123,9 +127,9 @@ def _likeliest(
     return best.erased() if is_ambiguous and len(rivals) > MOST_RIVALS else best
 
 
-def _believable(passages: list[Passage], biases: Floats) -> list[Passage]:
+def _believable(segments: list[AlignedSegment], biases: Floats) -> list[AlignedSegment]:
     """Passages that only faintly resemble the master count if, taken together, they show its mark."""
-    faint = [passage.evidence for passage in passages if not passage.is_sure]
-    if faint and Evidence.joined(faint).pilot(biases) > SURE_PILOT:
-        return passages
-    return [passage for passage in passages if passage.is_sure]
+    faint = [segment.cell_values for segment in segments if not segment.is_sure]
+    if faint and CellValues.joined(faint).pilot(biases) > SURE_PILOT:
+        return segments
+    return [segment for segment in segments if segment.is_sure]

@@ -9,22 +9,22 @@ import soxr
 from dyetrace.audio.align import refine
 from dyetrace.audio.align.search import SECTION_FRAMES, Guess, Match, Stretch
 from dyetrace.audio.carrier import cells, compare
-from dyetrace.audio.carrier.cell_values import Evidence
+from dyetrace.audio.carrier.cell_values import CellValues
 from dyetrace.audio.carrier.columns import Columns, depths
-from dyetrace.audio.common.waveform import HOP, HOP_SECONDS, RATE, Track
+from dyetrace.audio.common.waveform import HOP, HOP_SECONDS, RATE, Waveform
 from dyetrace.core.arrays import Floats
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 SURE_RESEMBLANCE = 3.5  # other music on the same instruments stays below this
 COLUMNS = Columns(RATE)
 
 
 @dataclass(frozen=True)
-class Passage:
+class AlignedSegment:
     """A stretch that has been read. Its evidence is shaped (columns, bands), from ``column`` on."""
 
     column: int
-    evidence: Evidence
+    cell_values: CellValues
     agreement: float
     leak_seconds: float
     speed: float
@@ -32,7 +32,7 @@ class Passage:
 
     @property
     def columns(self) -> range:
-        return range(self.column, self.column + len(self.evidence.values))
+        return range(self.column, self.column + len(self.cell_values.values))
 
     @property
     def is_sure(self) -> bool:
@@ -51,7 +51,9 @@ class Passage:
         return Guess(self.pitch, [frames])
 
     def erased(self) -> Self:
-        return replace(self, evidence=replace(self.evidence, precisions=0 * self.evidence.precisions))
+        return replace(
+            self, cell_values=replace(self.cell_values, precisions=0 * self.cell_values.precisions)
+        )
 
     def account(self) -> dict[str, float]:
         """What was matched and undone. Times are in seconds, and ``seconds`` is of the master."""
@@ -69,13 +71,21 @@ class Passage:
 class Piece:
     """The leak's frames ``first`` to ``stop``, brought to the pitch of the master that they match."""
 
-    def __init__(self, master: Track, carrier: Carrier, leak: Track, first: int, stop: int, match: Match):
-        self.master, self.carrier, self.first = master, carrier, first
+    def __init__(
+        self,
+        master: Waveform,
+        parameters: EmbeddingParameters,
+        leak: Waveform,
+        first: int,
+        stop: int,
+        match: Match,
+    ):
+        self.master, self.parameters, self.first = master, parameters, first
         samples = leak.mono(first * HOP, stop * HOP)
         self.pitch = refine.exact_pitch(master, samples, match)
         self.samples = samples if self.pitch == 1 else soxr.resample(samples, RATE, RATE * self.pitch)
 
-    def read(self, stretch: Stretch) -> Passage | None:
+    def read(self, stretch: Stretch) -> AlignedSegment | None:
         """None if, looked at closely, the stretch is not the master."""
         aligned = refine.align(self.master, self.samples, self.pitch, stretch)
         agreement = float(aligned.agreement.mean())
@@ -83,13 +93,13 @@ class Piece:
             return None
         gains, precisions = compare.cell_gains(aligned)
         own = self._depths(aligned.column, len(gains))
-        positions, signs = cells.layout(self.carrier, aligned.column, len(gains))
-        evidence = Evidence(positions, gains * signs / own, precisions * own**2)
+        positions, signs = cells.layout(self.parameters, aligned.column, len(gains))
+        cell_values = CellValues(positions, gains * signs / own, precisions * own**2)
         pace, start = np.polyfit(np.arange(len(aligned.centres)), aligned.centres / HOP, 1).tolist()
         leak_seconds = (self.first + start - pace / 2) * HOP_SECONDS
-        return Passage(aligned.column, evidence, agreement, leak_seconds, 1 / pace, self.pitch)
+        return AlignedSegment(aligned.column, cell_values, agreement, leak_seconds, 1 / pace, self.pitch)
 
     def _depths(self, first: int, columns: int) -> Floats:
         starts = COLUMNS.starts(first, columns)
         samples = self.master.samples(starts[0], starts[-1] + COLUMNS.length)
-        return self.carrier.strength * depths(COLUMNS.spectra(samples, starts - starts[0]))
+        return self.parameters.strength * depths(COLUMNS.spectra(samples, starts - starts[0]))

@@ -10,21 +10,23 @@ from dyetrace.core.arrays import Bits
 from dyetrace.formats.audio import decode
 from dyetrace.formats.audio.formats import ENCODINGS, LOSSY_CODECS
 from dyetrace.formats.audio.uncompressed import Wrapping
-from dyetrace.interfaces.carrier import Carrier, Stream
+from dyetrace.interfaces.carrier import EmbeddingParameters, Stream
 
 
-def lay_groundwork(master: Path, target: Path) -> bool:
+def write_analysis_cache(master: Path, target: Path) -> bool:
     """False where it is not worth its room: decoding and encoding are most of a lossy master's work."""
     recording = decode.probe(master)
     if recording.codec in LOSSY_CODECS or is_lengthy(master):
         return False
     with target.open("wb") as file:
-        file.writelines(rows.data for rows in embedding.groundwork(decode.blocks(recording), recording.rate))
+        file.writelines(
+            rows.data for rows in embedding.analysis_cache(decode.blocks(recording), recording.rate)
+        )
     return True
 
 
 def stream(
-    master: Path, properties: Mapping[str, Any], carrier: Carrier, codeword: Bits, format: str
+    master: Path, properties: Mapping[str, Any], parameters: EmbeddingParameters, codeword: Bits, format: str
 ) -> Stream | None:
     """None if the file's size, or what its first bytes say of it, is known only at its end."""
     recording, encoding = decode.probe(master), ENCODINGS[format]
@@ -33,5 +35,5 @@ def stream(
         or (wrapping := Wrapping(recording, encoding.container)).states_peaks
     ):
         return None
-    marked = embedding.marked(recording, carrier, codeword)
+    marked = embedding.marked(recording, parameters, codeword)
     return Stream(wrapping.size(properties["samples"]), wrapping.streamed(marked, properties["samples"]))

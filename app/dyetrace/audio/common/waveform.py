@@ -25,7 +25,7 @@ OPPOSED_CORRELATION = -0.5  # channels more opposed than this would cancel in a 
 
 
 @dataclass(frozen=True)
-class Track:
+class Waveform:
     """Samples that can be read from anywhere, and the weights that mix their channels to one.
 
     If it has ``excerpts``, only those seconds were decoded, and the rest is silent.
@@ -70,7 +70,7 @@ class Track:
 @contextmanager
 def spooled(
     recording: decode.Recording, *, salvage: bool = False, only: Sequence[range] = ()
-) -> Iterator[Track]:
+) -> Iterator[Waveform]:
     """``only`` has the seconds to decode, in order, if not all of them are wanted."""
     spans: Sequence[tuple[int, int | None]] = [(span.start, span.stop * recording.rate) for span in only]
     # What lies between excerpts is a hole, which takes no room in a file and would in memory.
@@ -84,7 +84,7 @@ def spooled(
                 if spool.write(block.T.tobytes()):
                     length = spool.tell() // sample_bytes
                 products += block @ block.T
-        yield Track(spool, length, mix_of(products), only)
+        yield Waveform(spool, length, mix_of(products), only)
 
 
 def mix_of(products: Floats) -> Floats:

@@ -13,7 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from dyetrace.audio.identify import probing, triplets
 from dyetrace.audio.identify.peaks import Peaks
 from dyetrace.audio.identify.triplets import INDEXED_RANKS, TICK_SECONDS
-from dyetrace.interfaces.candidates import HeldIndex, ranges
+from dyetrace.interfaces.candidates import MemoryIndex, ranges
 from dyetrace.interfaces.finder import Content
 
 WHOLE_SECONDS = 3600  # a longer recording keeps fewer peaks a second
@@ -52,7 +52,7 @@ def compare(leak: Iterable[Peaks], fingerprint: bytes) -> Content:
     if not len(known.ranks):
         return Content.UNKNOWN
     batches = (known.only(slice(n, n + BATCH_PEAKS)) for n in range(0, len(known.ranks), BATCH_PEAKS))
-    index = HeldIndex([triplets.indexed(batches)])
+    index = MemoryIndex([triplets.indexed(batches)])
     by_pitch = known.only(np.argsort(known.cents))
     is_doubtful, seconds = _is_drone(known), 0.0
     for piece in leak:
@@ -65,7 +65,7 @@ def compare(leak: Iterable[Peaks], fingerprint: bytes) -> Content:
     return Content.UNKNOWN if is_doubtful or is_short else Content.DIFFERS
 
 
-def _findings(piece: Peaks, index: HeldIndex, by_pitch: Peaks) -> Iterator[Content]:
+def _findings(piece: Peaks, index: MemoryIndex, by_pitch: Peaks) -> Iterator[Content]:
     """What each test makes of a piece of the leak, if it finds any likeness. The cheapest come first."""
     scores: dict[int, float] = {}  # by offset, since several stages may find one place
     suggested = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dyetrace.core.arrays import Floats, Integers
-from dyetrace.interfaces.candidates import Claim
+from dyetrace.interfaces.candidates import IndexMatch
 
 CELL_SECONDS = 1.5  # holds the offsets of a line whose tempo is 3% from the one tried
 MOST_CELLS, MOST_CELLS_OF_ASSET = 96, 24  # a loop must leave room for other assets
@@ -23,7 +23,7 @@ FIELD_BITS = 16  # hold the cells of 27 hours
 
 
 @dataclass(frozen=True)
-class Place(Claim):
+class Place(IndexMatch):
     """The leak's seconds ``start`` to ``stop`` show the master from its second ``origin`` on."""
 
     origin: float

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dyetrace.codes.presence import is_unmarked
+from dyetrace.codes.pilot import is_unmarked
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, Decoding, Lead, Verdict
 from dyetrace.codes.tardos.joint import JointDecoder
@@ -73,4 +73,4 @@ def decode(
         if rank < LEADS_SHOWN or row in accused
     )
     verdict = Verdict.ATTRIBUTED if accused else Verdict.INCONCLUSIVE
-    return Decoding(verdict, leads, best.recipients, tuple(best.census.tolist()))
+    return Decoding(verdict, leads, best.recipients, tuple(best.histogram.tolist()))

@@ -21,7 +21,7 @@ STILL_SHARE_PER_SLOT = 0.05  # of its steps; a chain that has not moved for this
 GREEDY_SETBACKS = 2
 
 
-class Search(NamedTuple):
+class SamplerInput(NamedTuple):
     """``codewords`` are a shortlist out of ``recipients``, all of whom count in the prior."""
 
     model: Hypotheses
@@ -38,55 +38,55 @@ class Summary(NamedTuple):
     best_log_posterior: float
 
 
-def run(search: Search, first_rank: int, steps: int) -> Summary:
+def run(problem: SamplerInput, first_rank: int, steps: int) -> Summary:
     """Run one chain. Chains differ by the rank of the codeword that their greedy start takes first."""
-    members, hypothesis = _greedy_start(search, first_rank)
-    return Summary(*_sample(search, np.array(members, np.int64), hypothesis, steps, first_rank))
+    members, hypothesis = _greedy_start(problem, first_rank)
+    return Summary(*_sample(problem, np.array(members, np.int64), hypothesis, steps, first_rank))
 
 
-def _greedy_start(search: Search, first_rank: int) -> tuple[list[int], int]:
+def _greedy_start(problem: SamplerInput, first_rank: int) -> tuple[list[int], int]:
     """Name the best recipient again and again, then go back to where the posterior was highest."""
-    sizes = search.model.sizes
+    sizes = problem.model.sizes
     members: list[int] = []
-    counts = np.zeros(search.codewords.shape[1], np.uint8)
+    counts = np.zeros(problem.codewords.shape[1], np.uint8)
     path = []
     while True:
-        posteriors = log_posteriors(search, np.arange(len(sizes)), len(members), counts)
+        posteriors = log_posteriors(problem, np.arange(len(sizes)), len(members), counts)
         path.append((posteriors.max(), int(posteriors.argmax())))
         best = path.index(max(path))
-        has_room = sizes - search.reserved > len(members)
-        if len(members) in (best + GREEDY_SETBACKS + 1, len(search.codewords)) or not has_room.any():
+        has_room = sizes - problem.reserved > len(members)
+        if len(members) in (best + GREEDY_SETBACKS + 1, len(problem.codewords)) or not has_room.any():
             return members[:best], path[best][1]
         roomy = int(np.where(has_room, posteriors, -np.inf).argmax())
-        gains = log_naming_gains(naming_ratios(search.model, roomy, len(members), counts), search.codewords)
+        gains = log_naming_gains(naming_ratios(problem.model, roomy, len(members), counts), problem.codewords)
         gains[members] = -np.inf
         members.append(int(np.argsort(-gains)[0 if members else first_rank % len(gains)]))
-        counts += search.codewords[members[-1]]
+        counts += problem.codewords[members[-1]]
 
 
 @compiled(nogil=True)
-def log_posteriors(search: Search, hypotheses: Integers, named: int, counts: Bytes) -> Floats:
+def log_posteriors(problem: SamplerInput, hypotheses: Integers, named: int, counts: Bytes) -> Floats:
     """The log posterior of a set of named recipients together with each of these hypotheses."""
     logs = np.full(len(hypotheses), -np.inf)
-    naming = named * math.log(1 - GHOST_WEIGHT) - _log_arrangements(search.recipients, named)
+    naming = named * math.log(1 - GHOST_WEIGHT) - _log_arrangements(problem.recipients, named)
     for index, hypothesis in enumerate(hypotheses):
-        slots = search.model.sizes[hypothesis] - search.reserved
+        slots = problem.model.sizes[hypothesis] - problem.reserved
         if slots >= named:
             prior = naming + _log_arrangements(slots, named) + (slots - named) * math.log(GHOST_WEIGHT)
             logs[index] = (
                 prior
-                + search.model.log_priors[hypothesis]
-                + log_likelihood(search.model, hypothesis, named, counts)
+                + problem.model.log_priors[hypothesis]
+                + log_likelihood(problem.model, hypothesis, named, counts)
             )
     return logs
 
 
 @compiled(nogil=True)
 def _sample(
-    search: Search, start: Integers, hypothesis: int, steps: int, seed: int
+    problem: SamplerInput, start: Integers, hypothesis: int, steps: int, seed: int
 ) -> tuple[Floats, Floats, float]:
     np.random.seed(seed)
-    model, codewords, members = search.model, search.codewords, list(start)
+    model, codewords, members = problem.model, problem.codewords, list(start)
     counts = np.zeros(codewords.shape[1], np.uint8)
     for member in members:
         counts += codewords[member]
@@ -96,15 +96,15 @@ def _sample(
         if step % STEPS_PER_REDRAW == 0:
             rivals = np.random.randint(0, len(model.sizes), RIVALS_PER_REDRAW + 1)
             rivals[0] = hypothesis
-            logs = log_posteriors(search, rivals, len(members), counts)
+            logs = log_posteriors(problem, rivals, len(members), counts)
             hypothesis, best = rivals[_draw(_normalised(logs))], max(best, logs.max())
-        slots = model.sizes[hypothesis] - search.reserved
+        slots = model.sizes[hypothesis] - problem.reserved
         if slots > 0:
             slot, left = np.random.randint(slots), len(codewords)
             if slot < len(members):
                 left = members.pop(slot)
                 counts -= codewords[left]
-            chances = _refill_chances(search, hypothesis, members, counts)
+            chances = _refill_chances(problem, hypothesis, members, counts)
             presence += chances[:-1]
             for member in members:
                 presence[member] += 1
@@ -113,18 +113,20 @@ def _sample(
                 members.append(came)
                 counts += codewords[came]
             last_move = last_move if came == left else step
-        if search.reserved:
+        if problem.reserved:
             ratios += naming_ratios(model, hypothesis, len(members), counts)
         step += 1
     return presence / step, ratios / step, best
 
 
 @compiled()
-def _refill_chances(search: Search, hypothesis: int, members: list[int], counts: Bytes) -> Floats:
+def _refill_chances(problem: SamplerInput, hypothesis: int, members: list[int], counts: Bytes) -> Floats:
     """The chance that an empty slot holds each codeword, and last, that it holds a ghost."""
-    logs = np.full(len(search.codewords) + 1, math.log(GHOST_WEIGHT))
-    gains = log_naming_gains(naming_ratios(search.model, hypothesis, len(members), counts), search.codewords)
-    logs[:-1] = gains + math.log((1 - GHOST_WEIGHT) / max(1, search.recipients - len(members)))
+    logs = np.full(len(problem.codewords) + 1, math.log(GHOST_WEIGHT))
+    gains = log_naming_gains(
+        naming_ratios(problem.model, hypothesis, len(members), counts), problem.codewords
+    )
+    logs[:-1] = gains + math.log((1 - GHOST_WEIGHT) / max(1, problem.recipients - len(members)))
     for member in members:
         logs[member] = -np.inf
     return _normalised(logs)

@@ -45,13 +45,13 @@ class Lead:
 class Decoding:
     """``leads`` are the likeliest codewords, best first, out of ``recipients`` in all.
 
-    ``census`` counts everyone's scores between `SCORE_EDGES`.
+    ``histogram`` counts everyone's scores between `SCORE_EDGES`.
     """
 
     verdict: Verdict
     leads: tuple[Lead, ...]
     recipients: int
-    census: tuple[int, ...] = ()
+    histogram: tuple[int, ...] = ()
 
     @property
     def accused(self) -> frozenset[int]:

@@ -33,14 +33,14 @@ class JointDecoder(SymmetricScore):
     def single_weights(self) -> Floats:
         """Those of the hypotheses that fit best while nobody is named."""
         nobody = np.zeros(len(self.biases), np.uint8)
-        search = chain.Search(self._model, np.zeros((0, len(nobody)), np.uint8), 0, 1)
-        shares = softmax(chain.log_posteriors(search, np.arange(len(self._model.sizes)), 0, nobody))
+        problem = chain.SamplerInput(self._model, np.zeros((0, len(nobody)), np.uint8), 0, 1)
+        shares = softmax(chain.log_posteriors(problem, np.arange(len(self._model.sizes)), 0, nobody))
         likely = np.flatnonzero(shares > 0.01 * shares.max()).tolist()
         return _log_ratio(np.sum([shares[h] * naming_ratios(self._model, h, 0, nobody) for h in likely], 0))
 
     def suspicion(self, codewords: Bytes, recipients: int) -> Floats:
         return self._pooled(
-            chain.Search(self._model, codewords, recipients, 0), RANKING_STEPS
+            chain.SamplerInput(self._model, codewords, recipients, 0), RANKING_STEPS
         ).presence.round(2)
 
     def worth_testing(self, suspicion: Floats, scores: Floats, needed_nats: float) -> Bits:
@@ -52,13 +52,15 @@ class JointDecoder(SymmetricScore):
 
     def test_weights(self, others: Bytes, recipients: int) -> Floats:
         return _log_ratio(
-            self._pooled(chain.Search(self._model, others, recipients - 1, 1), TESTING_STEPS).ratios
+            self._pooled(chain.SamplerInput(self._model, others, recipients - 1, 1), TESTING_STEPS).ratios
         )
 
-    def _pooled(self, search: chain.Search, most_steps: int) -> chain.Summary:
+    def _pooled(self, problem: chain.SamplerInput, most_steps: int) -> chain.Summary:
         chains = np.clip(SYMBOLS_FOR_ONE_CHAIN // len(self.biases), 1, MOST_CHAINS)
-        steps = min(most_steps, PRODUCTS_PER_CHAIN // max(1, search.codewords.size))
-        presence, ratios, best = zip(*(chain.run(search, rank, steps) for rank in range(chains)), strict=True)
+        steps = min(most_steps, PRODUCTS_PER_CHAIN // max(1, problem.codewords.size))
+        presence, ratios, best = zip(
+            *(chain.run(problem, rank, steps) for rank in range(chains)), strict=True
+        )
         shares = softmax(np.array(best) / CHAIN_TEMPERATURE)
         return chain.Summary(shares @ np.array(presence), np.tensordot(shares, ratios, 1), max(best))
 

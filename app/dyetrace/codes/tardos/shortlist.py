@@ -34,7 +34,7 @@ class Scorer:
 class Shortlist:
     """Unpacked codewords, best first, with their places in the ledger, out of ``recipients`` in all.
 
-    ``scores`` are in standard deviations of an innocent's, and ``census`` counts everyone's between
+    ``scores`` are in standard deviations of an innocent's, and ``histogram`` counts everyone's between
     `SCORE_EDGES`. Take any one row away, and the rest are the best of the ledger without that codeword, in
     an order that it had no part in.
     """
@@ -43,17 +43,17 @@ class Shortlist:
     places: Integers
     scores: Floats
     recipients: int
-    census: Integers
+    histogram: Integers
 
 
 def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: int) -> Shortlist:
     """The ``size`` codewords with the best scores. Earlier ones win ties."""
-    scorer, census = Scorer(weights, biases), np.zeros(len(SCORE_EDGES) - 1, np.int64)
+    scorer, histogram = Scorer(weights, biases), np.zeros(len(SCORE_EDGES) - 1, np.int64)
     kept: list[tuple[float, int, bytes]] = []
     recipients, bar = 0, -np.inf
     for batch in batches:
         scores = scorer.sums(batch) / (np.sqrt(scorer.variance) or 1.0)
-        census += np.bincount(np.searchsorted(SCORE_EDGES[1:-1], scores), minlength=len(census))
+        histogram += np.bincount(np.searchsorted(SCORE_EDGES[1:-1], scores), minlength=len(histogram))
         rising = np.flatnonzero(scores > bar).tolist()
         kept += [(-scores[row], recipients + row, batch[row].tobytes()) for row in rising]
         recipients += len(batch)
@@ -67,7 +67,7 @@ def shortlist(batches: Iterable[Bytes], weights: Floats, biases: Floats, size: i
         np.array([place for _, place, _ in kept], np.int64),
         -np.array([negated for negated, _, _ in kept]),
         recipients,
-        census,
+        histogram,
     )
 
 

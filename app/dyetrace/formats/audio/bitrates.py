@@ -30,7 +30,7 @@ def nominal(source: Recording, codec: str) -> Setting:
     channels = min(source.channels, 2) if codec == "mp3" else source.channels
     if source.codec not in LOSSY_CODECS or codec not in LOSSY_CODECS:
         return Setting(codec, CHANNEL_BIT_RATE * channels)
-    counted = packet_statistics.taken(source.file, source.container)
+    counted = packet_statistics.measure(source.file, source.container)
     if codec != source.codec:
         own = counted.bit_rate * channels // source.channels
         return Setting(codec, max(own, CONVERTED_CHANNEL_BIT_RATE * channels))
@@ -53,7 +53,7 @@ def rehearsed(source: Recording, codec: str) -> Setting:
     setting = nominal(source, codec)
     if codec != source.codec or codec not in LOSSY_CODECS or source.is_high_efficiency:
         return setting
-    if (counted := packet_statistics.taken(source.file, source.container)).is_constant:
+    if (counted := packet_statistics.measure(source.file, source.container)).is_constant:
         return setting
     spans, wanted = _pieces(counted)
     blocks = [block for start, stop in spans for block in decode.blocks(source, start=start, stop=stop)]
@@ -62,7 +62,7 @@ def rehearsed(source: Recording, codec: str) -> Setting:
     with tempfile.TemporaryDirectory() as scratch:
         for attempt in range(MOST_REHEARSALS if blocks else 0):
             plain.write(blocks, source, file := Path(scratch) / str(attempt), container, setting)
-            correction = wanted / max(1, packet_statistics.taken(file, container).bit_rate)
+            correction = wanted / max(1, packet_statistics.measure(file, container).bit_rate)
             correction = float(np.clip(correction, 1 / MOST_CORRECTION, MOST_CORRECTION))
             setting = replace(setting, bit_rate=round(setting.bit_rate * correction))
             if abs(correction - 1) < TOLERANCE:
@@ -77,7 +77,7 @@ def _stirred(block: Floats, rate: int) -> Floats:
     return stirred
 
 
-def _pieces(counted: packet_statistics.Census) -> tuple[list[tuple[int, int]], float]:
+def _pieces(counted: packet_statistics.PacketStatistics) -> tuple[list[tuple[int, int]], float]:
     """Spans of samples from all over the source, and the bit rate that it has within them."""
     marks = counted.landmarks[::PIECE_LANDMARKS]
     if len(marks) <= REHEARSED_PIECES:

@@ -82,7 +82,7 @@ def _check_packets(recording: Recording) -> None:
     most_hours = recording.file.stat().st_size / bytes_a_second / 3600
     if not recording.codec.startswith("pcm") or most_hours > limits.in_force().max_hours:
         packet_statistics.check_duration(
-            packet_statistics.taken(recording.file, recording.container).samples / recording.rate
+            packet_statistics.measure(recording.file, recording.container).samples / recording.rate
         )
 
 

@@ -8,24 +8,24 @@ from dyetrace.formats.audio import containers, demuxing, pcm
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import ENCODINGS, plain_bits
 from dyetrace.formats.audio.metadata import chunks, flac, labels, mp4, ogg, streams
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
 def losses(source: Recording, format: str) -> list[str]:
-    sieve, container = Sieve(), ENCODINGS[format].container
+    metadata_filter, container = MetadataFilter(), ENCODINGS[format].container
     if container in ("wav", "aiff"):
-        chunks.carried(source, container, sieve)
+        chunks.carried(source, container, metadata_filter)
     elif container == "flac":
-        flac.carried(source, sieve)
+        flac.carried(source, metadata_filter)
     elif container == "ogg":
-        ogg.carried(source, sieve)
+        ogg.carried(source, metadata_filter)
     elif container == "mov":
-        mp4.carried(source, format, sieve)
+        mp4.carried(source, format, metadata_filter)
     elif container != "matroska":
-        streams.carried(source, sieve)
-    elif labels.read(source, sieve).pictures:
-        sieve.drop("The cover art", "WebM cannot hold it")
-    return [*_changes(source, format), *_other_tracks(source), *dict.fromkeys(sieve.notes)]
+        streams.carried(source, metadata_filter)
+    elif labels.read(source, metadata_filter).pictures:
+        metadata_filter.drop("The cover art", "WebM cannot hold it")
+    return [*_changes(source, format), *_other_tracks(source), *dict.fromkeys(metadata_filter.notes)]
 
 
 def _changes(source: Recording, format: str) -> Iterator[str]:

@@ -31,7 +31,7 @@ class Landmark:
 
 
 @dataclass(frozen=True)
-class Census:
+class PacketStatistics:
     """The ``packets`` hold an encoder's ``delay``, then the recording's ``samples``, then padding.
 
     ``landmarks`` are a run-up apart.
@@ -52,14 +52,14 @@ def check_duration(seconds: float) -> None:
         )
 
 
-def taken(file: Path, container: str) -> Census:
+def measure(file: Path, container: str) -> PacketStatistics:
     """It ends, with a refusal, as soon as the recording proves to be too long."""
     status = file.stat()
-    return _taken(file, container, (status.st_size, status.st_mtime_ns, limits.in_force()))
+    return _measure(file, container, (status.st_size, status.st_mtime_ns, limits.in_force()))
 
 
 @lru_cache(maxsize=8)
-def _taken(file: Path, container: str, _circumstances: object) -> Census:
+def _measure(file: Path, container: str, _circumstances: object) -> PacketStatistics:
     with opened(file, container) as source:
         stream = source.streams.audio[0]
         rate, is_opus = stream.rate, stream.name == "opus"
@@ -81,7 +81,7 @@ def _taken(file: Path, container: str, _circumstances: object) -> Census:
             coded, offset, spent = coded + samples, packet.pos or 0, spent + packet.size
             sizes[packet.size] += 1
     commonest = max((sizes[size] + sizes[size + 1] for size in sizes), default=0)
-    return Census(
+    return PacketStatistics(
         packets=sizes.total(),
         delay=round(delay),
         samples=round(coded - delay) - sum(map(_padding, last)),

@@ -15,7 +15,7 @@ from dyetrace.formats.audio.compress import Setting
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
 from dyetrace.formats.audio.metadata import labels
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
 def write(
@@ -70,11 +70,11 @@ def _describe(muxer: OutputContainer, source: Recording, container: str) -> None
         muxer.streams[0].metadata["encoder"] = "LAME3.100"  # some players believe the padding only from it
     if container not in ("mov", "matroska"):
         return
-    known = labels.read(source, Sieve())
+    known = labels.read(source, MetadataFilter())
     if container == source.container:
         with demuxing.opened(source.file, container) as opened:
-            muxer.metadata.update(_sifted(opened.metadata))
-            muxer.streams[0].metadata.update(_sifted(opened.streams.audio[0].metadata))
+            muxer.metadata.update(_filtered(opened.metadata))
+            muxer.streams[0].metadata.update(_filtered(opened.streams.audio[0].metadata))
     elif container == "matroska":
         muxer.metadata.update(known.tags)
     muxer.set_chapters(
@@ -91,5 +91,5 @@ def _describe(muxer: OutputContainer, source: Recording, container: str) -> None
     )
 
 
-def _sifted(tags: Mapping[str, str]) -> dict[str, str]:
-    return {name: text for name, text in tags.items() if Sieve().passes(name, text.encode())}
+def _filtered(tags: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in tags.items() if MetadataFilter().passes(name, text.encode())}

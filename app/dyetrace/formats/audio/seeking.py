@@ -69,7 +69,7 @@ def _is_evenly_timed(stream: av.AudioStream) -> bool:
 
 
 def _by_landmarks(source: InputContainer, file: Path, container: str, start: int) -> Entry | None:
-    stream, counted = source.streams.audio[0], packet_statistics.taken(file, container)
+    stream, counted = source.streams.audio[0], packet_statistics.measure(file, container)
     index = bisect_right(counted.landmarks, start, key=lambda landmark: landmark.position) - 1
     if index < 1:
         return None

@@ -13,7 +13,7 @@ from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import plain_bits, speaker_mask
 from dyetrace.formats.audio.metadata import chunks
 from dyetrace.formats.audio.metadata.chunks import Chunk
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 LARGEST_BYTES = 2**32 - 2**27  # what sizes of 32 bits can state, less room for metadata
 FORMAT_TAGS = {"pcm_f32": 3, "pcm_f64": 3, "pcm_alaw": 6, "pcm_mulaw": 7}  # any other is 1
@@ -30,7 +30,7 @@ class Wrapping:
         self._is_wav = container == "wav"
         self._codec, self._description = _description(source, container)
         self._frame_bytes = source.channels * pcm.sample_bytes(self._codec)
-        self._carried = chunks.carried(source, container, Sieve())
+        self._carried = chunks.carried(source, container, MetadataFilter())
         self._form = _form(source, container, self._codec, self._description)
         if self._form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in self._carried):
             self._carried.insert(0, (b"FVER", AIFC_VERSION.to_bytes(4)))
@@ -115,7 +115,7 @@ def _form(source: Recording, container: str, codec: str, description: bytes) -> 
         size = source.file.stat().st_size
     else:
         size = (
-            packet_statistics.taken(source.file, source.container).samples
+            packet_statistics.measure(source.file, source.container).samples
             * source.channels
             * pcm.sample_bytes(codec)
         )

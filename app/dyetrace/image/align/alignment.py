@@ -28,7 +28,7 @@ from dyetrace.image.common.planes import (
 )
 from dyetrace.image.common.resampling import reduced
 from dyetrace.image.common.views import Views
-from dyetrace.image.identify.verification import Sighting
+from dyetrace.image.identify.verification import VerifiedMatch
 
 LEAST_SIDE_PIXELS = 32
 LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
@@ -69,25 +69,25 @@ class _Fit:
     needs_mark: bool = False
 
 
-def alignments(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[Alignment]:
+def alignments(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[Alignment]:
     """Each distinct way in which the master is found in a leak. The search goes on only when asked.
 
     A symmetric or repeating picture is found in several, and only a mark can tell which is right. With a
-    ``sighting``, the costliest searches are left out.
+    ``match``, the costliest searches are left out.
     """
     if min(leak.size) < LEAST_SIDE_PIXELS:
         return
-    for fit in _fits(canvas, leak, sighting):
+    for fit in _fits(canvas, leak, match):
         luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
         sure = enlarged(floats(part := fit.agreement.part), canvas.size)
         yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.size), fit.needs_mark)
 
 
-def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_Fit]:
+def _fits(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[_Fit]:
     """The convincing fits as they turn up, or else the best of the doubtful ones."""
     convincing: list[_Fit] = []
     doubtful: list[_Fit] = []
-    for guess in _guesses(canvas, leak, sighting, convincing):
+    for guess in _guesses(canvas, leak, match, convincing):
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
         fit = _fit(guess, canvas, leak)
@@ -104,15 +104,15 @@ def _fits(canvas: Canvas, leak: Views, sighting: Sighting | None) -> Iterator[_F
         yield max(doubtful, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
 
 
-def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list[_Fit]) -> Iterator[Floats]:
+def _guesses(canvas: Canvas, leak: Views, match: VerifiedMatch | None, found: list[_Fit]) -> Iterator[Floats]:
     """Homographies from the canvas to the leak, in the order of what they cost to find.
 
     ``found`` grows as the caller is convinced. After that, only other ways round are worth a guess.
     """
     grey, master = leak.grey, canvas.luma
     whole = rescaling(canvas.size, leak.size)
-    sighted = sighting.homography @ geometry.to_shares(canvas.size) if sighting else whole
-    exact = sighting is None or sighting.score >= EXACT_SCORE
+    sighted = match.homography @ geometry.to_shares(canvas.size) if match else whole
+    exact = match is None or match.score >= EXACT_SCORE
     if geometry.are_alike(whole, sighted, canvas.size):
         yield whole
     elif exact:
@@ -120,17 +120,17 @@ def _guesses(canvas: Canvas, leak: Views, sighting: Sighting | None, found: list
     if not found and all(np.less_equal(leak.size, canvas.picture.size)):
         yield from templates.plain_crops(master, grey, canvas.picture.size[0] / canvas.size[0])
     seen = leak.coarse
-    if sighting and sighting.is_small_in(leak.size):
-        seen = leak.fine[sighting.covers(leak.fine.points, margin=0.25)]
+    if match and match.is_small_in(leak.size):
+        seen = leak.fine[match.covers(leak.fine.points, margin=0.25)]
     yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
     if not exact:
         yield sighted
-    if not found and not sighting:
+    if not found and not match:
         yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
-    if found or not sighting or not len(sighting.points):
+    if found or not match or not len(match.points):
         placed = found[0].warp.homography if found else sighted
         yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
-    if not found and not sighting:
+    if not found and not match:
         yield from templates.at_any_scale(master, grey)
 
 

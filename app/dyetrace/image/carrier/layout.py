@@ -11,7 +11,7 @@ from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.carrier import cells
 from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.common.planes import floats
-from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.carrier import EmbeddingParameters
 
 # Rows go down in frequency and columns across. The eye minds the lowest band, and codecs drop the highest.
 BAND_WEIGHTS = floats(
@@ -33,16 +33,18 @@ class Layout:
     mask: Floats
 
     @classmethod
-    def of(cls, canvas: Canvas, carrier: Carrier, page: int = 0) -> Self:
+    def of(cls, canvas: Canvas, parameters: EmbeddingParameters, page: int = 0) -> Self:
         """Each page has a pattern of its own, or a blank one would show how to clean the others."""
         shape = cells.shape(canvas.size)
         count = math.prod(shape)
-        positions = keyed.permutation(carrier.key, f"image positions {page}", count) % carrier.code_length
-        signs = keyed.signs(carrier.key, f"image signs {page}", count)
+        positions = (
+            keyed.permutation(parameters.key, f"image positions {page}", count) % parameters.code_length
+        )
+        signs = keyed.signs(parameters.key, f"image signs {page}", count)
         # Scaled so that symbols of +-1 give a pattern of unit variance.
         amplitudes = BAND_WEIGHTS * cells.HOP_PIXELS / np.linalg.norm(BAND_WEIGHTS)
         return cls(
-            positions.reshape(shape), signs.reshape(shape) * amplitudes, carrier.strength * canvas.mask()
+            positions.reshape(shape), signs.reshape(shape) * amplitudes, parameters.strength * canvas.mask()
         )
 
     def mark(self, symbols: Floats) -> Floats:

@@ -7,6 +7,7 @@ of copies, resembles the mean codeword.
 
 import numpy as np
 
+from dyetrace.codes.pilot import PRESENT_DEVIATIONS, from_biases, score
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.carrier import cells
@@ -14,7 +15,6 @@ from dyetrace.image.carrier.layout import Layout
 from dyetrace.image.carrier.residual import Residual, noise
 from dyetrace.image.common.planes import floats
 
-PILOT_DEVIATIONS = 3.5  # how far the pilot must stand out to be believed
 GAIN_SPREAD = 0.4  # how far a class of cells is expected to stray from the common gain, as a share of it
 ENERGY_EDGES = 2.0 ** np.arange(-3, 5)  # classes of residual energy, over the energy that the mark would have
 SURVIVAL_EDGES = (0.15, 0.35, 0.55, 0.75)
@@ -25,10 +25,12 @@ OUTLIER_DEVIATIONS = 3.0
 def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
     """Whether the residual resembles the mean codeword, as a rightly aligned mark does."""
     pattern, energy = _expected(residual, layout), residual.energy
-    pilot = pattern * (residual.survival + FLAT_SURVIVAL) * floats(2 * biases - 1)[layout.positions]
+    expected = pattern * (residual.survival + FLAT_SURVIVAL) * floats(from_biases(biases))[layout.positions]
     limit = OUTLIER_DEVIATIONS * np.sqrt(energy)
-    votes = pilot * np.clip(residual.values, -limit, limit) / (energy + pattern**2)
-    return bool(votes.sum() > PILOT_DEVIATIONS * np.sqrt(np.sum(votes**2)))
+    return (
+        score(expected, np.clip(residual.values, -limit, limit), 1 / (energy + pattern**2))
+        > PRESENT_DEVIATIONS
+    )
 
 
 def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: bool) -> SoftSymbols:
@@ -39,7 +41,7 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: 
     values, usable, positions = residual.values, residual.usable, layout.positions
     pattern, energy = _expected(residual, layout), residual.energy
     if marked:
-        mean_symbols = floats(2 * biases - 1)[positions]
+        mean_symbols = floats(from_biases(biases))[positions]
         classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
         pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)
         # The mark is part of that energy. Taking a first reading out leaves the noise alone.

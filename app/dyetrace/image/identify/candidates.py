@@ -12,7 +12,7 @@ from dyetrace.image.common.views import Views
 from dyetrace.image.identify import shades, wholes
 from dyetrace.image.identify.panels import panels, upright
 from dyetrace.image.identify.search import search
-from dyetrace.image.identify.verification import Sighting, clear
+from dyetrace.image.identify.verification import VerifiedMatch, clear
 from dyetrace.interfaces.finder import Candidate, LookUp
 
 LEAST_SCORE = 2.5
@@ -25,7 +25,7 @@ MIDDLE = np.array([(0.5, 0.5)])
 
 
 def candidates(leak: Views, look_up: LookUp) -> list[Candidate]:
-    """The likeliest first. A hint is a `Sighting`, or None if it is not known where the asset lies."""
+    """The likeliest first. A hint is a `VerifiedMatch`, or None if it is not known where the asset lies."""
     found = _worth_reading(search(leak, look_up))
     by_look = sorted(_by_look(leak, look_up, clear(found)), key=lambda candidate: -candidate.score)
     chosen: dict[int, Candidate] = {}
@@ -35,37 +35,37 @@ def candidates(leak: Views, look_up: LookUp) -> list[Candidate]:
     return list(chosen.values())[:MOST_CANDIDATES]
 
 
-def _candidate(sighting: Sighting) -> Candidate:
-    return Candidate(sighting.asset, sighting.score, sighting)
+def _candidate(match: VerifiedMatch) -> Candidate:
+    return Candidate(match.asset, match.score, match)
 
 
-def _worth_reading(found: list[Sighting]) -> list[Sighting]:
+def _worth_reading(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
     """The best in each place of the leak, its rivals, and a few outsiders."""
-    chosen: list[Sighting] = []
+    chosen: list[VerifiedMatch] = []
     places = outsiders = 0
-    for sighting in found:
-        if sighting.score < LEAST_SCORE or len(chosen) == MOST_CANDIDATES:
+    for match in found:
+        if match.score < LEAST_SCORE or len(chosen) == MOST_CANDIDATES:
             break
-        best = max((other.score for other in chosen if other.covers(sighting.points).mean() > 0.5), default=0)
-        is_rival = sighting.score >= RIVAL_SHARE * best
-        if sighting.is_clear and is_rival:
-            chosen.append(sighting)
+        best = max((other.score for other in chosen if other.covers(match.points).mean() > 0.5), default=0)
+        is_rival = match.score >= RIVAL_SHARE * best
+        if match.is_clear and is_rival:
+            chosen.append(match)
             places += not best
-        elif outsiders < MOST_OUTSIDERS + max(0, places - 1) and (sighting.is_clear or is_rival):
-            chosen.append(sighting)
+        elif outsiders < MOST_OUTSIDERS + max(0, places - 1) and (match.is_clear or is_rival):
+            chosen.append(match)
             outsiders += 1
     return chosen
 
 
-def _by_look(leak: Views, look_up: LookUp, known: list[Sighting]) -> Iterator[Candidate]:
+def _by_look(leak: Views, look_up: LookUp, known: list[VerifiedMatch]) -> Iterator[Candidate]:
     """What looks like the leak, or like a panel of it, where keypoints found nothing."""
     if not known:
         yield from (Candidate(asset, score) for asset, score in _lookalikes(leak.thumbnail, look_up).items())
     for panel in panels(leak.thumbnail):
         homography = rescaling(leak.thumbnail.size, leak.size) @ panel
-        if not any(sighting.covers(project(homography, MIDDLE)).all() for sighting in known):
+        if not any(match.covers(project(homography, MIDDLE)).all() for match in known):
             for asset, score in _lookalikes(upright(leak.thumbnail, panel), look_up).items():
-                yield _candidate(Sighting(asset, score, homography, np.empty((0, 2))))
+                yield _candidate(VerifiedMatch(asset, score, homography, np.empty((0, 2))))
 
 
 def _lookalikes(picture: Image.Image, look_up: LookUp) -> dict[int, float]:

@@ -10,8 +10,8 @@ from dyetrace.image.common.planes import Pixels, size_of
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify.landmarks import landmarks_of, matches
 from dyetrace.image.identify.search import search
-from dyetrace.image.identify.verification import CLEAR_SCORE, Sighting, sightings
-from dyetrace.interfaces.candidates import HeldIndex
+from dyetrace.image.identify.verification import CLEAR_SCORE, VerifiedMatch, verified_matches
+from dyetrace.interfaces.candidates import MemoryIndex
 from dyetrace.interfaces.finder import Content, Landmarks
 
 FINGERPRINT_PIXELS = 200_000
@@ -40,10 +40,10 @@ def fingerprint(grey: Pixels) -> bytes:
 def judge(leak: Views, fingerprint: bytes) -> Content:
     firm = int.from_bytes(fingerprint[:HEADER_BYTES])
     entries = np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY)
-    look_up = HeldIndex([[Landmarks(entries["key"], entries["value"])]])
+    look_up = MemoryIndex([[Landmarks(entries["key"], entries["value"])]])
     for area, least in GLANCES:
         glance = Keypoints.of(leak.grey, area)[:GLANCE_KEYPOINTS]
-        found = sightings(matches(glance, look_up, GLANCE_DOUBTS))
+        found = verified_matches(matches(glance, look_up, GLANCE_DOUBTS))
         if any(seen.score >= least and _convinces(seen, glance, firm) for seen in found):
             return Content.MATCHES
     found = search(leak, look_up)
@@ -56,5 +56,5 @@ def judge(leak: Views, fingerprint: bytes) -> Content:
     return Content.DIFFERS if detailed >= np.interp(firm, *DETAILED_SHARES) else Content.UNKNOWN
 
 
-def _convinces(sighting: Sighting, keypoints: Keypoints, firm: int) -> bool:
-    return sighting.score >= max(CLEAR_SCORE, LEAST_MATCHED_SHARE * min(len(keypoints.firm()), firm))
+def _convinces(match: VerifiedMatch, keypoints: Keypoints, firm: int) -> bool:
+    return match.score >= max(CLEAR_SCORE, LEAST_MATCHED_SHARE * min(len(keypoints.firm()), firm))

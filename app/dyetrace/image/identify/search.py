@@ -7,7 +7,7 @@ import numpy as np
 from dyetrace.image.common.keypoints import Keypoints
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify.landmarks import Matches, matches
-from dyetrace.image.identify.verification import Sighting, clear, sightings
+from dyetrace.image.identify.verification import VerifiedMatch, clear, verified_matches
 from dyetrace.interfaces.finder import LookUp
 
 # How many of the best keypoints a look asks for, and how many signs of each it doubts.
@@ -19,22 +19,22 @@ WIDENED_PIXELS = 100_000
 LEAST_UNEXPLAINED = 25  # keypoints outside the assets found: about what the smallest traceable picture has
 
 
-def search(leak: Views, look_up: LookUp) -> list[Sighting]:
+def search(leak: Views, look_up: LookUp) -> list[VerifiedMatch]:
     """Every asset that has some keypoints in the leak in the right order, the best first."""
     matched = _look(leak.coarse, look_up, FIRST_LOOK)
-    found, further = sightings(matched), _further_looks(leak, look_up)
+    found, further = verified_matches(matched), _further_looks(leak, look_up)
     while not clear(found) and (more := next(further, None)) is not None:
         matched += more
-        found = sightings(matched)
+        found = verified_matches(matched)
     if len(_unexplained(leak.coarse, found)) < LEAST_UNEXPLAINED:
         return found
     matched += _look(_unexplained(leak.fine, found), look_up, FINE_LOOK)
-    found = sightings(matched)
-    if any(sighting.is_small_in(leak.size) for sighting in clear(found)) and len(clear(found)) > 1:
+    found = verified_matches(matched)
+    if any(match.is_small_in(leak.size) for match in clear(found)) and len(clear(found)) > 1:
         # Among several small pictures there may be more, which are fainter.
         for look in SHEET_LOOKS:
             matched += _look(_unexplained(leak.finest, found), look_up, look)
-            found = sightings(matched)
+            found = verified_matches(matched)
     return found
 
 
@@ -49,6 +49,6 @@ def _look(keypoints: Keypoints, look_up: LookUp, look: tuple[int, int]) -> Match
     return matches(keypoints[:count], look_up, doubts)
 
 
-def _unexplained(keypoints: Keypoints, found: list[Sighting]) -> Keypoints:
-    covered = [sighting.covers(keypoints.points) for sighting in clear(found)]
+def _unexplained(keypoints: Keypoints, found: list[VerifiedMatch]) -> Keypoints:
+    covered = [match.covers(keypoints.points) for match in clear(found)]
     return keypoints[~np.any(covered, axis=0)] if covered else keypoints

@@ -23,7 +23,7 @@ ESTIMATES: tuple[Any, ...] = (cv2.estimateAffinePartial2D, cv2.estimateAffine2D,
 
 
 @dataclass(frozen=True)
-class Sighting:
+class VerifiedMatch:
     """A ``homography`` from shares of an asset's width and height to the leak's pixels.
 
     ``score`` is about the number of matches that agree with it, at these ``points`` of the leak. One without
@@ -50,19 +50,19 @@ class Sighting:
         return covered
 
 
-def sightings(matches: Matches) -> list[Sighting]:
+def verified_matches(matches: Matches) -> list[VerifiedMatch]:
     """At most one for each asset, the best first."""
     matches = matches[np.lexsort((-matches.weights, matches.assets))]
     _, starts, counts = np.unique(matches.assets, return_index=True, return_counts=True)
     votes = np.add.reduceat(matches.weights, starts) * (counts >= LEAST_MATCHES)
     likeliest = np.argsort(-votes, kind="stable")[: min(MOST_ASSETS, np.count_nonzero(votes))]
     groups = (_largest_group(matches[starts[n] : starts[n] + counts[n]]) for n in likeliest)
-    found = [sighting for group in groups if (sighting := _fitted(group))]
-    return sorted(found, key=lambda sighting: -sighting.score)
+    found = [match for group in groups if (match := _fitted(group))]
+    return sorted(found, key=lambda match: -match.score)
 
 
-def clear(found: list[Sighting]) -> list[Sighting]:
-    return [sighting for sighting in found if sighting.is_clear]
+def clear(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
+    return [match for match in found if match.is_clear]
 
 
 def _largest_group(matches: Matches) -> Matches:
@@ -78,7 +78,7 @@ def _largest_group(matches: Matches) -> Matches:
     return matches[agreeing[np.argmax(agreeing @ matches.weights)]]
 
 
-def _fitted(group: Matches) -> Sighting | None:
+def _fitted(group: Matches) -> VerifiedMatch | None:
     """The similarity, affine map or homography that suits a group best, each paying for its freedom."""
     if len(group) < LEAST_MATCHES:
         return None
@@ -99,7 +99,7 @@ def _fitted(group: Matches) -> Sighting | None:
         score = float(agreed.weights.sum()) * 0.95**price - price
         if len(agreed) >= LEAST_MATCHES and (best is None or score > best.score):
             homography = np.vstack([fit, (0, 0, 1)])[:3] @ roughly
-            best = Sighting(int(group.assets[0]), score, homography, agreed.points)
+            best = VerifiedMatch(int(group.assets[0]), score, homography, agreed.points)
     return best
 
 

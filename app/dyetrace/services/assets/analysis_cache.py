@@ -7,20 +7,20 @@ from pathlib import Path
 from dyetrace.registry import GROUNDWORKERS
 from dyetrace.services import files
 from dyetrace.services.assets.source import Source
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Asset, File, Role, Status
 
 
-def with_groundwork(bench: Bench, asset: Asset, source: Source) -> Source:
+def with_analysis_cache(context: JobContext, asset: Asset, source: Source) -> Source:
     """The source with its groundwork, where it can have any. If none is cached, it is laid now."""
-    path = _fetched(bench, asset.job.file(Role.CACHE)) or _fetched(
-        bench, lay_groundwork(bench, asset, source)
+    path = _fetched(context, asset.job.file(Role.CACHE)) or _fetched(
+        context, write_analysis_cache(context, asset, source)
     )
-    return replace(source, carrier=replace(source.carrier, groundwork=path))
+    return replace(source, parameters=replace(source.parameters, analysis_cache=path))
 
 
-def lay_groundwork(bench: Bench, asset: Asset, source: Source) -> File | None:
-    store, lay, path = bench.store, GROUNDWORKERS.get(source.medium.name), bench.scratch / "groundwork"
+def write_analysis_cache(context: JobContext, asset: Asset, source: Source) -> File | None:
+    store, lay, path = context.store, GROUNDWORKERS.get(source.medium.name), context.scratch / "groundwork"
     if asset.assembled or not lay or not lay(source.master, path):
         return None
     file = files.put(store, Role.CACHE, path)
@@ -33,13 +33,13 @@ def lay_groundwork(bench: Bench, asset: Asset, source: Source) -> File | None:
     return None
 
 
-def _fetched(bench: Bench, file: File | None) -> Path | None:
+def _fetched(context: JobContext, file: File | None) -> Path | None:
     """One that is lost or cut short is given up."""
     if not file:
         return None
     with suppress(FileNotFoundError):
-        if (path := bench.store.blobs.fetch(file.name, bench.scratch)).stat().st_size == file.size:
+        if (path := context.store.blobs.fetch(file.name, context.scratch)).stat().st_size == file.size:
             return path
-    with bench.store.database.writing() as session:
+    with context.store.database.writing() as session:
         files.release(session, File.name == file.name)
     return None

@@ -12,7 +12,7 @@ from dyetrace.services.jobs import jobs
 from dyetrace.store import index
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import FINISHED, Asset, Copy, File, Registration, Render, Role, new_id, now
-from dyetrace.text.bare import BareCodes, blank_word
+from dyetrace.text.bare import BareCarrier, blank_word
 
 
 def submit(
@@ -33,7 +33,7 @@ def submit(
 
 
 def submit_bare_code(store: Store, caller: Caller, code_length: int, *, title: str | None = None) -> Asset:
-    return submit(store, caller, BytesIO(blank_word(code_length)), title=title, medium=BareCodes.name)
+    return submit(store, caller, BytesIO(blank_word(code_length)), title=title, medium=BareCarrier.name)
 
 
 def registered(asset: Asset) -> Registration:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from dyetrace.codes.tardos.code import unpack_biases
 from dyetrace.errors import ConflictError
-from dyetrace.interfaces.carrier import Carrier, Medium
+from dyetrace.interfaces.carrier import Carrier, EmbeddingParameters
 from dyetrace.registry import MEDIA
 from dyetrace.services.assets.assets import master_of, registered
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Asset
 
 
@@ -16,20 +16,22 @@ from dyetrace.store.tables import Asset
 class Source:
     """All that it takes to render an asset's copies and to read its leaks."""
 
-    medium: Medium
+    medium: Carrier
     master: Path
-    carrier: Carrier
+    parameters: EmbeddingParameters
 
 
-def source_of(bench: Bench, asset_id: str) -> Source:
-    with bench.store.database.reading() as session:
+def source_of(context: JobContext, asset_id: str) -> Source:
+    with context.store.database.reading() as session:
         asset = session.get_one(Asset, asset_id)
         registration, medium = registered(asset), MEDIA[str(asset.medium)]
-        key = bench.store.vault.key(session, asset.id)
+        key = context.store.vault.key(session, asset.id)
     if registration.format_version != medium.version:
         raise ConflictError(
             f"The asset's marks are of format version {registration.format_version}, and this dyetrace has"
             f" version {medium.version}. Use the release that registered it."
         )
-    carrier = Carrier(key, unpack_biases(registration.packed_biases), registration.strength, asset.assembled)
-    return Source(medium, bench.fetch(master_of(asset)), carrier)
+    parameters = EmbeddingParameters(
+        key, unpack_biases(registration.packed_biases), registration.strength, asset.assembled
+    )
+    return Source(medium, context.fetch(master_of(asset)), parameters)

@@ -8,27 +8,27 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import draw_codewords, unpack_codeword
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
-from dyetrace.interfaces.carrier import Carrier, Medium, Survey
+from dyetrace.interfaces.carrier import Carrier, EmbeddingParameters, Survey
 from dyetrace.services.assets.forecasts import trial_record
 from dyetrace.services.assets.source import Source
 
 
-def settle(source: Source, survey: Survey, scratch: Path) -> tuple[Carrier, dict[str, Any]]:
+def settle(source: Source, survey: Survey, scratch: Path) -> tuple[EmbeddingParameters, dict[str, Any]]:
     """The carrier at the first strength that passes its trial, and the record of that trial.
 
     A large master is tried by its sample, which must pass unaided, as any excerpt of that size should.
     """
     source = _sampled(source, survey, scratch)
-    nobodys = unpack_codeword(draw_codewords(source.carrier.biases, 1).tobytes(), survey.code_length)
+    nobodys = unpack_codeword(draw_codewords(source.parameters.biases, 1).tobytes(), survey.code_length)
     for trial in source.medium.trials:
-        source = replace(source, carrier=replace(source.carrier, strength=trial.strength))
-        source.medium.render(source.master, source.carrier, nobodys, scratch / "trial", survey.format)
-        symbols = read_worn(source, scratch / "trial")
+        source = replace(source, parameters=replace(source.parameters, strength=trial.strength))
+        source.medium.render(source.master, source.parameters, nobodys, scratch / "trial", survey.format)
+        symbols = read_degraded(source, scratch / "trial")
         clarity = symbols.clarity(nobodys)
         if clarity >= trial.clarity:
             break
     require_traceable(source.medium, clarity, survey.format, survey.caveat)
-    return source.carrier, trial_record(clarity, int(symbols.read.sum()), survey)
+    return source.parameters, trial_record(clarity, int(symbols.read.sum()), survey)
 
 
 def try_format(source: Source, copy: Path, codeword: Bits, format: str) -> None:
@@ -36,26 +36,26 @@ def try_format(source: Source, copy: Path, codeword: Bits, format: str) -> None:
     survey = source.medium.survey(source.master)
     if survey.sample:
         source, copy = _sampled(source, survey, copy.parent), copy.with_name("trial")
-        source.medium.render(source.master, source.carrier, codeword, copy, format)
-    require_traceable(source.medium, read_worn(source, copy).clarity(codeword), format)
+        source.medium.render(source.master, source.parameters, codeword, copy, format)
+    require_traceable(source.medium, read_degraded(source, copy).clarity(codeword), format)
 
 
 def _sampled(source: Source, survey: Survey, scratch: Path) -> Source:
     if survey.sample is None:
         return source
     survey.sample.write(scratch / "sample")
-    return Source(source.medium, scratch / "sample", replace(source.carrier, groundwork=None))
+    return Source(source.medium, scratch / "sample", replace(source.parameters, analysis_cache=None))
 
 
-def read_worn(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
+def read_degraded(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
     """What is left of a copy's symbols after everyday wear, and a cut to the share ``keep``."""
-    worn = copy.with_name("worn")
-    source.medium.wear(copy, worn, keep)
-    reading = source.medium.read(source.master, source.carrier, worn)
-    return reading.symbols if reading else SoftSymbols.unread(source.carrier.code_length)
+    degraded = copy.with_name("worn")
+    source.medium.simulate_channel(copy, degraded, keep)
+    reading = source.medium.read(source.master, source.parameters, degraded)
+    return reading.symbols if reading else SoftSymbols.unread(source.parameters.code_length)
 
 
-def require_traceable(medium: Medium, clarity: float, format: str, caveat: str | None = None) -> None:
+def require_traceable(medium: Carrier, clarity: float, format: str, caveat: str | None = None) -> None:
     least = medium.trials[-1].clarity
     if clarity < least:
         raise UnusableInputError(

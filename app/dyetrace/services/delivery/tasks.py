@@ -9,12 +9,12 @@ from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.interfaces.carrier import Format, Stream
 from dyetrace.registry import STREAMERS
 from dyetrace.services import files
-from dyetrace.services.assets.analysis_cache import with_groundwork
+from dyetrace.services.assets.analysis_cache import with_analysis_cache
 from dyetrace.services.assets.assets import registered
 from dyetrace.services.assets.source import source_of
 from dyetrace.services.assets.trial import try_format
 from dyetrace.services.jobs import leases
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.store.tables import Asset, Copy, Render, Role
 
@@ -23,44 +23,44 @@ FIRST_PIECE_BYTES = 2**21  # lasts most networks until the next is there
 PIECE_BYTES = 2**26
 
 
-def render(bench: Bench) -> Record:
-    with bench.store.database.reading() as session:
-        wanted = bench.resource(session, Render)
+def render(context: JobContext) -> Record:
+    with context.store.database.reading() as session:
+        wanted = context.resource(session, Render)
         copy = session.get_one(Copy, wanted.copy_id)
         registration = registered(asset := session.get_one(Asset, copy.asset_id))
-    source, path = with_groundwork(bench, asset, source_of(bench, asset.id)), bench.scratch / "copy"
-    codeword = unpack_codeword(copy.codeword, source.carrier.code_length)
+    source, path = with_analysis_cache(context, asset, source_of(context, asset.id)), context.scratch / "copy"
+    codeword = unpack_codeword(copy.codeword, source.parameters.code_length)
     format, is_tried = source.medium.formats[wanted.format], wanted.format in registration.tried_formats
     if is_tried and (streamer := STREAMERS.get(source.medium.name)):
-        stream = streamer(source.master, registration.properties, source.carrier, codeword, wanted.format)
+        stream = streamer(source.master, registration.properties, source.parameters, codeword, wanted.format)
         if stream and stream.size > LARGEST_WHOLE_BYTES:
-            _store_in_pieces(bench, stream, format)
+            _store_in_pieces(context, stream, format)
             return lambda session: None
-    source.medium.render(source.master, source.carrier, codeword, path, wanted.format)
+    source.medium.render(source.master, source.parameters, codeword, path, wanted.format)
     if not is_tried:
         # A format that rounds the mark away would hand out the master, so each gets a trial of its own.
         try_format(source, path, codeword, wanted.format)
-    file = files.put(bench.store, Role.CACHE, path, format)
+    file = files.put(context.store, Role.CACHE, path, format)
 
     def record(session: Session) -> None:
         if not is_tried:
             registration = registered(session.get_one(Asset, asset.id))
             registration.tried_formats = sorted({*registration.tried_formats, wanted.format})
-        files.give(session, bench.job.id, file, bench.store.settings.render_cache_seconds)
+        files.give(session, context.job.id, file, context.store.settings.render_cache_seconds)
 
     return record
 
 
-def _store_in_pieces(bench: Bench, stream: Stream, format: Format) -> None:
+def _store_in_pieces(context: JobContext, stream: Stream, format: Format) -> None:
     """The pieces of an earlier attempt may have gone out, so they stay."""
-    store, start = bench.store, sum(piece.size for piece in bench.job.files)
-    for path in _pieces(stream, start, bench.scratch / "piece"):
+    store, start = context.store, sum(piece.size for piece in context.job.files)
+    for path in _pieces(stream, start, context.scratch / "piece"):
         piece = files.put(store, Role.CACHE, path, format, start=start)
-        with leases.holding(store, bench.job) as session:
-            bench.resource(session, Render).size = stream.size
-            files.give(session, bench.job.id, piece, store.settings.render_cache_seconds)
+        with leases.holding(store, context.job) as session:
+            context.resource(session, Render).size = stream.size
+            files.give(session, context.job.id, piece, store.settings.render_cache_seconds)
         if (start := start + piece.size) < stream.size:
-            bench.announce(bench.job.id)
+            context.announce(context.job.id)
 
 
 def _pieces(stream: Stream, start: int, path: Path) -> Iterator[Path]:

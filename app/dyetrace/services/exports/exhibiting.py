@@ -19,7 +19,7 @@ from dyetrace.interfaces.comparison import Issued
 from dyetrace.registry import EXHIBITORS
 from dyetrace.services.assets.source import source_of
 from dyetrace.services.exports.packing import marked_leaks
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
 
 MOST_EXHIBITS = 6  # each may cost the rendering of a large picture
@@ -34,9 +34,9 @@ class _Subject:
     reading: Reading
 
 
-def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
+def exhibits(context: JobContext, trace_id: str, result: Result) -> Exhibits:
     """Each accused has one before anyone has two. A bare code has nothing to show."""
-    with bench.store.database.reading() as session:
+    with context.store.database.reading() as session:
         leaks = dict(marked_leaks(session.get_one(Trace, trace_id), result))
         copies = {id: session.get_one(Copy, id) for each in result.accused for id in copies_of(result, each)}
     turns = zip_longest(*(_subjects(result, accused, copies, leaks) for accused in result.accused))
@@ -44,7 +44,7 @@ def exhibits(bench: Bench, trace_id: str, result: Result) -> Exhibits:
     chosen, drawn = subjects[:MOST_EXHIBITS], []
     for done, subject in enumerate(chosen):
         with progress.step(done, len(chosen)):
-            drawn.append(_drawn(bench, subject, leaks[subject.reading.file]))
+            drawn.append(_drawn(context, subject, leaks[subject.reading.file]))
     return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
 
 
@@ -60,13 +60,13 @@ def _subjects(
                 yield _Subject(accused, held[found.asset_id], found, reading)
 
 
-def _drawn(bench: Bench, subject: _Subject, leak: File) -> Exhibit:
+def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
     issued, notes = None, []
     try:
-        issued = _issued(bench, subject.copy)
+        issued = _issued(context, subject.copy)
     except (ConflictError, GoneError) as reason:
         notes.append(f"The copy cannot be shown. {reason}")
-    pair = EXHIBITORS[subject.found.medium](bench.fetch(leak), issued, subject.reading.alignment)
+    pair = EXHIBITORS[subject.found.medium](context.fetch(leak), issued, subject.reading.alignment)
     if subject.accused.pooled_copy_ids:
         notes.append("This copy is one of several that were tested together, and need not be in the leak.")
     elif sum(reading.used for reading in subject.found.readings) > 1:
@@ -82,22 +82,22 @@ def _drawn(bench: Bench, subject: _Subject, leak: File) -> Exhibit:
     )
 
 
-def _issued(bench: Bench, copy: Copy) -> Issued:
-    source = source_of(bench, copy.asset_id)
-    codeword = unpack_codeword(copy.codeword, source.carrier.code_length)
+def _issued(context: JobContext, copy: Copy) -> Issued:
+    source = source_of(context, copy.asset_id)
+    codeword = unpack_codeword(copy.codeword, source.parameters.code_length)
 
     def file() -> Path:
-        with bench.store.database.reading() as session:
+        with context.store.database.reading() as session:
             format = session.get_one(Registration, copy.asset_id).format
             render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
         cached = render.job.file(Role.CACHE) if render and render.size is None else None
-        if cached and bench.store.blobs.exists(cached.name):
-            return bench.fetch(cached)
-        if not (path := bench.scratch / copy.id).exists():
-            source.medium.render(source.master, source.carrier, codeword, path, format)
+        if cached and context.store.blobs.exists(cached.name):
+            return context.fetch(cached)
+        if not (path := context.scratch / copy.id).exists():
+            source.medium.render(source.master, source.parameters, codeword, path, format)
         return path
 
-    return Issued(source.master, source.carrier, codeword, file)
+    return Issued(source.master, source.parameters, codeword, file)
 
 
 def _data_uri(image: Image.Image) -> str:

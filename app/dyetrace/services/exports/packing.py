@@ -16,14 +16,14 @@ from dyetrace.evidence.chain import FIRST_HEAD, Head, digest
 from dyetrace.evidence.result import Result
 from dyetrace.evidence.workings import Workings
 from dyetrace.services.exports import exports
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.traces import findings
 from dyetrace.store import log
 from dyetrace.store.tables import Copy, File, LogEntry, Registration, Trace, now
 
 
-def pack(bench: Bench, trace_id: str, report: Path | None, target: Path) -> None:
-    with bench.store.database.reading() as session, ZipFile(target, "w", ZIP_DEFLATED) as archive:
+def pack(context: JobContext, trace_id: str, report: Path | None, target: Path) -> None:
+    with context.store.database.reading() as session, ZipFile(target, "w", ZIP_DEFLATED) as archive:
         trace = session.get_one(Trace, trace_id)
         result, calculations = findings.result(session, trace).without_leads(), _calculations(session, trace)
         leaks = dict(marked_leaks(trace, result))
@@ -42,12 +42,12 @@ def pack(bench: Bench, trace_id: str, report: Path | None, target: Path) -> None
         archive.writestr(bundle.WORKINGS, calculations.model_dump_json())
         archive.writestr(bundle.LOG, excerpt.model_dump_json(indent=2))
         archive.writestr(bundle.LOG_DIGESTS, digests)
-        signer = exports.signer(bench.store, session)
+        signer = exports.signer(context.store, session)
     with ZipFile(target, "a", ZIP_STORED) as archive:
         if report:
             archive.write(report, bundle.REPORT)
         for name, file in zip(summary.leak_files, leaks.values(), strict=True):
-            archive.write(bench.fetch(file), name)
+            archive.write(context.fetch(file), name)
     signer.seal(target)
 
 

@@ -9,7 +9,7 @@ from dyetrace.services.exports.exhibiting import exhibits
 from dyetrace.services.exports.exports import Form
 from dyetrace.services.exports.packing import pack
 from dyetrace.services.exports.reporting import case_of
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.services.traces import findings
 from dyetrace.store.tables import Export, Role, Trace
@@ -22,22 +22,22 @@ FORMATS: dict[str, Format] = {
 }
 
 
-def export(bench: Bench) -> Record:
-    with bench.store.database.reading() as session:
-        asked = bench.resource(session, Export)
+def export(context: JobContext) -> Record:
+    with context.store.database.reading() as session:
+        asked = context.resource(session, Export)
         result = findings.result(session, session.get_one(Trace, asked.trace_id)).without_leads()
-    shown, path = exhibits(bench, asked.trace_id, result), bench.scratch / asked.form
+    shown, path = exhibits(context, asked.trace_id, result), context.scratch / asked.form
     if asked.form == Form.EXHIBITS:
         path.write_bytes(shown.model_dump_json(by_alias=True).encode())
     else:
         document.write(
-            case_of(bench.store, asked.trace_id, result, shown), report := bench.scratch / Form.REPORT
+            case_of(context.store, asked.trace_id, result, shown), report := context.scratch / Form.REPORT
         )
         if asked.form == Form.EVIDENCE:
-            pack(bench, asked.trace_id, report, path)
-    file = files.put(bench.store, Role.CACHE, path, FORMATS[asked.form])
+            pack(context, asked.trace_id, report, path)
+    file = files.put(context.store, Role.CACHE, path, FORMATS[asked.form])
 
     def record(session: Session) -> None:
-        files.give(session, bench.job.id, file, KEPT_SECONDS)
+        files.give(session, context.job.id, file, KEPT_SECONDS)
 
     return record

@@ -21,7 +21,7 @@ class NoPlaceError(Exception):
 
 
 @dataclass(frozen=True)
-class Bench:
+class JobContext:
     store: Store
     job: Job
     scratch: Path

@@ -16,7 +16,7 @@ from dyetrace.services.assets.tasks import register
 from dyetrace.services.delivery.tasks import render
 from dyetrace.services.exports.tasks import export
 from dyetrace.services.jobs import events, leases
-from dyetrace.services.jobs.context import Bench, NoPlaceError
+from dyetrace.services.jobs.context import JobContext, NoPlaceError
 from dyetrace.services.jobs.upkeep import repeating
 from dyetrace.services.marks.tasks import detect, mark
 from dyetrace.services.traces.tasks import trace
@@ -28,7 +28,7 @@ PROGRESS_SECONDS = 1.0
 PUT_OFF_SECONDS = 3.0
 STUCK_SECONDS = 60.0  # after being cancelled, with no report of progress
 
-WORK: dict[str, Callable[[Bench], leases.Record]] = {
+WORK: dict[str, Callable[[JobContext], leases.Record]] = {
     Kind.ASSET: register,
     Kind.RENDER: render,
     Kind.TRACE: trace,
@@ -67,10 +67,10 @@ def _attempt(store: Store, attempt: Job, announce: events.Announce) -> str:
             store.scratch.folder(attempt.token) as scratch,
             _blaming_the_store(store),
         ):
-            bench = Bench(store, attempt, scratch, announce)
+            context = JobContext(store, attempt, scratch, announce)
             if attempt.is_long:
-                bench.take_long_place()
-            leases.complete(store, attempt, WORK[attempt.kind](bench))
+                context.take_long_place()
+            leases.complete(store, attempt, WORK[attempt.kind](context))
     except leases.LeaseLostError:
         return "dropped"
     except NoPlaceError:

@@ -12,7 +12,7 @@ from dyetrace.interfaces.finder import Content, Leak
 from dyetrace.marking import Master, detect_file, mark_file
 from dyetrace.registry import FINDERS, MARKERS, MEDIA, medium_of
 from dyetrace.services import files
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.services.marks.marks import marking_keys
 from dyetrace.store.tables import Detection, Mark, Role
@@ -20,10 +20,13 @@ from dyetrace.store.tables import Detection, Mark, Role
 MOST_COMPARED = 50  # of the files that were marked with one payload
 
 
-def mark(bench: Bench) -> Record:
-    store, upload, path = bench.store, bench.upload(Role.UPLOAD), bench.scratch / "marked"
+def mark(context: JobContext) -> Record:
+    store, upload, path = context.store, context.upload(Role.UPLOAD), context.scratch / "marked"
     with store.database.reading() as session:
-        asked, key = bench.resource(session, Mark), marking_keys(store, session, bench.job.workspace_id)[0]
+        asked, key = (
+            context.resource(session, Mark),
+            marking_keys(store, session, context.job.workspace_id)[0],
+        )
     with progress.stage(0, 0.8):
         marked = mark_file(
             master := Master.of(upload, asked.scheme, fingerprinted=True),
@@ -38,47 +41,50 @@ def mark(bench: Bench) -> Record:
     file = files.put(store, Role.MARKED, path, MEDIA[marked.medium].formats[marked.format])
 
     def record(session: Session) -> None:
-        row = bench.resource(session, Mark)
+        row = context.resource(session, Mark)
         row.scheme, row.strength, row.format = marked.scheme, marked.strength, marked.format
         row.format_version, row.fingerprint = MARKERS[marked.medium].version, fingerprint
         row.fingerprint_version = FINDERS[marked.medium].version
         row.outcome = {name: asdict(marked)[name] for name in ("medium", "clarity", "quality", "notes")}
-        files.give(session, bench.job.id, file, store.settings.marked_file_seconds)
-        bench.caller.log(session, "mark.made", mark_id=row.id, scheme=row.scheme, sha256=file.sha256)
+        files.give(session, context.job.id, file, store.settings.marked_file_seconds)
+        context.caller.log(session, "mark.made", mark_id=row.id, scheme=row.scheme, sha256=file.sha256)
 
     return record
 
 
-def detect(bench: Bench) -> Record:
-    store, file = bench.store, bench.upload(Role.UPLOAD)
+def detect(context: JobContext) -> Record:
+    store, file = context.store, context.upload(Role.UPLOAD)
     with store.database.reading() as session:
-        asked, keys = bench.resource(session, Detection), marking_keys(store, session, bench.job.workspace_id)
+        asked, keys = (
+            context.resource(session, Detection),
+            marking_keys(store, session, context.job.workspace_id),
+        )
     with progress.stage(0, 0.8):
         detection = detect_file(file, keys, scheme=asked.scheme)
     marks = []
     if finds := detection.clearest_first:
         with progress.stage(0.8, 1), (finder := FINDERS[medium_of(file).name]).examine(file) as leak:
             marks = [
-                _described(bench, find, leak, finder.version)
+                _described(context, find, leak, finder.version)
                 | {"false_positive_bound": detection.false_positive_bound}
                 for find in finds
             ]
 
     def record(session: Session) -> None:
-        bench.resource(session, Detection).outcome = {"marks": marks}
-        bench.caller.log(
+        context.resource(session, Detection).outcome = {"marks": marks}
+        context.caller.log(
             session, "detection.made", detection_id=asked.id, sha256=asked.file_sha256, marks=len(marks)
         )
 
     return record
 
 
-def _described(bench: Bench, find: Find, leak: Leak, version: int) -> dict[str, Any]:
+def _described(context: JobContext, find: Find, leak: Leak, version: int) -> dict[str, Any]:
     """The find, and whether the file holds what any mark with its payload was put in."""
     same = select(Mark.id, Mark.fingerprint, Mark.fingerprint_version).filter_by(
-        workspace_id=bench.job.workspace_id, payload=find.payload.hex(), scheme=find.scheme
+        workspace_id=context.job.workspace_id, payload=find.payload.hex(), scheme=find.scheme
     )
-    with bench.store.database.reading() as session:
+    with context.store.database.reading() as session:
         rows = session.execute(
             same.where(Mark.fingerprint.is_not(None)).order_by(Mark.id.desc()).limit(MOST_COMPARED + 1)
         ).all()

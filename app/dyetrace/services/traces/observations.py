@@ -17,7 +17,7 @@ from dyetrace.interfaces.carrier import Reading
 from dyetrace.registry import FINDERS, medium_of
 from dyetrace.services.assets import catalogue
 from dyetrace.services.assets.source import Source, source_of
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Trace
 
 
@@ -39,17 +39,19 @@ class Sighting:
         return merged([every[index] for index in used]), accounts
 
 
-def sightings(bench: Bench, asked: Trace) -> dict[str, Sighting]:
+def sightings(context: JobContext, asked: Trace) -> dict[str, Sighting]:
     """By asset. A file that was sent twice is read once."""
     found: dict[str, Sighting] = {}
-    leaks = {file.sha256: file for file in bench.job.files}
+    leaks = {file.sha256: file for file in context.job.files}
     for done, (sha256, file) in enumerate(leaks.items()):
         place = asked.leak_sha256s.index(sha256)
         try:
             with progress.step(done, len(leaks)):
-                for asset_id, source, reading in _readings(bench, bench.fetch(file), asked.asset_id):
+                for asset_id, source, reading in _readings(context, context.fetch(file), asked.asset_id):
                     if reading:
-                        found.setdefault(asset_id, Sighting(source.carrier.biases)).readings[place] = reading
+                        found.setdefault(asset_id, Sighting(source.parameters.biases)).readings[place] = (
+                            reading
+                        )
         except DyetraceError as error:
             if len(leaks) == 1:
                 raise
@@ -57,15 +59,19 @@ def sightings(bench: Bench, asked: Trace) -> dict[str, Sighting]:
     return found
 
 
-def _readings(bench: Bench, file: Path, named: str | None) -> Iterator[tuple[str, Source, Reading | None]]:
-    source = source_of(bench, named) if named else None
+def _readings(
+    context: JobContext, file: Path, named: str | None
+) -> Iterator[tuple[str, Source, Reading | None]]:
+    source = source_of(context, named) if named else None
     if named and source and not is_lengthy(source.master):
-        yield named, source, source.medium.read(source.master, source.carrier, file)
+        yield named, source, source.medium.read(source.master, source.parameters, file)
         return
     medium = source.medium if source else medium_of(file)
-    shelf = catalogue.shelf(bench.store, bench.job.workspace_id, medium.name)
+    partition = catalogue.partition(context.store, context.job.workspace_id, medium.name)
     assets = {
-        number: id for number, id in catalogue.complete(bench.store, shelf).items() if named in (None, id)
+        number: id
+        for number, id in catalogue.complete(context.store, partition).items()
+        if named in (None, id)
     }
     with ExitStack() as stack:
         with progress.stage(0, 0.3):
@@ -73,15 +79,15 @@ def _readings(bench: Bench, file: Path, named: str | None) -> Iterator[tuple[str
         hints: dict[str, Any] = {named: None} if named else {}
         if assets:
             hints |= {
-                assets[each.asset]: each.hint for each in leak.candidates(partial(shelf.look_up, assets))
+                assets[each.asset]: each.hint for each in leak.candidates(partial(partition.look_up, assets))
             }
         for done, (asset_id, hint) in enumerate(hints.items()):
             with progress.stage(0.3, 1), progress.step(done, len(hints)):
                 try:
-                    source = source_of(bench, asset_id)
+                    source = source_of(context, asset_id)
                 except GoneError:  # it was deleted while the trace ran
                     continue
-                reading = leak.read(source.master, source.carrier, hint)
+                reading = leak.read(source.master, source.parameters, hint)
                 if named and hint is not None and not reading:
-                    reading = leak.read(source.master, source.carrier)
+                    reading = leak.read(source.master, source.parameters)
             yield asset_id, source, reading

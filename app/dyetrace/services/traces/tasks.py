@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from dyetrace.codes.presence import is_unmarked
+from dyetrace.codes.pilot import is_unmarked
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.accuse import decode
 from dyetrace.codes.tardos.code import unpack_codeword
@@ -18,7 +18,7 @@ from dyetrace.codes.tardos.scores import symmetric_weights
 from dyetrace.core import progress
 from dyetrace.core.arrays import Bits, Floats
 from dyetrace.evidence.workings import Workings
-from dyetrace.services.jobs.context import Bench
+from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.services.traces.observations import sightings
 from dyetrace.store import ledger
@@ -37,16 +37,16 @@ class _Read:
     accounts: list[dict[str, Any]]
 
 
-def trace(bench: Bench) -> Record:
-    with bench.store.database.reading() as session:
-        asked = bench.resource(session, Trace)
+def trace(context: JobContext) -> Record:
+    with context.store.database.reading() as session:
+        asked = context.resource(session, Trace)
     with progress.stage(0, 0.9):
-        reads = {id: _Read(seen.biases, *seen.merged()) for id, seen in sightings(bench, asked).items()}
+        reads = {id: _Read(seen.biases, *seen.merged()) for id, seen in sightings(context, asked).items()}
     # Which assets are tested, and so how the bound is shared, is settled before any codeword is looked at.
     tested = {id: read for id, read in reads.items() if not is_unmarked(read.symbols, read.biases)}
     tests = len(tested) + 1 if len(tested) > 1 else 1
     accusations: Accusations = {}
-    with bench.store.database.reading() as session:
+    with context.store.database.reading() as session:
         findings = [_finding(session, asked, id, read, tests, accusations) for id, read in reads.items()]
         if tests > 1:
             accusations |= _pooled(session, asked, tested, tests, accusations)
@@ -60,12 +60,12 @@ def trace(bench: Bench) -> Record:
             ).one()
             finding.rank, finding.trace_number = rank, earlier + 1
             session.add(finding)
-        row = bench.resource(session, Trace)
+        row = context.resource(session, Trace)
         row.accusations = ranked
         row.verdict = (
             Verdict.ATTRIBUTED if ranked else findings[0].verdict if findings else Verdict.UNKNOWN_ASSET
         )
-        bench.caller.log(
+        context.caller.log(
             session,
             "trace.made",
             trace_id=row.id,
@@ -108,7 +108,7 @@ def _finding(
                 for lead in decoding.leads
             ],
             "recipients_tested": decoding.recipients,
-            "score_census": decoding.census,
+            "score_census": decoding.histogram,
             "share_of_code_read": float(read.symbols.read.mean()),
             "readings": read.accounts,
         },

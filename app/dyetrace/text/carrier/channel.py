@@ -10,7 +10,7 @@ OPENING_QUOTE = re.compile(r'(?<!\S)"')
 CLOSING_QUOTES = str.maketrans({'"': "\u201d", "'": "\u2019"})
 
 
-def worn(text: str, keep: float) -> str:
+def degraded(text: str, keep: float) -> str:
     """The middle share ``keep`` of the text, with a few slips and curly quotes, reflowed."""
     margin = round(len(text) * (1 - keep) / 2)
     typed = mistyped(text[margin : len(text) - margin], SLIP_RATE)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from dyetrace.core.arrays import Integers
-from dyetrace.interfaces.candidates import Claim, leading
-from dyetrace.interfaces.carrier import Carrier, Reading
+from dyetrace.interfaces.candidates import IndexMatch, leading
+from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Candidate, Content, Landmarks, LookUp
 from dyetrace.text import plugin
 from dyetrace.text.common import seeds
@@ -55,11 +55,11 @@ class TextLeak:
             hits = look_up(keys[start : start + BATCH_KEYS])
             found.append(np.stack([places[np.searchsorted(keys, hits.keys)], hits.assets]))
         table = np.hstack(found)
-        claims = leading(_passages(*table[:, np.lexsort(table)]))
-        return [Candidate(asset, own[0].score) for asset, own in claims.items()]
+        matches = leading(_passages(*table[:, np.lexsort(table)]))
+        return [Candidate(asset, own[0].score) for asset, own in matches.items()]
 
-    def read(self, master: Path, carrier: Carrier, hint: Any = None) -> Reading | None:
-        return plugin.read_letters(master, carrier, self.letters)
+    def read(self, master: Path, parameters: EmbeddingParameters, hint: Any = None) -> Reading | None:
+        return plugin.read_letters(master, parameters, self.letters)
 
     def resembles(self, fingerprint: bytes) -> Content:
         return Content.UNKNOWN
@@ -73,10 +73,10 @@ def _runs(letters: str) -> tuple[Integers, Integers]:
     return keys[places], places
 
 
-def _passages(places: Integers, assets: Integers) -> Iterator[Claim]:
+def _passages(places: Integers, assets: Integers) -> Iterator[IndexMatch]:
     """Unbroken chains of one asset's landmarks in the leak. They come in order of asset, then of place."""
     breaks = np.flatnonzero((np.diff(assets) != 0) | (np.diff(places) > GAP_BYTES)) + 1
     edges = np.concatenate([[0], breaks, [len(places)]])
     for chain in np.flatnonzero(np.diff(edges) >= LEAST_LANDMARKS):
         first, stop = edges[chain : chain + 2].tolist()
-        yield Claim(int(assets[first]), (stop - first) / SURE_LANDMARKS, places[first], places[stop - 1])
+        yield IndexMatch(int(assets[first]), (stop - first) / SURE_LANDMARKS, places[first], places[stop - 1])

@@ -13,7 +13,7 @@ POOL_SECONDS = 150  # over longer times, chance peaks of the pilot would drown t
 
 
 @dataclass(frozen=True)
-class Reading:
+class LogRatios:
     """Each symbol's log ratio, from the part of the file between two seconds."""
 
     correlations: Floats
@@ -35,17 +35,17 @@ class Reading:
 class Pool:
     def __init__(self, detection: Detection) -> None:
         self.detection = detection
-        self._faint: list[Reading] = []
-        self._read: dict[bytes, Reading] = {}
+        self._faint: list[LogRatios] = []
+        self._read: dict[bytes, LogRatios] = {}
 
-    def offer(self, reading: Reading) -> None:
+    def offer(self, reading: LogRatios) -> None:
         """Decode a reading. If it is too faint alone, decode its sum with the other faint ones near it."""
         if not self.reads(reading):
             self._faint = [*(old for old in self._faint if old.end > reading.start - POOL_SECONDS), reading]
             if len(self._faint) > 1 and self.reads(_summed(self._faint)):
                 self._faint = []
 
-    def reads(self, reading: Reading) -> bool:
+    def reads(self, reading: LogRatios) -> bool:
         """Decode a reading by itself."""
         carried = self.detection.attempt(SCHEME, reading.correlations, reading.alignment)
         # The detection keeps a mark's clearest reading, and its place should span all of them.
@@ -56,7 +56,7 @@ class Pool:
         return carried is not None
 
 
-def _summed(readings: Sequence[Reading]) -> Reading:
+def _summed(readings: Sequence[LogRatios]) -> LogRatios:
     """At the speed and pitch of the strongest."""
     return replace(
         max(readings, key=lambda reading: float(reading.correlations.std())),

@@ -8,9 +8,9 @@ import soxr
 
 from dyetrace.audio.blind.spread import carrier, estimate, pilot, ripples, speed, stretches, warps
 from dyetrace.audio.blind.spread.frames import FAINTEST
-from dyetrace.audio.blind.spread.pool import Pool, Reading
+from dyetrace.audio.blind.spread.pool import LogRatios, Pool
 from dyetrace.audio.common.fourier import powers
-from dyetrace.audio.common.waveform import RATE, Track
+from dyetrace.audio.common.waveform import RATE, Waveform
 from dyetrace.codes.payload.detection import Detection
 from dyetrace.core.arrays import Floats
 
@@ -20,7 +20,7 @@ SHORTEST = RATE // 4  # less cannot hold a payload
 Windows = Iterable[tuple[int, Floats]]
 
 
-def search(sound: Track, detection: Detection) -> None:
+def search(sound: Waveform, detection: Detection) -> None:
     """Three passes, the cheapest first. The later ones run only if nothing has been found."""
     for look in (_at_own_speed, _at_other_speeds, _at_other_tempos):
         look(_windows(sound, detection), Pool(detection))
@@ -28,7 +28,7 @@ def search(sound: Track, detection: Detection) -> None:
             return
 
 
-def _windows(sound: Track, detection: Detection) -> Iterator[tuple[int, Floats]]:
+def _windows(sound: Waveform, detection: Detection) -> Iterator[tuple[int, Floats]]:
     """All but those of digital silence."""
     edges = np.linspace(0, sound.length, -(-sound.length // WINDOW) + 1).astype(int).tolist()
     for start, stop in pairwise(edges):
@@ -59,7 +59,7 @@ def _at_other_tempos(windows: Windows, pool: Pool) -> None:
         if found := warps.read(samples, ripples.cells(pool.detection.key)):
             warp, correlations = found
             pool.offer(
-                Reading(correlations, warp.tempo, warp.pitch, start / RATE, (start + len(samples)) / RATE)
+                LogRatios(correlations, warp.tempo, warp.pitch, start / RATE, (start + len(samples)) / RATE)
             )
 
 
@@ -72,13 +72,13 @@ def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
     for stretch in stretches.find(running, layout.pilot):
         own = slice(stretch.start, stretch.stop)
         place = ratio, ratio, (start + own.start / ratio) / RATE, (start + own.stop / ratio) / RATE
-        if not pool.reads(Reading(_correlations(running[own], stretch, layout), *place)):
-            pool.offer(Reading(_correlations(estimate.repeating(samples[own]), stretch, layout), *place))
+        if not pool.reads(LogRatios(_correlations(running[own], stretch, layout), *place)):
+            pool.offer(LogRatios(_correlations(estimate.repeating(samples[own]), stretch, layout), *place))
         if pool.detection.is_over:
             return
 
 
-def _correlations(mark: Floats, stretch: stretches.Stretch, layout: carrier.Layout) -> Floats:
+def _correlations(mark: Floats, stretch: stretches.MarkedSpan, layout: carrier.Layout) -> Floats:
     """Each symbol's log ratio in an estimate of a stretch's mark, on a scale that all stretches share."""
     spectrum = pilot.spectrum(mark, stretch.start)
     channel = pilot.channel(pilot.response(spectrum[layout.pilot.numbers], layout.pilot), stretch.delay)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dyetrace.audio.blind.spread import embedding, reader
 from dyetrace.audio.blind.spread.masking import FULL_STRENGTH, LAST_RESORT
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.common.waveform import Waveform
 from dyetrace.codes.payload.detection import Detection
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode
@@ -29,5 +29,5 @@ class Spread:
     ) -> Iterable[tuple[Floats, Floats]]:
         return embedding.signal(blocks, recording.rate, mark)
 
-    def search(self, sound: Track, detection: Detection) -> None:
+    def search(self, sound: Waveform, detection: Detection) -> None:
         reader.search(sound, detection)

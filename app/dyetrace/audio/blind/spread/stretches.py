@@ -22,7 +22,7 @@ UNBROKEN_LEVEL = 0.6  # of a sure stretch's mean; a short span that keeps it up 
 
 
 @dataclass(frozen=True)
-class Stretch:
+class MarkedSpan:
     """Samples ``start`` to ``stop``, whose mark is late by ``delay`` taps against sample 0."""
 
     start: int
@@ -30,9 +30,9 @@ class Stretch:
     delay: int
 
 
-def find(estimate: Floats, lines: Lines) -> Iterator[Stretch]:
+def find(estimate: Floats, lines: Lines) -> Iterator[MarkedSpan]:
     """Each stretch in which the pilot shows, the long ones first."""
-    found: list[Stretch] = []
+    found: list[MarkedSpan] = []
     levels = np.zeros(-(-len(estimate) // BLOCK))
     for start, stop in _spans(len(estimate)):
         blocks = slice(start // BLOCK, -(-stop // BLOCK))
@@ -49,7 +49,7 @@ def find(estimate: Floats, lines: Lines) -> Iterator[Stretch]:
             peaks[(delay + pilot.NEAR) % pilot.TAPS] = 0
             agreements = _agreements(estimate, lines, pilot.channel(response, delay))
             first, last = _extent(agreements, blocks.start, blocks.stop)
-            stretch = Stretch(first * BLOCK, min(last * BLOCK, len(estimate)), delay)
+            stretch = MarkedSpan(first * BLOCK, min(last * BLOCK, len(estimate)), delay)
             if not any(_covers(known, stretch) for known in found):
                 found.append(stretch)
                 if power >= SURE_POWER:
@@ -83,6 +83,6 @@ def _extent(agreements: Floats, first: int, stop: int) -> tuple[int, int]:
     return first, stop
 
 
-def _covers(known: Stretch, other: Stretch) -> bool:
+def _covers(known: MarkedSpan, other: MarkedSpan) -> bool:
     apart = (other.delay - known.delay + pilot.ECHO_TAPS) % pilot.TAPS
     return apart <= 2 * pilot.ECHO_TAPS and known.start <= (other.start + other.stop) // 2 < known.stop

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.common.waveform import Waveform
 
 FRONT, CENTRE, SURROUND, BACK = 1.0, 2**0.5, 0.5**0.5, 1.0
 EFFECTS = 0.03  # a downmix drops this channel, but it may be the only one that sounds
@@ -22,5 +22,5 @@ WEIGHTS = {
 }
 
 
-def downmixed(sound: Track) -> Track:
+def downmixed(sound: Waveform) -> Waveform:
     return replace(sound, mix=sound.mix * np.asarray(WEIGHTS.get(len(sound.mix), FRONT), np.float32))

@@ -13,7 +13,7 @@ from scipy.ndimage import minimum_filter1d
 from dyetrace.audio.blind.wavelet import packets
 from dyetrace.audio.blind.wavelet.frames import FRAME
 from dyetrace.audio.blind.wavelet.lattice import SYMBOL_ANGLE, Lattice, positions
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.common.waveform import Waveform
 from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.interfaces.marker import Mark
@@ -39,7 +39,7 @@ TREBLE_WEIGHT = 0.5
 LEAST_BED = 3 / 2**15  # for each such unit; less would be lost in rounding to 16 bits
 
 
-def signal(sound: Track, mark: Mark, choose: Chooser) -> Iterator[Floats]:
+def signal(sound: Waveform, mark: Mark, choose: Chooser) -> Iterator[Floats]:
     """What to add to the track, in pieces shaped (channels, samples). It runs on beyond the track's end."""
     lattice, margin = Lattice.of(mark.key), MARGIN_FRAMES * FRAME
     total = -(-sound.length // FRAME)

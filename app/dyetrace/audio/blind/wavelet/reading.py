@@ -9,7 +9,7 @@ from dyetrace.audio.blind.wavelet.embedding import Chooser
 from dyetrace.audio.blind.wavelet.frames import FRAME
 from dyetrace.audio.blind.wavelet.lattice import SYMBOL_ANGLE, Lattice, positions
 from dyetrace.audio.blind.wavelet.search import MARGIN_FRAMES, WINDOW_FRAMES
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.common.waveform import Waveform
 from dyetrace.codes.payload.detection import SYMBOLS
 from dyetrace.core.arrays import Floats
 
@@ -17,7 +17,7 @@ STRETCH_SHARE = 0.3  # of the window's mean pilot; frames at either end that sho
 
 
 @dataclass(frozen=True)
-class Stretch:
+class PilotSpan:
     """The samples of the track in which the pilot shows, and the symbols' correlations there."""
 
     start: int
@@ -25,7 +25,7 @@ class Stretch:
     correlations: Floats
 
 
-def read(sound: Track, start: int, origin: int, lattice: Lattice, choose: Chooser) -> Stretch:
+def read(sound: Waveform, start: int, origin: int, lattice: Lattice, choose: Chooser) -> PilotSpan:
     """Read the window at sample ``start``, for a mark whose dither begins at sample ``origin``."""
     frames = (start - origin) // FRAME + np.arange(-MARGIN_FRAMES, WINDOW_FRAMES + MARGIN_FRAMES)
     edges = origin + FRAME * np.append(frames, frames[-1] + 1)
@@ -41,7 +41,9 @@ def read(sound: Track, start: int, origin: int, lattice: Lattice, choose: Choose
     weights = _reliabilities(angles[:, marked], weakest[:, marked], strengths)
     votes = weights * np.sin(angles[:, marked])
     correlations = np.bincount(positions(frames[marked]).ravel(), votes.ravel(), SYMBOLS).astype(np.float32)
-    return Stretch(max(0, int(edges[marked.start])), min(sound.length, int(edges[marked.stop])), correlations)
+    return PilotSpan(
+        max(0, int(edges[marked.start])), min(sound.length, int(edges[marked.stop])), correlations
+    )
 
 
 def _marked(pilots: Floats) -> slice:

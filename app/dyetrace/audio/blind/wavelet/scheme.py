@@ -37,8 +37,8 @@ class Wavelet:
             for samples in blocks:
                 yield samples, tape.span(start, start := start + samples.shape[1])
 
-    def search(self, sound: waveform.Track, detection: Detection) -> None:
-        read: dict[bytes, list[reading.Stretch]] = defaultdict(list)
+    def search(self, sound: waveform.Waveform, detection: Detection) -> None:
+        read: dict[bytes, list[reading.PilotSpan]] = defaultdict(list)
         for stretch in self.stretches(sound, detection.key):
             if (carried := detection.attempt(NAME, stretch.correlations, _alignment([stretch]))) is not None:
                 read[carried.tobytes()].append(stretch)
@@ -49,7 +49,7 @@ class Wavelet:
             if stretches := read.get(symbols(detection.key, find.scheme, find.payload).tobytes()):
                 detection.finds[name] = replace(find, alignment=_alignment(stretches))
 
-    def stretches(self, sound: waveform.Track, key: bytes) -> Iterator[reading.Stretch]:
+    def stretches(self, sound: waveform.Waveform, key: bytes) -> Iterator[reading.PilotSpan]:
         """Wherever the key's pilot shows, window by window."""
         sound, lattice = downmixed(sound), Lattice.of(key)
         for start in search.windows(sound):
@@ -57,7 +57,7 @@ class Wavelet:
                 yield reading.read(sound, start, origin, lattice, self.choose)
 
 
-def _alignment(stretches: Sequence[reading.Stretch]) -> dict[str, float]:
+def _alignment(stretches: Sequence[reading.PilotSpan]) -> dict[str, float]:
     return {
         "start_seconds": round(min(stretch.start for stretch in stretches) / waveform.RATE, 2),
         "end_seconds": round(max(stretch.stop for stretch in stretches) / waveform.RATE, 2),

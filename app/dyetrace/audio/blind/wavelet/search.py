@@ -9,7 +9,7 @@ from dyetrace.audio.blind.wavelet import packets
 from dyetrace.audio.blind.wavelet.frames import FRAME
 from dyetrace.audio.blind.wavelet.lattice import PAIRS, PERIOD_FRAMES, Lattice
 from dyetrace.audio.blind.wavelet.packets import FRAME_STEPS, HALF_STEPS, STEP
-from dyetrace.audio.common.waveform import Track
+from dyetrace.audio.common.waveform import Waveform
 from dyetrace.audio.identify.peaks import vertex
 from dyetrace.core.arrays import Floats
 
@@ -23,13 +23,13 @@ FAINT_SHARE = 4e-3  # of the mean energy of a cell; fainter cells have often bee
 FAINT_WEIGHT = 0.15  # what a faint cell still counts for, since in a clean file it holds the mark too
 
 
-def windows(sound: Track) -> range:
+def windows(sound: Waveform) -> range:
     """The sample at which each window starts. They overlap by a block."""
     overlap = BLOCK_FRAMES * FRAME
     return range(0, max(1, sound.length - overlap), WINDOW_FRAMES * FRAME - overlap)
 
 
-def origins(sound: Track, start: int, lattice: Lattice) -> Iterator[int]:
+def origins(sound: Waveform, start: int, lattice: Lattice) -> Iterator[int]:
     """For each mark in the window, clearest first, a sample of the track at which its dither begins."""
     scores = _scores(sound, start, lattice)
     for _ in range(MOST_MARKS):
@@ -41,7 +41,7 @@ def origins(sound: Track, start: int, lattice: Lattice) -> Iterator[int]:
         scores.put(peak + np.arange(-HALF_STEPS, HALF_STEPS + 1), 0, mode="wrap")
 
 
-def _scores(sound: Track, start: int, lattice: Lattice) -> Floats:
+def _scores(sound: Waveform, start: int, lattice: Lattice) -> Floats:
     """For each step of the period, the pilot's z in its best run of blocks if the dither begins there."""
     margin = MARGIN_FRAMES * FRAME
     samples = sound.mono(start - margin, start + WINDOW_FRAMES * FRAME + margin)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dyetrace.formats.audio import containers
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.metadata import id3, labels, streams
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, Sieve, blanked
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter, blanked
 
 # For each container: the chunks that describe the samples, that hold them, and that hold ID3 tags.
 ESSENTIALS = {"wav": (b"fmt ", b"data", b"id3 "), "aiff": (b"COMM", b"SSND", b"ID3 ")}
@@ -30,13 +30,13 @@ def description(source: Recording) -> bytes:
     return b""
 
 
-def carried(source: Recording, container: str, sieve: Sieve) -> list[Chunk]:
+def carried(source: Recording, container: str, metadata_filter: MetadataFilter) -> list[Chunk]:
     """The chunks in their order. Those that describe and hold the samples are there once, and empty."""
     describing, holding, tagging = ESSENTIALS[container]
     if source.container == container:
-        kept, tag = _sifted(source, sieve), streams.leading_tags(source, sieve)
+        kept, tag = _filtered(source, metadata_filter), streams.leading_tags(source, metadata_filter)
     else:
-        known = labels.read(source, sieve)
+        known = labels.read(source, metadata_filter)
         kept, tag = _info(known) if container == "wav" else [], id3.made(known)
     names = [name for name, _ in kept]
     before = [] if describing in names else [(describing, b"")]
@@ -51,7 +51,7 @@ def joined(chunks: Iterable[Chunk], order: str) -> bytes:
     )
 
 
-def _sifted(source: Recording, sieve: Sieve) -> list[Chunk]:
+def _filtered(source: Recording, metadata_filter: MetadataFilter) -> list[Chunk]:
     kept: list[Chunk] = []
     essentials, end = list(ESSENTIALS[source.container][:2]), 0
     with source.file.open("rb") as file:
@@ -64,18 +64,20 @@ def _sifted(source: Recording, sieve: Sieve) -> list[Chunk]:
             file.seek(start)
             content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
             if name in ESSENTIALS[source.container][:2] or content.startswith(b"wavl"):
-                sieve.drop(f"A second {name.decode()!r} chunk", "it could hold unmarked sound")
+                metadata_filter.drop(f"A second {name.decode()!r} chunk", "it could hold unmarked sound")
             elif name == b"levl":
-                sieve.drop("The peak envelope", "it describes the unmarked sound")
+                metadata_filter.drop("The peak envelope", "it describes the unmarked sound")
             elif name in FILLERS:
                 kept.append((name, blanked(content)))
             elif name.lower() == b"id3 ":
-                kept.append((name, id3.sifted(content, sieve)))
-            elif name != b"ds64" and sieve.passes(name.decode(), content, is_table=_is_table(name, content)):
+                kept.append((name, id3.filtered(content, metadata_filter)))
+            elif name != b"ds64" and metadata_filter.passes(
+                name.decode(), content, is_table=_is_table(name, content)
+            ):
                 kept.append((name, content))
         file.seek(min(end, source.file.stat().st_size))
         if file.read(LARGEST_PIECE_BYTES).strip(b"\0")[1:]:
-            sieve.drop("What follows the last chunk", "it could hold unmarked sound")
+            metadata_filter.drop("What follows the last chunk", "it could hold unmarked sound")
     return kept
 
 

@@ -5,13 +5,13 @@ import re
 import struct
 from collections.abc import Sequence
 
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 from dyetrace.formats.audio.metadata.labels import NAMES, Labels, Picture
 
 COLOUR_BITS = 24
 
 
-def sifted(block: bytes, sieve: Sieve) -> bytes:
+def filtered(block: bytes, metadata_filter: MetadataFilter) -> bytes:
     """The block, with its vendor, less the comments that must not go out and whatever follows the last."""
     start = 4 + int.from_bytes(block[:4], "little")
     vendor, count = block[4:start], int.from_bytes(block[start : start + 4], "little")
@@ -20,10 +20,10 @@ def sifted(block: bytes, sieve: Sieve) -> bytes:
     for _ in range(count):
         end = start + 4 + int.from_bytes(block[start : start + 4], "little")
         if end > len(block):
-            sieve.drop("The end of the tags", "it is damaged")
+            metadata_filter.drop("The end of the tags", "it is damaged")
             break
         name, _, value = block[start + 4 : end].partition(b"=")
-        if sieve.passes(name.decode(errors="replace"), value):
+        if metadata_filter.passes(name.decode(errors="replace"), value):
             kept.append(block[start + 4 : end])
         start = end
     return packed(kept, vendor)

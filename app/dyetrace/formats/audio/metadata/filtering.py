@@ -25,7 +25,7 @@ CONTROLS = bytes([*range(1, 9), *range(14, 32)])
 CHECKSUM = re.compile(r"md5|crc|sha-?(1|256|512)|checksum|accuraterip", re.IGNORECASE)
 
 
-class Sieve:
+class MetadataFilter:
     """Its ``notes`` say what it held back, and why."""
 
     def __init__(self) -> None:

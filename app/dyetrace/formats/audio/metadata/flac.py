@@ -10,7 +10,7 @@ from dyetrace.formats.audio import containers, demuxing
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import speaker_mask
 from dyetrace.formats.audio.metadata import comments, labels, streams
-from dyetrace.formats.audio.metadata.filtering import Sieve, blanked
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter, blanked
 
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
 LAST = 0x80
@@ -20,10 +20,10 @@ SEEK_POINT_SECONDS = 10
 Block = tuple[int, bytes]
 
 
-def carried(source: Recording, sieve: Sieve) -> tuple[bytes, list[Block]]:
+def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, list[Block]]:
     """Any ID3 tags, and the blocks that follow STREAMINFO. A seek table is still the source's."""
     if source.container != "flac":
-        known, mask = labels.read(source, sieve), speaker_mask(source)
+        known, mask = labels.read(source, metadata_filter), speaker_mask(source)
         layout = [b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x%04X" % mask] if mask and source.channels > 2 else []
         made = [(COMMENTS, comments.packed(comments.of_text(known) + layout))]
         made += [(PICTURE, comments.picture_block(picture)) for picture in known.pictures]
@@ -34,16 +34,18 @@ def carried(source: Recording, sieve: Sieve) -> tuple[bytes, list[Block]]:
         for kind, content in _blocks(file):
             name = {APPLICATION: content[:4].decode("latin-1"), PICTURE: "picture"}.get(kind, f"block {kind}")
             if kind == COMMENTS:
-                kept.append((kind, comments.sifted(content, sieve)[:LARGEST_BLOCK_BYTES]))
+                kept.append((kind, comments.filtered(content, metadata_filter)[:LARGEST_BLOCK_BYTES]))
             elif kind == PADDING:
                 kept.append((kind, blanked(content)))
-            elif kind != STREAMINFO and sieve.passes(name, content, is_table=kind in (SEEKTABLE, CUESHEET)):
+            elif kind != STREAMINFO and metadata_filter.passes(
+                name, content, is_table=kind in (SEEKTABLE, CUESHEET)
+            ):
                 kept.append((kind, content))
-    return streams.leading_tags(source, sieve), kept
+    return streams.leading_tags(source, metadata_filter), kept
 
 
 def dress(plain: Path, source: Recording, target: Path) -> None:
-    tags, kept = carried(source, Sieve())
+    tags, kept = carried(source, MetadataFilter())
     with plain.open("rb") as frames, target.open("wb") as file:
         streaminfo, *_ = _blocks(frames)
         blocks = [
@@ -54,7 +56,7 @@ def dress(plain: Path, source: Recording, target: Path) -> None:
         for number, (kind, content) in enumerate(blocks, 1):
             file.write(bytes([kind | LAST * (number == len(blocks))]) + len(content).to_bytes(3) + content)
         shutil.copyfileobj(frames, file)
-        file.write(streams.trailing_tags(source, Sieve()) if source.container == "flac" else b"")
+        file.write(streams.trailing_tags(source, MetadataFilter()) if source.container == "flac" else b"")
 
 
 def _blocks(file: BinaryIO) -> Iterator[Block]:

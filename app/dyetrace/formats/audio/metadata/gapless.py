@@ -17,8 +17,8 @@ def renewed(content: bytes, source: Recording, plain: Path, container: str) -> b
     for encoding, skip in (("latin-1", 0), ("utf-16-le", 0), ("utf-16-le", 1), ("utf-16-be", 1)):
         if found := FIELDS.search(content[skip:].decode(encoding, "replace")):
             old, new = (
-                packet_statistics.taken(source.file, source.container),
-                packet_statistics.taken(plain, container),
+                packet_statistics.measure(source.file, source.container),
+                packet_statistics.measure(plain, container),
             )
             delay, samples = max(0, int(found[1], 16) - old.delay + new.delay) % 2**32, int(found[2], 16)
             frame = mp3.frame_samples(source.rate) if container == "mp3" else aac.FRAME_SAMPLES

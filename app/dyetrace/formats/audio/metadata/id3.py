@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 
 from dyetrace.formats.audio.containers import id3_bytes, syncsafe
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 from dyetrace.formats.audio.metadata.labels import NAMES, Labels
 
 UNSYNCHRONISED, EXTENDED = 0x80, 0x40
@@ -16,7 +16,7 @@ NO_OFFSETS = b"\xff" * 8  # a chapter is then found by its times
 MOST_ENTRIES = 255
 
 
-def sifted(tags: bytes, sieve: Sieve) -> bytes:
+def filtered(tags: bytes, metadata_filter: MetadataFilter) -> bytes:
     """One or more tags, each in its own version, less the frames that must not go out."""
     kept, start = [], 0
     while size := id3_bytes(header := tags[start : start + 10]):
@@ -25,13 +25,13 @@ def sifted(tags: bytes, sieve: Sieve) -> bytes:
             body = body.replace(b"\xff\x00", b"\xff")
         if flags & EXTENDED:  # it holds little but a checksum
             body = body[syncsafe(body[:4]) + (4 if version == 3 else 0) :]
-        frames = b"".join(_sifted_frames(body, version, sieve))
+        frames = b"".join(_filtered_frames(body, version, metadata_filter))
         kept.append(_tag(frames, version, flags & UNSYNCHRONISED if version == 4 else 0))
         start += size
     return b"".join(kept)
 
 
-def _sifted_frames(body: bytes, version: int, sieve: Sieve) -> Iterator[bytes]:
+def _filtered_frames(body: bytes, version: int, metadata_filter: MetadataFilter) -> Iterator[bytes]:
     width, header = (3, 6) if version == 2 else (4, 10)
     beginning, start = re.compile(rb"[A-Z][A-Z0-9 ]{%d}" % (width - 1)), 0
     while beginning.match(body, start):
@@ -49,13 +49,13 @@ def _sifted_frames(body: bytes, version: int, sieve: Sieve) -> Iterator[bytes]:
         if name == "CHAP" and 0 <= (times := content.find(b"\0")) <= len(content) - 17:
             content = content[: times + 9] + NO_OFFSETS + content[times + 17 :]
         if name in SEEK_TABLES:
-            sieve.drop(f"The metadata {name!r}", "it points to the old file's bytes")
-        elif sieve.passes(_described(name, content), content, is_table=name in ("ETCO", "SYTC")):
+            metadata_filter.drop(f"The metadata {name!r}", "it points to the old file's bytes")
+        elif metadata_filter.passes(_described(name, content), content, is_table=name in ("ETCO", "SYTC")):
             yield body[start : start + header] + content
         start = end
     padding = body[start:]
     if padding.strip(b"\0"):
-        sieve.drop("The end of the ID3 tag", "it is damaged")
+        metadata_filter.drop("The end of the ID3 tag", "it is damaged")
     else:
         yield padding
 

@@ -12,7 +12,7 @@ from av.stream import Disposition
 
 from dyetrace.formats.audio import demuxing
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
 class Names(NamedTuple):
@@ -77,15 +77,17 @@ class Labels:
     chapters: Sequence[Chapter]
 
 
-def read(source: Recording, sieve: Sieve) -> Labels:
+def read(source: Recording, metadata_filter: MetadataFilter) -> Labels:
     tags = {
         "lyrics" if name.startswith("lyrics-") else ALIASES.get(name, name): text
         for name, text in source.tags.items()
         if not name.startswith(TECHNICAL) and (name, text) != ("language", "und")
-        if sieve.passes(name, text.encode())
+        if metadata_filter.passes(name, text.encode())
     }
     with demuxing.opened(source.file, source.container) as opened:
-        pictures = [picture for picture in _pictures(opened) if sieve.passes("picture", picture.content)]
+        pictures = [
+            picture for picture in _pictures(opened) if metadata_filter.passes("picture", picture.content)
+        ]
         return Labels(tags, pictures, sorted(_chapters(opened), key=lambda chapter: chapter.start_ms))
 
 

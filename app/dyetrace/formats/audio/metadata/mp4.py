@@ -11,7 +11,7 @@ from dyetrace.formats import boxes
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import native_format
 from dyetrace.formats.audio.metadata import gapless, labels
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, Sieve
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
 
 METADATA = (b"udta", b"meta", b"uuid")
 NESTED = (b"udta", b"meta", b"ilst")
@@ -33,10 +33,10 @@ def brands(source: Recording) -> bytes:
     return b"" if own[:4] in (b"qt  ", b"dash") else own
 
 
-def carried(source: Recording, format: str, sieve: Sieve) -> tuple[bytes, bytes]:
+def carried(source: Recording, format: str, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
     """The boxes of metadata that go into the moov box, and those that go beside it."""
     if source.container != "mov":
-        return _made(labels.read(source, sieve), format), b""
+        return _made(labels.read(source, metadata_filter), format), b""
     with source.file.open("rb") as file:
         top = list(boxes.places(file, 0, source.file.stat().st_size))
         inner = [
@@ -44,7 +44,9 @@ def carried(source: Recording, format: str, sieve: Sieve) -> tuple[bytes, bytes]
         ]
         inside, beside = (
             b"".join(
-                _sifted(name, boxes.read(file, start, min(end, start + LARGEST_PIECE_BYTES + 1)), sieve)
+                _filtered(
+                    name, boxes.read(file, start, min(end, start + LARGEST_PIECE_BYTES + 1)), metadata_filter
+                )
                 for name, start, end in places
                 if name in METADATA
             )
@@ -55,7 +57,7 @@ def carried(source: Recording, format: str, sieve: Sieve) -> tuple[bytes, bytes]
 
 def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
     """The index goes before the sound, so that the file plays while it is still arriving."""
-    inside, beside = carried(source, format, Sieve())
+    inside, beside = carried(source, format, MetadataFilter())
     brand = b"M4B " if format == "m4b" else b"M4A "
     own = brands(source) if format == native_format(source) else b""
     ftyp = _box(b"ftyp", own or brand + bytes(4) + brand + b"mp42isom")
@@ -82,16 +84,20 @@ def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
             file.write(boxes.read(sound, position, min(end, position + COPY_BYTES)))
 
 
-def _sifted(name: bytes, content: bytes, sieve: Sieve, nested: tuple[bytes, ...] = NESTED) -> bytes:
+def _filtered(
+    name: bytes, content: bytes, metadata_filter: MetadataFilter, nested: tuple[bytes, ...] = NESTED
+) -> bytes:
     if name in nested:
         deeper = nested[nested.index(name) + 1 :]
         version = content[:4] if name == b"meta" and content[4:8] != b"hdlr" else b""  # QuickTime has none
         children = _children(content[len(version) :])
-        return _box(name, version + b"".join(_sifted(*child, sieve, deeper) for child in children))
+        return _box(
+            name, version + b"".join(_filtered(*child, metadata_filter, deeper) for child in children)
+        )
     described = "C2PA" if content.startswith(C2PA) else name.decode("latin-1")
     if name == b"----":
         described = dict(_children(content)).get(b"name", b"")[4:].decode(errors="replace")
-    is_kept = name not in FILLERS and sieve.passes(described, content, is_table=name == b"chpl")
+    is_kept = name not in FILLERS and metadata_filter.passes(described, content, is_table=name == b"chpl")
     return _box(name, content) if is_kept else b""
 
 

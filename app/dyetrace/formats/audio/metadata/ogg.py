@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.metadata import comments, labels
-from dyetrace.formats.audio.metadata.filtering import Sieve
+from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 # By how a stream's first packet begins: how its comment packet does, and how many headers it has.
 CODECS = {b"OpusHea": (b"OpusTags", 2), b"\x01vorbis": (b"\x03vorbis", 3)}
@@ -31,20 +31,20 @@ class Page:
     body: bytes
 
 
-def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
+def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
     """The comments, and the source's own hints, if it has any."""
     if source.container == "ogg":
         with source.file.open("rb") as file:
             headers = _headers(_pages(file))
         if headers:
-            own = comments.sifted(headers[1][len(CODECS[headers[0][:7]][0]) :], sieve)
+            own = comments.filtered(headers[1][len(CODECS[headers[0][:7]][0]) :], metadata_filter)
             return own, headers[0][HINTS.get(source.codec, slice(0))]
-    known = labels.read(source, sieve)
+    known = labels.read(source, metadata_filter)
     return comments.packed([*comments.of_text(known), *map(comments.of_picture, known.pictures)]), b""
 
 
 def dress(plain: Path, source: Recording, target: Path) -> None:
-    block, hints = carried(source, Sieve())
+    block, hints = carried(source, MetadataFilter())
     serial = zlib.crc32(block, plain.stat().st_size)  # the same each time, and another for each track
     with plain.open("rb") as sound, target.open("wb") as file:
         pages = _pages(sound)

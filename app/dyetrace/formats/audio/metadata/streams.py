@@ -6,29 +6,31 @@ from pathlib import Path
 from dyetrace.formats.audio import containers, mp3
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.metadata import gapless, id3, labels
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, Sieve
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
 
 
-def leading_tags(source: Recording, sieve: Sieve) -> bytes:
+def leading_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
     """The ID3 tags with which a file of any kind may begin."""
     with source.file.open("rb") as file:
-        return id3.sifted(file.read(min(containers.start_of(source.file), LARGEST_PIECE_BYTES)), sieve)
+        return id3.filtered(
+            file.read(min(containers.start_of(source.file), LARGEST_PIECE_BYTES)), metadata_filter
+        )
 
 
-def carried(source: Recording, sieve: Sieve) -> tuple[bytes, bytes]:
+def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
     """What goes before the frames, and after them."""
     if source.container not in ("mp3", "aac"):
-        return id3.made(labels.read(source, sieve)), b""
-    return leading_tags(source, sieve), trailing_tags(source, sieve)
+        return id3.made(labels.read(source, metadata_filter)), b""
+    return leading_tags(source, metadata_filter), trailing_tags(source, metadata_filter)
 
 
-def trailing_tags(source: Recording, sieve: Sieve) -> bytes:
+def trailing_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
     tail = []
     with source.file.open("rb") as file:
         for name, start, size in reversed(containers.trailers(source.file)):
             file.seek(start)
             content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
-            tail += [content] if sieve.passes(name, content) else []
+            tail += [content] if metadata_filter.passes(name, content) else []
     return b"".join(tail)
 
 
@@ -36,7 +38,7 @@ def dress(
     plain: Path, source: Recording, target: Path, container: str, *, with_checksum: bool = True
 ) -> None:
     """``with_checksum`` is false for an MP3 file whose frames will be exchanged."""
-    head, tail = carried(source, Sieve())
+    head, tail = carried(source, MetadataFilter())
     if gapless.NAME.encode() in head.replace(b"\0", b""):
         head = gapless.renewed(head, source, plain, container)
     with plain.open("rb") as frames, target.open("wb") as file:
