@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from benchmarks.gauntlet import audio_attacks, image_attacks
-from dyetrace.registry import MEDIA
+from dyetrace.registry import newest
 
 
 def originals(folder: Path, medium: str) -> list[Path]:
     """The files of one medium, at any depth."""
-    return [file for file in sorted(folder.rglob("*")) if file.is_file() and MEDIA[medium].recognises(file)]
+    return [
+        file for file in sorted(folder.rglob("*")) if file.is_file() and newest()[medium].recognises(file)
+    ]
 
 
 def masters_in(folder: Path, medium: str, scratch: Path, every: int = 1) -> list[Path]:

@@ -22,7 +22,7 @@ from dyetrace.audio.synthetic import filler
 from dyetrace.codes.tardos import code
 from dyetrace.core.arrays import Bits
 from dyetrace.interfaces.candidates import MemoryIndex
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
+from dyetrace.interfaces.embedding import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 

@@ -22,7 +22,7 @@ from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
 from dyetrace.image.plugin import ImageCarrier
 from dyetrace.interfaces.candidates import MemoryIndex
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.interfaces.finder import Candidate, Content, Hits, Landmarks
 from dyetrace.registry import MARKERS
 

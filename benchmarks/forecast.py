@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
 from dyetrace.codes.tardos.decoding import Decoder
-from dyetrace.interfaces.carrier import EmbeddingParameters
-from dyetrace.registry import medium_of
+from dyetrace.interfaces.embedding import EmbeddingParameters
+from dyetrace.registry import carrier_of
 from dyetrace.services.assets.forecasts import forecast
 from dyetrace.services.assets.source import Source
 from dyetrace.services.assets.trial import read_degraded, settle
@@ -21,7 +21,7 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
     rng = np.random.default_rng(seed)
     totals = np.zeros(2, int)
     for master in masters:
-        medium = medium_of(master)
+        medium = carrier_of(master)
         survey = medium.survey(master)
         ledger = draw_ledger(rng, survey.code_length, recipients)
         source = Source(medium, master, EmbeddingParameters(rng.bytes(32), ledger.biases))

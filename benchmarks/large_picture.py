@@ -23,7 +23,7 @@ from dyetrace.formats.image.writing import write_marked
 from dyetrace.image.common.resampling import reduced_image
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.plugin import ImageCarrier
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.registry import MARKERS
 from dyetrace.services.assets.source import Source
 from dyetrace.services.assets.trial import settle
@@ -64,7 +64,7 @@ def copy(master: Path) -> str:
 
 
 def trace(master: Path) -> str:
-    reading = ImageCarrier().read(master, PARAMETERS, master.with_name("copy"))
+    reading, *_ = ImageCarrier().read_file(master.with_name("copy"), master, PARAMETERS)
     return f"clarity {reading.symbols.clarity(CODEWORD):.0f}" if reading else "not found"
 
 

@@ -8,9 +8,9 @@ from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.core import progress
 from dyetrace.errors import UnsupportedMediaError, UnusableInputError
 from dyetrace.formats import names
-from dyetrace.interfaces.carrier import STRENGTHS, Trial
+from dyetrace.interfaces.embedding import STRENGTHS, Trial
 from dyetrace.interfaces.marker import Host, Mark, Marker
-from dyetrace.registry import MARKERS, medium_of
+from dyetrace.registry import MARKERS, carrier_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Master:
 
     @classmethod
     def of(cls, file: Path, scheme: str | None = None, *, fingerprinted: bool = False) -> "Master":
-        medium = medium_of(file).name
+        medium = carrier_of(file).name
         marker = _marker(medium, scheme)
         return cls(
             medium, scheme or next(iter(marker.schemes)), marker.host(file, fingerprinted=fingerprinted)
@@ -93,7 +93,7 @@ def mark_file(
 
 def detect_file(file: Path, keys: Sequence[bytes], *, scheme: str | None = None) -> Detection:
     """Look for the marks of any of these keys, under one count of guesses."""
-    marker, detection = _marker(medium_of(file).name, scheme), Detection(b"")
+    marker, detection = _marker(carrier_of(file).name, scheme), Detection(b"")
     for detection.key in keys:
         marker.search(file, [scheme] if scheme else list(marker.schemes), detection)
     return detection

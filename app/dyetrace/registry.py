@@ -1,61 +1,49 @@
-"""The media that dyetrace knows. A new medium or scheme is listed here, and nowhere else."""
+"""The plugins that dyetrace has. A new carrier, version or scheme is listed here, and nowhere else."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from dyetrace.audio.blind.marker import AudioMarker
 from dyetrace.audio.blind.spread import Spread
 from dyetrace.audio.blind.wavelet import Wavelet
-from dyetrace.audio.carrier import assembling, streaming
-from dyetrace.audio.comparison import exhibit as exhibit_audio
-from dyetrace.audio.identify.finder import AudioFinder
 from dyetrace.audio.plugin import AudioCarrier
-from dyetrace.errors import UnsupportedMediaError
+from dyetrace.errors import ConflictError, UnsupportedMediaError
 from dyetrace.image.blind.marker import ImageMarker
-from dyetrace.image.comparison import exhibit as exhibit_image
-from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.plugin import ImageCarrier
-from dyetrace.interfaces.carrier import Carrier, EmbeddingParameters, Survey
-from dyetrace.interfaces.comparison import ComparisonRenderer
-from dyetrace.interfaces.finder import Finder
+from dyetrace.interfaces.carrier import Carrier
 from dyetrace.interfaces.marker import Marker
 from dyetrace.text.bare import BareCarrier
-from dyetrace.text.comparison import exhibit as exhibit_text
-from dyetrace.text.identify.finder import TextFinder
 from dyetrace.text.plugin import TextCarrier
 
-
-@dataclass(frozen=True)
-class Assembler:
-    """What a medium adds if its copies can be put together from stored pieces. See `media.assembly`."""
-
-    survey: Callable[[Path], Survey]
-    prepare: Callable[[Path, EmbeddingParameters, Path], None]
-
-
-_KNOWN: tuple[Carrier, ...] = (ImageCarrier(), AudioCarrier(), TextCarrier(), BareCarrier())
-MEDIA = {medium.name: medium for medium in _KNOWN}
-FINDERS: dict[str, Finder] = {"audio": AudioFinder(), "image": ImageFinder(), "text": TextFinder()}
+CARRIERS: dict[tuple[str, int], Carrier] = {
+    (carrier.name, carrier.version): carrier
+    for carrier in (ImageCarrier(), AudioCarrier(), TextCarrier(), BareCarrier())
+}
+"""Every version that was ever released, the older ones first. None may be taken out."""
 MARKERS: dict[str, Marker] = {
     "audio": AudioMarker({"spread": Spread(), "wavelet": Wavelet()}),
     "image": ImageMarker(),
 }
-EXHIBITORS: dict[str, ComparisonRenderer] = {
-    "audio": exhibit_audio,
-    "image": exhibit_image,
-    "text": exhibit_text,
-}
-ASSEMBLERS = {"audio": Assembler(partial(AudioCarrier().survey, assembled=True), assembling.prepare)}
-GROUNDWORKERS = {"audio": streaming.write_analysis_cache}
-STREAMERS = {"audio": streaming.stream}
 
 
-def medium_of(file: Path) -> Carrier:
-    for medium in MEDIA.values():
-        if medium.recognises(file):
-            return medium
+def newest() -> dict[str, Carrier]:
+    """By name, the carriers that new assets get."""
+    return {carrier.name: carrier for carrier in CARRIERS.values()}
+
+
+def carrier_for(name: str, version: int) -> Carrier:
+    if (name, version) not in CARRIERS:
+        raise ConflictError(
+            f"The asset was registered by a later dyetrace, with version {version} of the {name} carrier."
+            " Upgrade this one."
+        )
+    return CARRIERS[name, version]
+
+
+def carrier_of(file: Path) -> Carrier:
+    """The newest carrier that takes this file as a master."""
+    for carrier in newest().values():
+        if carrier.recognises(file):
+            return carrier
     raise UnsupportedMediaError(
         "The file is not audio, a picture or plain text in a format that dyetrace reads. Its content"
         " decides, not its name. Send WAV, FLAC, MP3, PNG or JPEG, for example."

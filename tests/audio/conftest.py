@@ -8,7 +8,7 @@ import soundfile
 from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE, compose
 from dyetrace.codes.tardos import code
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Studio:
 
     def read(self, master, leak, rate=RATE):
         file = leak if isinstance(leak, Path) else self.save("leak", leak, rate)
-        return AudioCarrier().read(master, self.parameters, file)
+        return next(iter(AudioCarrier().read_file(file, master, self.parameters)), None)
 
     def clarity(self, master, leak, rate=RATE):
         return self.read(master, leak, rate).symbols.clarity(self.codeword)

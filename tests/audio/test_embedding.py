@@ -9,7 +9,7 @@ from dyetrace.audio.carrier import cells
 from dyetrace.audio.carrier.embedding import embed
 from dyetrace.audio.synthetic import RATE
 from dyetrace.errors import UnusableInputError
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 
 @pytest.mark.parametrize("block_samples", [997, 50_000])

@@ -10,7 +10,7 @@ from dyetrace.formats.image.reading import read_master
 from dyetrace.formats.image.writing import notes_on, write_marked
 from dyetrace.image.plugin import ImageCarrier
 from dyetrace.image.synthetic import paint
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from tests.image.files import encoded
 
 SIZE = (384, 288)
@@ -41,7 +41,7 @@ class Asset:
         if isinstance(leak, Image.Image):
             leak.save(self.master.with_name("leak"), format, **options)
             leak = self.master.with_name("leak")
-        return ImageCarrier().read(self.master, self.parameters, leak)
+        return next(iter(ImageCarrier().read_file(leak, self.master, self.parameters)), None)
 
     def clarity(self, leak, format="png", **options):
         return self.read(leak, format, **options).symbols.clarity(self.codeword)

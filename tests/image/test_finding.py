@@ -13,7 +13,7 @@ from dyetrace.codes.tardos import code
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.plugin import ImageCarrier
 from dyetrace.interfaces.candidates import MemoryIndex
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.interfaces.finder import Content, Hits
 from dyetrace.registry import MARKERS
 
@@ -269,6 +269,8 @@ def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path)
 
     def clarity(leak):
         leak.save(tmp_path / "leak.jpg")
-        return ImageCarrier().read(master, parameters, tmp_path / "leak.jpg").symbols.clarity(codeword)
+        return (
+            ImageCarrier().read_file(tmp_path / "leak.jpg", master, parameters)[0].symbols.clarity(codeword)
+        )
 
     assert clarity(framed) > 0.75 * clarity(crop) > 20

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dyetrace import library
-from dyetrace.registry import MARKERS, MEDIA
+from dyetrace.registry import MARKERS, newest
 from tests.servers import accused, on_the_spot, serving
 
 RELEASES = {
@@ -43,12 +43,12 @@ def traced(client, case, leak):
 
 
 def test_every_carrier_and_scheme_of_today_has_been_kept():
-    assert {medium.version for medium in (*MEDIA.values(), *MARKERS.values())} <= {
+    assert {medium.version for medium in (*newest().values(), *MARKERS.values())} <= {
         int(folder.name[1:]) for folder in RELEASES
     }
     kept = [case for facts in RELEASES.values() for case in facts["copies"] + facts["marks"]]
     assert {case.get("medium") or case["scheme"] for case in kept} == {
-        *MEDIA,
+        *newest(),
         *(scheme for marker in MARKERS.values() for scheme in marker.schemes),
     }
 

@@ -10,7 +10,7 @@ from dyetrace import marking
 from dyetrace.codes.payload.detection import symbols
 from dyetrace.errors import UnusableInputError
 from dyetrace.image.synthetic import paint
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 from tests.servers import accused, created, eventually, refusal
 from tests.service.test_round_trip import DAMAGE
 

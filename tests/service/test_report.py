@@ -21,8 +21,8 @@ from dyetrace.evidence.report.document import odds
 from dyetrace.evidence.report.lettering import legible
 from dyetrace.evidence.signing import fingerprint, sealed_by
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.carrier import EmbeddingParameters
 from dyetrace.interfaces.comparison import MATCHED, WIDTH_PIXELS, Issued
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies, links
 from dyetrace.services.exports.exhibiting import MOST_EXHIBITS

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dyetrace.codes.soft import SoftSymbols
-from dyetrace.interfaces.carrier import Extent, Format, Reading, Sample, Survey, Trial
-from dyetrace.registry import MEDIA
+from dyetrace.interfaces.embedding import Extent, Format, Reading, Sample, Survey, Trial
+from dyetrace.registry import CARRIERS
 from dyetrace.services import access
 from dyetrace.services.assets import assets
 from dyetrace.services.assets.forecasts import forecast, trial_record
@@ -34,16 +34,16 @@ class Faint(BareCarrier):
     def render(self, master, parameters, codeword, target, format):
         super().render(master, parameters, codeword & (format != "coarse"), target, format)
 
-    def read(self, master, parameters, leak):
-        signs = super().read(master, parameters, leak).symbols.values
+    def read(self, leak, master, parameters):
+        signs = super().read(leak, master, parameters)[0].symbols.values
         variance = LENGTH / (self.at_unit_strength * parameters.strength) ** 2
-        return Reading(SoftSymbols(signs, np.full(LENGTH, variance)), {})
+        return [Reading(SoftSymbols(signs, np.full(LENGTH, variance)), {})]
 
 
 @pytest.fixture
 def registered(store, caller, monkeypatch):
     def register(clarity):
-        monkeypatch.setitem(MEDIA, BareCarrier.name, Faint(clarity))
+        monkeypatch.setitem(CARRIERS, (BareCarrier.name, 1), Faint(clarity))
         asset = assets.submit_bare_code(store, caller, LENGTH)
         run_job(store, asset.job_id)
         return access.find(store, caller, Asset, asset.id)
@@ -85,7 +85,7 @@ def test_a_large_master_is_tried_by_its_sample_alone(store, caller, monkeypatch)
             rendered.append(master.name)
             super().render(master, *arguments)
 
-    monkeypatch.setitem(MEDIA, BareCarrier.name, Large(20))
+    monkeypatch.setitem(CARRIERS, (BareCarrier.name, 1), Large(20))
     asset = assets.submit_bare_code(store, caller, LENGTH)
     run_job(store, asset.job_id)
     registration = access.find(store, caller, Asset, asset.id).registration

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.text import synthetic
 from dyetrace.text.plugin import TextCarrier
 
@@ -21,7 +21,7 @@ class Issued:
     def read(self, leak):
         file = self.master.with_name("leak")
         file.write_bytes(leak.encode())
-        return TextCarrier().read(self.master, self.parameters, file)
+        return next(iter(TextCarrier().read_file(file, self.master, self.parameters)), None)
 
     def positions(self, leak):
         """The positions read from a leak, all of which must be right."""

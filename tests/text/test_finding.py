@@ -10,6 +10,7 @@ from dyetrace.interfaces.finder import Content
 from dyetrace.text import synthetic
 from dyetrace.text.carrier.channel import mistyped
 from dyetrace.text.identify.finder import TextFinder
+from dyetrace.text.plugin import TextCarrier
 
 FINDER = TextFinder()
 SIBLINGS = 20
@@ -54,7 +55,9 @@ def test_a_whole_copy_gives_one_candidate_and_is_read(issue, report, found, tmp_
     copy = issue(report())
     assert found(copy.text, copy.master) == [0]
     with FINDER.examine(tmp_path / "leak") as leak:
-        assert np.array_equal(leak.read(copy.master, copy.parameters).symbols.values > 0, copy.codeword)
+        assert np.array_equal(
+            TextCarrier().read(leak, copy.master, copy.parameters)[0].symbols.values > 0, copy.codeword
+        )
         assert leak.resembles(b"") == Content.UNKNOWN
 
 

@@ -193,7 +193,7 @@ def test_a_leak_that_is_not_utf8_is_refused(issue, report, tmp_path):
     copy = issue(report())
     (tmp_path / "leak").write_bytes(copy.text.encode("utf-16"))
     with pytest.raises(UnusableInputError, match="Save the text as UTF-8"):
-        TextCarrier().read(copy.master, copy.parameters, tmp_path / "leak")
+        TextCarrier().read_file(tmp_path / "leak", copy.master, copy.parameters)
 
 
 @pytest.mark.parametrize("keep", [1.0, 0.3])

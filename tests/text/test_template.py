@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dyetrace.errors import TooLargeError, UnusableInputError
+from dyetrace.text.carrier.reader import MOST_MASTER_BYTES
 from dyetrace.text.common.template import MOST_SLOTS, parse
-from dyetrace.text.plugin import MOST_MASTER_BYTES, TextCarrier
+from dyetrace.text.plugin import TextCarrier
 
 
 @pytest.mark.parametrize(

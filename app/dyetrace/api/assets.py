@@ -12,13 +12,13 @@ from dyetrace.api.download import download
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import AssetId, Page, Text, Work
+from dyetrace.codes.tardos.words import LONGEST_CODE
 from dyetrace.errors import UnusableInputError
 from dyetrace.services import access
 from dyetrace.services.assets import assets, forecasts
 from dyetrace.services.delivery import deliveries
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
-from dyetrace.text.bare import LONGEST_CODE
 
 registering = guarded("assets", Scope.DISTRIBUTE)
 reading = guarded("assets", Scope.DISTRIBUTE, Scope.TRACE, Scope.MASTERS)

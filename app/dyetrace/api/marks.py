@@ -12,7 +12,7 @@ from dyetrace.api.download import download
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Time, Work
-from dyetrace.interfaces.carrier import STRENGTHS
+from dyetrace.interfaces.embedding import STRENGTHS
 from dyetrace.interfaces.finder import Content
 from dyetrace.services import access
 from dyetrace.services.delivery import deliveries

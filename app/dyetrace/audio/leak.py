@@ -12,7 +12,7 @@ from dyetrace.audio.identify import peaks, probing
 from dyetrace.audio.identify.votes import Place
 from dyetrace.formats.audio import decode
 from dyetrace.interfaces.candidates import leading
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
+from dyetrace.interfaces.embedding import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Candidate, Content, LookUp
 
 

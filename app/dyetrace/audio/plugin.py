@@ -1,19 +1,36 @@
 """Recordings as a medium: what registration, delivery and tracing ask of audio."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dyetrace.audio.carrier import assembling, cells
+from dyetrace.audio.carrier import assembling, cells, streaming
 from dyetrace.audio.carrier.embedding import marked
 from dyetrace.audio.carrier.overview import Overview, overview_of
 from dyetrace.audio.common import refusals
-from dyetrace.audio.leak import examine
+from dyetrace.audio.common.duration import is_lengthy
+from dyetrace.audio.comparison import exhibit
+from dyetrace.audio.identify.finder import AudioFinder
+from dyetrace.audio.leak import AudioLeak
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
 from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics
 from dyetrace.formats.audio.formats import ENCODINGS, LOSSY_CODECS, native_format
-from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
+from dyetrace.formats.audio.metadata import covers as cover_art
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.comparison import Issued, Pair
+from dyetrace.interfaces.embedding import (
+    Alignment,
+    Covers,
+    EmbeddingParameters,
+    Extent,
+    Format,
+    Reading,
+    Stream,
+    Survey,
+    Trial,
+)
 
 SHORTEST_LEAK_SECONDS = 1.0
 LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
@@ -23,11 +40,12 @@ NARROW_CAVEAT = (
 SIMULATED_BIT_RATE = 64_000
 
 
-class AudioCarrier:
+class AudioCarrier(Carrier):
     """The `Carrier` for recordings."""
 
     name = "audio"
     version = 1
+    finder = AudioFinder()
     formats: Mapping[str, Format] = {
         name: Format(encoding.content_type, encoding.suffix) for name, encoding in ENCODINGS.items()
     }
@@ -59,9 +77,15 @@ class AudioCarrier:
         )
 
     def render(
-        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+        self,
+        master: Path,
+        parameters: EmbeddingParameters,
+        codeword: Bits,
+        target: Path,
+        format: str,
+        covers: Covers | None = None,
     ) -> None:
-        recording = decode.probe(master)
+        recording = _with_covers(master, covers)
         if parameters.assembled and format == assembling.format_for(recording):
             assembling.render(master, parameters, codeword, target)
             return
@@ -77,9 +101,49 @@ class AudioCarrier:
         bit_rate = SIMULATED_BIT_RATE * min(2, recording.channels)
         encode.write(blocks, recording, target, "mp3", bit_rate=bit_rate)
 
-    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
-        with examine(leak) as examined:
-            return examined.read(master, parameters)
+    def read(
+        self,
+        leak: AudioLeak,
+        master: Path,
+        parameters: EmbeddingParameters,
+        hint: Any = None,
+        excluding: Sequence[Alignment] = (),
+    ) -> list[Reading]:
+        reading = leak.read(master, parameters, hint)
+        return [reading] if reading else []
+
+    def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
+        return exhibit(leak, copy, alignment)
+
+    def covers(self, master: Path) -> list[bytes]:
+        return cover_art.of(decode.probe(master))
+
+    def is_lengthy(self, master: Path) -> bool:
+        return is_lengthy(master)
+
+    def write_analysis_cache(self, master: Path, target: Path) -> bool:
+        return streaming.write_analysis_cache(master, target)
+
+    def stream(
+        self,
+        master: Path,
+        properties: Mapping[str, Any],
+        parameters: EmbeddingParameters,
+        codeword: Bits,
+        format: str,
+        covers: Covers | None = None,
+    ) -> Stream | None:
+        return streaming.stream(_with_covers(master, covers), properties, parameters, codeword, format)
+
+    def survey_for_assembly(self, master: Path) -> Survey:
+        return self.survey(master, assembled=True)
+
+    def write_variants(self, master: Path, parameters: EmbeddingParameters, target: Path) -> None:
+        assembling.prepare(master, parameters, target)
+
+
+def _with_covers(master: Path, covers: Covers | None) -> decode.Recording:
+    return replace(decode.probe(master), covers=covers or {})
 
 
 def _properties(overview: Overview) -> dict[str, Any]:

@@ -137,6 +137,6 @@ def trace(
 
 
 def _is_media(file: Path) -> bool:
-    from dyetrace.registry import MEDIA
+    from dyetrace.registry import newest
 
-    return any(medium.recognises(file) for medium in MEDIA.values())
+    return any(medium.recognises(file) for medium in newest().values())

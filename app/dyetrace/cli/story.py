@@ -10,7 +10,7 @@ from typer import echo
 from dyetrace.audio.synthetic import compose
 from dyetrace.cli.local_client import LocalClient
 from dyetrace.image.synthetic import paint
-from dyetrace.registry import MEDIA
+from dyetrace.registry import newest
 from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies
 from dyetrace.services.traces import traces
@@ -43,7 +43,7 @@ def _story(client: LocalClient, master: Path, folder: Path) -> bool:
     echo(f"Issued {len(RECIPIENTS):,} copies. {leaked.recipient} passes theirs on,")
     with (folder / "copy").open("wb") as copy:
         copy.writelines(client.copy(leaked.id).whole())
-    MEDIA[str(asset.medium)].simulate_channel(folder / "copy", folder / "leak", SHARE_KEPT)
+    newest()[str(asset.medium)].simulate_channel(folder / "copy", folder / "leak", SHARE_KEPT)
     echo(f"cut to {SHARE_KEPT:.0%} and re-encoded.")
 
     with (folder / "leak").open("rb") as content:

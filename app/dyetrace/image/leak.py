@@ -16,7 +16,7 @@ from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify import likeness
 from dyetrace.image.identify.candidates import candidates
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
+from dyetrace.interfaces.embedding import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Candidate, Content, LookUp
 
 MOST_ALIGNMENTS = 10  # enough for the eight symmetries of a square

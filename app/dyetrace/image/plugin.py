@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,21 @@ from dyetrace.image.carrier.layout import Layout
 from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.common.planes import fitted, floats, scaled, size_of
 from dyetrace.image.common.resampling import reduced_image
-from dyetrace.image.leak import examine
-from dyetrace.interfaces.carrier import EmbeddingParameters, Extent, Format, Reading, Survey, Trial
+from dyetrace.image.comparison import exhibit
+from dyetrace.image.identify.finder import ImageFinder
+from dyetrace.image.leak import ImageLeak
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.comparison import Issued, Pair
+from dyetrace.interfaces.embedding import (
+    Alignment,
+    Covers,
+    EmbeddingParameters,
+    Extent,
+    Format,
+    Reading,
+    Survey,
+    Trial,
+)
 
 LEAST_SIDE_PIXELS = 64
 LEAST_PIXELS = 160 * 160  # gives each symbol of the shortest code about six cells
@@ -42,11 +56,12 @@ FEW_TONES_CAVEAT = (
 )
 
 
-class ImageCarrier:
+class ImageCarrier(Carrier):
     """Marks a picture's lightness, and reads a leak by comparing it with the master."""
 
     name = "image"
     version = 1
+    finder = ImageFinder()
     formats: Mapping[str, Format] = {
         name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
     }
@@ -80,7 +95,13 @@ class ImageCarrier:
         )
 
     def render(
-        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+        self,
+        master: Path,
+        parameters: EmbeddingParameters,
+        codeword: Bits,
+        target: Path,
+        format: str,
+        covers: Covers | None = None,
     ) -> None:
         numbers = itertools.count()
 
@@ -97,9 +118,19 @@ class ImageCarrier:
         size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
         reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
-    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
-        with examine(leak) as examined:
-            return examined.read(master, parameters)
+    def read(
+        self,
+        leak: ImageLeak,
+        master: Path,
+        parameters: EmbeddingParameters,
+        hint: Any = None,
+        excluding: Sequence[Alignment] = (),
+    ) -> list[Reading]:
+        reading = leak.read(master, parameters, hint)
+        return [reading] if reading else []
+
+    def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
+        return exhibit(leak, copy, alignment)
 
 
 def checked_canvas(picture: Picture) -> Canvas:

@@ -1,133 +1,117 @@
-"""What a medium offers so that its masters can be copied and its leaks traced.
+"""The plugin that one version of one carrier is: it makes a track's copies and reads their leaks.
 
-A medium turns symbols into a file, and a file into soft symbols. It never learns of recipients, and it
+A carrier turns symbols into a file, and a file into soft symbols. It never learns of recipients, and it
 reads a leak without any codeword: the bound on false accusations depends on that.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from dyetrace.codes.soft import SoftSymbols
-from dyetrace.core.arrays import Bits, Floats
-
-STRENGTHS = (0.25, 4.0)  # the least and the most that a mark may be asked for, where 1 is the usual
-
-
-@dataclass(frozen=True)
-class EmbeddingParameters:
-    """All that an asset's copies have in common, beside the master.
-
-    Copies that are ``assembled`` from stored pieces hold one symbol in each piece. ``analysis_cache`` is a
-    file made from that very master, which makes rendering quicker and changes nothing in the result.
-    """
-
-    key: bytes
-    biases: Floats
-    strength: float = 1.0
-    assembled: bool = False
-    analysis_cache: Path | None = None
-
-    @property
-    def code_length(self) -> int:
-        return len(self.biases)
+from dyetrace.core.arrays import Bits
+from dyetrace.errors import UnusableInputError
+from dyetrace.interfaces.comparison import Issued, Pair
+from dyetrace.interfaces.embedding import (
+    Alignment,
+    Covers,
+    EmbeddingParameters,
+    Format,
+    Reading,
+    Stream,
+    Survey,
+    Trial,
+)
+from dyetrace.interfaces.finder import Finder
 
 
-@dataclass(frozen=True)
-class Format:
-    """A kind of file that copies can be delivered as."""
-
-    content_type: str
-    suffix: str
-
-
-@dataclass(frozen=True)
-class Stream:
-    """A file whose ``size`` is known before it is made, and whose bytes come in order."""
-
-    size: int
-    chunks: Iterator[bytes | memoryview]
-
-
-@dataclass(frozen=True)
-class Extent:
-    """How much there is of a master, and the least of it that can be aligned, both in ``unit``.
-
-    Each symbol is either ``scattered`` over all of it, or sits in one place.
-    """
-
-    whole: float
-    least: float
-    unit: str
-    scattered: bool = True
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A ``share`` of a large master. ``write`` makes a master of it, which stands for the whole in trials."""
-
-    share: float
-    write: Callable[[Path], None]
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What registration learns of a master.
-
-    Its copies come as ``format``, or on request as any of ``formats``. ``caveat`` tells the distributor of
-    a weakness that a trial copy would not show. ``notes`` say what a marked file cannot keep of its master.
-    """
-
-    format: str
-    formats: Sequence[str]
-    code_length: int
-    extent: Extent
-    properties: Mapping[str, Any]
-    caveat: str | None = None
-    notes: Sequence[str] = ()
-    sample: Sample | None = None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A leak's soft symbols, and what was matched and undone to get them, as plain JSON values."""
-
-    symbols: SoftSymbols
-    alignment: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One step of registration: it settles on ``strength`` if a worn trial copy reaches ``clarity``."""
-
-    strength: float
-    clarity: float
-
-
-class Carrier(Protocol):
+class Carrier(ABC):
     """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
 
     name: str
     version: int
-    """The carrier's format version, recorded on each asset."""
+    """Both are recorded on each track, which this plugin then serves for ever."""
+    finder: Finder
     formats: Mapping[str, Format]
     trials: Sequence[Trial]
     """In the order to try them. A master that passes none is refused."""
 
+    @abstractmethod
     def recognises(self, file: Path) -> bool:
         """Whether the content, never the name, says that the file is of this medium. Quick."""
 
+    @abstractmethod
     def survey(self, master: Path) -> Survey:
         """Check a master from end to end, and refuse it if it is truncated, empty of content or too small."""
 
+    @abstractmethod
     def render(
-        self, master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path, format: str
+        self,
+        master: Path,
+        parameters: EmbeddingParameters,
+        codeword: Bits,
+        target: Path,
+        format: str,
+        covers: Covers | None = None,
     ) -> None:
         """Write the copy that carries ``codeword``. The same arguments always give the same marks."""
 
+    @abstractmethod
     def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         """Write the copy as it might be passed on: re-encoded, and cut to the share ``keep`` of it."""
 
-    def read(self, master: Path, parameters: EmbeddingParameters, leak: Path) -> Reading | None:
-        """Align a leak to the master and compare the two. None if no part of the master is found in it."""
+    @abstractmethod
+    def read(
+        self,
+        leak: Any,
+        master: Path,
+        parameters: EmbeddingParameters,
+        hint: Any = None,
+        excluding: Sequence[Alignment] = (),
+    ) -> list[Reading]:
+        """Align a leak, as ``finder`` examined it, with the master and compare the two.
+
+        There is a reading for each copy of the master that the leak may hold, and none if the master is not
+        found. ``hint`` is a `Candidate`'s. ``excluding`` has the alignments of other readings against this
+        master: what they matched of the master is not read.
+        """
+
+    def read_file(self, leak: Path, master: Path, parameters: EmbeddingParameters) -> list[Reading]:
+        with self.finder.examine(leak) as examined:
+            return self.read(examined, master, parameters)
+
+    def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair | None:
+        """The leak beside an accused's copy, if that can still be made. None if there is nothing to show."""
+        return None
+
+    def covers(self, master: Path) -> list[bytes]:
+        """The pictures in the master's tags that its copies carry along, each once."""
+        return []
+
+    def is_lengthy(self, master: Path) -> bool:
+        """Whether the master is so long that only the index finds a place in it quickly."""
+        return False
+
+    def write_analysis_cache(self, master: Path, target: Path) -> bool:
+        """Store the work that all copies share. False if there is none that is worth its room."""
+        return False
+
+    def stream(
+        self,
+        master: Path,
+        properties: Mapping[str, Any],
+        parameters: EmbeddingParameters,
+        codeword: Bits,
+        format: str,
+        covers: Covers | None = None,
+    ) -> Stream | None:
+        """What `render` would write, if its size is known before it is made."""
+        return None
+
+    def survey_for_assembly(self, master: Path) -> Survey:
+        """A `survey` for copies that are put together from stored pieces. See `formats.assembly`."""
+        raise UnusableInputError("Only recordings can have assembled copies. Leave `assembled` out.")
+
+    def write_variants(self, master: Path, parameters: EmbeddingParameters, target: Path) -> None:
+        """Store those pieces, for a master that `survey_for_assembly` accepted."""
+        raise NotImplementedError

@@ -1,14 +1,13 @@
 """What a medium offers so that a leak can be shown beside an accused's copy. The master is never shown."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from PIL import Image, ImageDraw
 
 from dyetrace.core.arrays import Bits
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 WIDTH_PIXELS = 640  # enough for half a page, and of little use to anyone who wants the work itself
 MATCHED, UNMATCHED, LETTERING = "#c2255c", "#dee2e6", "#495057"
@@ -34,10 +33,6 @@ class Pair:
     leak: Image.Image | None
     copy: Image.Image | None
     caption: str
-
-
-ComparisonRenderer = Callable[[Path, Issued | None, Mapping[str, Any]], Pair]
-"""From a leak, the copy if it can still be made, and the `Reading.alignment` of the two."""
 
 
 def bar(spans: Iterable[tuple[float, float]], whole: float, first: str, last: str) -> Image.Image:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dyetrace.core.arrays import Integers
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ LookUp = Callable[[Integers], Hits]
 
 @dataclass(frozen=True)
 class Candidate:
-    """An asset that may be in a leak. ``hint`` tells its finder where."""
+    """An asset that may be in a leak. ``hint`` tells its carrier where."""
 
     asset: int
     score: float
@@ -55,10 +54,7 @@ class Leak(Protocol):
     """A file that is being examined. It is decoded once, however many masters it is held against."""
 
     def candidates(self, look_up: LookUp) -> list[Candidate]:
-        """The assets that are worth reading it against, likeliest first. Each of them costs a `read`."""
-
-    def read(self, master: Path, parameters: EmbeddingParameters, hint: Any = None) -> Reading | None:
-        """Align it to the master and compare the two. None if no part of the master is found in it."""
+        """Every asset that may be in it, likeliest first. Assets that share the content are all given."""
 
     def resembles(self, fingerprint: bytes) -> Content:
         """Whether it holds the content that the fingerprint was taken of."""
@@ -67,6 +63,8 @@ class Leak(Protocol):
 class Finder(Protocol):
     """Every method that is given a file it cannot use raises a `DyetraceError` that names the cause."""
 
+    medium: str
+    """Of the parts that it examines."""
     version: int
     """Of landmarks and fingerprints. Another's landmarks are made again, and its fingerprints not used."""
 

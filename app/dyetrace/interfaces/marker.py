@@ -7,7 +7,7 @@ from typing import Protocol
 
 from dyetrace.codes.payload.detection import Detection
 from dyetrace.core.arrays import Floats
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import GoneError, UnusableInputError
-from dyetrace.interfaces.carrier import Format
+from dyetrace.interfaces.embedding import Format
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import File, Job, Kind, Role, new_serial, now
 

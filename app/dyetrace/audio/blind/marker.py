@@ -13,7 +13,7 @@ from dyetrace.codes.payload.detection import Detection
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode, notes
 from dyetrace.formats.audio.formats import ENCODINGS, native_format
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 from dyetrace.interfaces.marker import Mark
 
 FAINTEST_POWER = 1e-30

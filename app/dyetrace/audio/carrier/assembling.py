@@ -25,7 +25,7 @@ from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
 from dyetrace.formats.audio.formats import ENCODINGS, native_format
 from dyetrace.formats.audio.metadata import mp4, streams
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 Pairs = Iterator[tuple[Packet, Packet]]
 Marked = Callable[[int], Iterator[Floats]]

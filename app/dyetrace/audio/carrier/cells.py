@@ -11,7 +11,7 @@ import numpy as np
 from dyetrace.codes.tardos import code
 from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 COLUMN_SECONDS = 0.096  # outlasts a room's early echoes
 BAND_HZ = 62.5

@@ -15,7 +15,7 @@ from dyetrace.audio.common.mixing import added
 from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.errors import UnusableInputError
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
 

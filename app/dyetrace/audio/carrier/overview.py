@@ -11,7 +11,7 @@ from dyetrace.audio.carrier import cells
 from dyetrace.audio.common import refusals
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.formats.audio import decode, encode, formats
-from dyetrace.interfaces.carrier import Sample
+from dyetrace.interfaces.embedding import Sample
 
 SPECTRUM_SECONDS = 0.08  # of each block: enough to tell bass from the lowest band
 SAMPLE_PIECES = 6

@@ -15,7 +15,7 @@ from dyetrace.codes import pilot
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core import progress
 from dyetrace.core.arrays import Floats
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
+from dyetrace.interfaces.embedding import EmbeddingParameters, Reading
 
 PIECE_FRAMES = 1250  # 40 s, which bounds memory
 SWEEP_PIECES = 64  # a longer leak is read in sweeps of about so many pieces, each from end to end

@@ -13,7 +13,7 @@ from dyetrace.audio.carrier.cell_values import CellValues
 from dyetrace.audio.carrier.columns import Columns, depths
 from dyetrace.audio.common.waveform import HOP, HOP_SECONDS, RATE, Waveform
 from dyetrace.core.arrays import Floats
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 SURE_RESEMBLANCE = 3.5  # other music on the same instruments stays below this
 COLUMNS = Columns(RATE)

@@ -10,7 +10,7 @@ from dyetrace.core.arrays import Bits
 from dyetrace.formats.audio import decode
 from dyetrace.formats.audio.formats import ENCODINGS, LOSSY_CODECS
 from dyetrace.formats.audio.uncompressed import Wrapping
-from dyetrace.interfaces.carrier import EmbeddingParameters, Stream
+from dyetrace.interfaces.embedding import EmbeddingParameters, Stream
 
 
 def write_analysis_cache(master: Path, target: Path) -> bool:
@@ -26,10 +26,14 @@ def write_analysis_cache(master: Path, target: Path) -> bool:
 
 
 def stream(
-    master: Path, properties: Mapping[str, Any], parameters: EmbeddingParameters, codeword: Bits, format: str
+    recording: decode.Recording,
+    properties: Mapping[str, Any],
+    parameters: EmbeddingParameters,
+    codeword: Bits,
+    format: str,
 ) -> Stream | None:
     """None if the file's size, or what its first bytes say of it, is known only at its end."""
-    recording, encoding = decode.probe(master), ENCODINGS[format]
+    encoding = ENCODINGS[format]
     if (
         encoding.codec_for(recording) != "pcm"
         or (wrapping := Wrapping(recording, encoding.container)).states_peaks

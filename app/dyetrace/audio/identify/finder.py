@@ -13,6 +13,7 @@ from dyetrace.interfaces.finder import Landmarks
 class AudioFinder:
     """The `Finder` for recordings."""
 
+    medium = "audio"
     version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:

@@ -1,7 +1,7 @@
 """Files to blocks, through FFmpeg's decoders as PyAV bundles them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
@@ -40,6 +40,8 @@ class Recording:
     stated_seconds: float | None
     has_video: bool
     tags: Mapping[str, str]
+    covers: Mapping[bytes, bytes] = field(default_factory=dict)
+    """Pictures in its tags, each with the one that takes its place in a file that is written from it."""
 
     @property
     def rough_seconds(self) -> float:

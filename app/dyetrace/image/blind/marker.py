@@ -16,7 +16,7 @@ from dyetrace.image.blind.tiles import Tiles
 from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.identify import likeness
 from dyetrace.image.plugin import checked_canvas
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 from dyetrace.interfaces.marker import Mark
 
 SCHEMES: Mapping[str, Callable[[bytes], Scheme]] = {"tiles": Tiles, "moments": Moments}

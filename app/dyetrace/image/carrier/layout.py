@@ -11,7 +11,7 @@ from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.carrier import cells
 from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.common.planes import floats
-from dyetrace.interfaces.carrier import EmbeddingParameters
+from dyetrace.interfaces.embedding import EmbeddingParameters
 
 # Rows go down in frequency and columns across. The eye minds the lowest band, and codecs drop the highest.
 BAND_WEIGHTS = floats(

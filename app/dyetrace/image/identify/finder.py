@@ -19,6 +19,7 @@ AMPLE_KEYPOINTS = 500  # with so many firm ones, a picture needs no landmark of 
 class ImageFinder:
     """Indexes a picture by its keypoints, and for want of those by its look and its smooth shades."""
 
+    medium = "image"
     version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dyetrace.registry import GROUNDWORKERS
 from dyetrace.services import files
 from dyetrace.services.assets.source import Source
 from dyetrace.services.jobs.context import JobContext
@@ -12,7 +11,7 @@ from dyetrace.store.tables import Asset, File, Role, Status
 
 
 def with_analysis_cache(context: JobContext, asset: Asset, source: Source) -> Source:
-    """The source with its groundwork, where it can have any. If none is cached, it is laid now."""
+    """The source with its analysis cache, if it can have one. A cache that is missing is made now."""
     path = _fetched(context, asset.job.file(Role.CACHE)) or _fetched(
         context, write_analysis_cache(context, asset, source)
     )
@@ -20,8 +19,8 @@ def with_analysis_cache(context: JobContext, asset: Asset, source: Source) -> So
 
 
 def write_analysis_cache(context: JobContext, asset: Asset, source: Source) -> File | None:
-    store, lay, path = context.store, GROUNDWORKERS.get(source.medium.name), context.scratch / "groundwork"
-    if asset.assembled or not lay or not lay(source.master, path):
+    store, path = context.store, context.scratch / "analysis"
+    if asset.assembled or not source.medium.write_analysis_cache(source.master, path):
         return None
     file = files.put(store, Role.CACHE, path)
     with store.database.writing() as session:

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from sqlalchemy import select
 
+from dyetrace.codes.tardos.words import BARE_CODE, blank_word
 from dyetrace.errors import ConflictError, GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller, owned
@@ -12,7 +13,6 @@ from dyetrace.services.jobs import jobs
 from dyetrace.store import index
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import FINISHED, Asset, Copy, File, Registration, Render, Role, new_id, now
-from dyetrace.text.bare import BareCarrier, blank_word
 
 
 def submit(
@@ -33,7 +33,7 @@ def submit(
 
 
 def submit_bare_code(store: Store, caller: Caller, code_length: int, *, title: str | None = None) -> Asset:
-    return submit(store, caller, BytesIO(blank_word(code_length)), title=title, medium=BareCarrier.name)
+    return submit(store, caller, BytesIO(blank_word(code_length)), title=title, medium=BARE_CODE)
 
 
 def registered(asset: Asset) -> Registration:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from dyetrace.core import progress
-from dyetrace.registry import FINDERS
+from dyetrace.registry import newest
 from dyetrace.services.assets.assets import master_of
 from dyetrace.store.index import IndexPartition
 from dyetrace.store.opening import Store
@@ -13,7 +13,7 @@ from dyetrace.store.tables import Asset, Workspace
 
 
 def partition(store: Store, workspace_id: str, medium: str) -> IndexPartition:
-    return IndexPartition(store.database, workspace_id, medium, FINDERS[medium].version)
+    return IndexPartition(store.database, workspace_id, medium, newest()[medium].finder.version)
 
 
 def complete(store: Store, partition: IndexPartition) -> dict[int, str]:
@@ -31,7 +31,7 @@ def rebuild(store: Store) -> Iterator[str]:
     with store.database.reading() as session:
         workspace_ids = session.scalars(select(Workspace.id)).all()
     for each in (
-        partition(store, workspace_id, medium) for workspace_id in workspace_ids for medium in FINDERS
+        partition(store, workspace_id, medium) for workspace_id in workspace_ids for medium in newest()
     ):
         for asset_id in each.contents():
             _index(store, each, asset_id)
@@ -42,4 +42,6 @@ def _index(store: Store, partition: IndexPartition, asset_id: str) -> None:
     with store.database.reading() as session:
         master = master_of(session.get_one(Asset, asset_id))
     with store.scratch.folder() as scratch, progress.stage(0, 0):
-        partition.add(asset_id, FINDERS[partition.medium].landmarks(store.blobs.fetch(master.name, scratch)))
+        partition.add(
+            asset_id, newest()[partition.medium].finder.landmarks(store.blobs.fetch(master.name, scratch))
+        )

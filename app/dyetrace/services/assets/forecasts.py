@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 
 from dyetrace.codes.tardos.forecast import Channel
-from dyetrace.interfaces.carrier import Extent, Survey
+from dyetrace.interfaces.embedding import Extent, Survey
 
 USUAL_RECIPIENTS = 1000  # an asset that could not serve this many is worth a warning before any are issued
 

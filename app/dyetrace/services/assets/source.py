@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dyetrace.codes.tardos.code import unpack_biases
-from dyetrace.errors import ConflictError
-from dyetrace.interfaces.carrier import Carrier, EmbeddingParameters
-from dyetrace.registry import MEDIA
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.embedding import EmbeddingParameters
+from dyetrace.registry import carrier_for
 from dyetrace.services.assets.assets import master_of, registered
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Asset
@@ -24,13 +24,11 @@ class Source:
 def source_of(context: JobContext, asset_id: str) -> Source:
     with context.store.database.reading() as session:
         asset = session.get_one(Asset, asset_id)
-        registration, medium = registered(asset), MEDIA[str(asset.medium)]
-        key = context.store.vault.key(session, asset.id)
-    if registration.format_version != medium.version:
-        raise ConflictError(
-            f"The asset's marks are of format version {registration.format_version}, and this dyetrace has"
-            f" version {medium.version}. Use the release that registered it."
+        registration, medium = (
+            registered(asset),
+            carrier_for(str(asset.medium), registered(asset).format_version),
         )
+        key = context.store.vault.key(session, asset.id)
     parameters = EmbeddingParameters(
         key, unpack_biases(registration.packed_biases), registration.strength, asset.assembled
     )

@@ -4,10 +4,9 @@ from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos.code import draw_biases, pack_biases
 from dyetrace.core import progress
-from dyetrace.errors import UnusableInputError
 from dyetrace.evidence.chain import commitment
-from dyetrace.interfaces.carrier import EmbeddingParameters
-from dyetrace.registry import ASSEMBLERS, FINDERS, MEDIA, medium_of
+from dyetrace.interfaces.embedding import EmbeddingParameters
+from dyetrace.registry import carrier_of, newest
 from dyetrace.services import files
 from dyetrace.services.assets import catalogue
 from dyetrace.services.assets.analysis_cache import write_analysis_cache
@@ -24,23 +23,20 @@ def register(context: JobContext) -> Record:
     store, master = context.store, context.upload(Role.MASTER)
     with store.database.reading() as session:
         asset = context.resource(session, Asset)
-    medium = MEDIA[asset.medium] if asset.medium else medium_of(master)
-    assembler = ASSEMBLERS.get(medium.name) if asset.assembled else None
-    if asset.assembled and not assembler:
-        raise UnusableInputError("Only recordings can have assembled copies. Leave `assembled` out.")
+    medium = newest()[asset.medium] if asset.medium else carrier_of(master)
     with progress.stage(0, 0.1):
-        survey = (assembler or medium).survey(master)
+        survey = medium.survey_for_assembly(master) if asset.assembled else medium.survey(master)
     with progress.stage(0.1, 0.2):
         drawn = EmbeddingParameters(new_key(), draw_biases(survey.code_length), assembled=asset.assembled)
         parameters, trial = settle(Source(medium, master, drawn), survey, context.scratch)
     write_analysis_cache(context, asset, Source(medium, master, parameters))
     made = []
-    if assembler:
+    if asset.assembled:
         with progress.stage(0.2, 0.8):
-            assembler.prepare(master, parameters, variants := context.scratch / "variants")
+            medium.write_variants(master, parameters, variants := context.scratch / "variants")
         made.append(files.put(store, Role.VARIANTS, variants, medium.formats[survey.format]))
-    if finder := FINDERS.get(medium.name):
-        with progress.stage(0.8 if assembler else 0.2, 1):
+    if finder := medium.finder:
+        with progress.stage(0.8 if asset.assembled else 0.2, 1):
             catalogue.partition(store, asset.workspace_id, medium.name).add(
                 asset.id, finder.landmarks(master)
             )

@@ -8,7 +8,8 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import draw_codewords, unpack_codeword
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
-from dyetrace.interfaces.carrier import Carrier, EmbeddingParameters, Survey
+from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.embedding import EmbeddingParameters, Survey
 from dyetrace.services.assets.forecasts import trial_record
 from dyetrace.services.assets.source import Source
 
@@ -51,8 +52,8 @@ def read_degraded(source: Source, copy: Path, keep: float = 1.0) -> SoftSymbols:
     """What is left of a copy's symbols after everyday wear, and a cut to the share ``keep``."""
     degraded = copy.with_name("worn")
     source.medium.simulate_channel(copy, degraded, keep)
-    reading = source.medium.read(source.master, source.parameters, degraded)
-    return reading.symbols if reading else SoftSymbols.unread(source.parameters.code_length)
+    readings = source.medium.read_file(degraded, source.master, source.parameters)
+    return readings[0].symbols if readings else SoftSymbols.unread(source.parameters.code_length)
 
 
 def require_traceable(medium: Carrier, clarity: float, format: str, caveat: str | None = None) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos.code import draw_codewords, unpack_biases, unpack_codeword
+from dyetrace.codes.tardos.words import BARE_CODE, spell
 from dyetrace.errors import TooLargeError
 from dyetrace.evidence.chain import commitment
 from dyetrace.services.access import Caller, Paging, owned, page, replayed
@@ -18,7 +19,6 @@ from dyetrace.store import log
 from dyetrace.store.bulk import insert_rows
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_ids, now
-from dyetrace.text.bare import BareCarrier, spell
 
 MOST_SYMBOLS_PER_CALL = 10_000 * 16_384  # bounds the memory of a call, and a bare code's answer
 SYMBOLS_PER_DRAW = 2**20  # keeps the random draws within the processor's cache
@@ -94,7 +94,7 @@ def listed(
 
 def _issued(asset: Asset, name: str, id: str, created_at: datetime, codeword: bytes) -> IssuedCopy:
     shown = None
-    if asset.medium == BareCarrier.name:
+    if asset.medium == BARE_CODE:
         shown = spell(unpack_codeword(codeword, registered(asset).code_length))
     return IssuedCopy(id, asset.id, name, created_at, shown)
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos.code import unpack_codeword
-from dyetrace.interfaces.carrier import Format, Stream
-from dyetrace.registry import STREAMERS
+from dyetrace.interfaces.embedding import Format, Stream
 from dyetrace.services import files
 from dyetrace.services.assets.analysis_cache import with_analysis_cache
 from dyetrace.services.assets.assets import registered
@@ -31,8 +30,10 @@ def render(context: JobContext) -> Record:
     source, path = with_analysis_cache(context, asset, source_of(context, asset.id)), context.scratch / "copy"
     codeword = unpack_codeword(copy.codeword, source.parameters.code_length)
     format, is_tried = source.medium.formats[wanted.format], wanted.format in registration.tried_formats
-    if is_tried and (streamer := STREAMERS.get(source.medium.name)):
-        stream = streamer(source.master, registration.properties, source.parameters, codeword, wanted.format)
+    if is_tried:
+        stream = source.medium.stream(
+            source.master, registration.properties, source.parameters, codeword, wanted.format
+        )
         if stream and stream.size > LARGEST_WHOLE_BYTES:
             _store_in_pieces(context, stream, format)
             return lambda session: None

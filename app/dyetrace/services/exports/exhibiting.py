@@ -16,7 +16,7 @@ from dyetrace.errors import ConflictError, GoneError
 from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
 from dyetrace.evidence.result import Accused, Found, Reading, Result
 from dyetrace.interfaces.comparison import Issued
-from dyetrace.registry import EXHIBITORS
+from dyetrace.registry import newest
 from dyetrace.services.assets.source import source_of
 from dyetrace.services.exports.packing import marked_leaks
 from dyetrace.services.jobs.context import JobContext
@@ -53,7 +53,7 @@ def _subjects(
 ) -> Iterator[_Subject]:
     held = {copies[id].asset_id: copies[id] for id in copies_of(result, accused)}
     for found in result.assets:
-        if found.asset_id not in held or found.medium not in EXHIBITORS:
+        if found.asset_id not in held or found.medium == "code":
             continue
         for reading in found.readings:
             if reading.used and reading.file in leaks:
@@ -66,7 +66,8 @@ def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
         issued = _issued(context, subject.copy)
     except (ConflictError, GoneError) as reason:
         notes.append(f"The copy cannot be shown. {reason}")
-    pair = EXHIBITORS[subject.found.medium](context.fetch(leak), issued, subject.reading.alignment)
+    pair = newest()[subject.found.medium].compare(context.fetch(leak), issued, subject.reading.alignment)
+    assert pair
     if subject.accused.pooled_copy_ids:
         notes.append("This copy is one of several that were tested together, and need not be in the leak.")
     elif sum(reading.used for reading in subject.found.readings) > 1:

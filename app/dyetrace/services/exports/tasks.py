@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from dyetrace.evidence.report import document
-from dyetrace.interfaces.carrier import Format
+from dyetrace.interfaces.embedding import Format
 from dyetrace.services import files
 from dyetrace.services.exports.exhibiting import exhibits
 from dyetrace.services.exports.exports import Form

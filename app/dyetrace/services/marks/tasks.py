@@ -10,7 +10,7 @@ from dyetrace.codes.payload.detection import Find
 from dyetrace.core import progress
 from dyetrace.interfaces.finder import Content, Leak
 from dyetrace.marking import Master, detect_file, mark_file
-from dyetrace.registry import FINDERS, MARKERS, MEDIA, medium_of
+from dyetrace.registry import MARKERS, carrier_of, newest
 from dyetrace.services import files
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
@@ -38,13 +38,13 @@ def mark(context: JobContext) -> Record:
         )
     with progress.stage(0.8, 1):
         fingerprint = master.host.fingerprint()
-    file = files.put(store, Role.MARKED, path, MEDIA[marked.medium].formats[marked.format])
+    file = files.put(store, Role.MARKED, path, newest()[marked.medium].formats[marked.format])
 
     def record(session: Session) -> None:
         row = context.resource(session, Mark)
         row.scheme, row.strength, row.format = marked.scheme, marked.strength, marked.format
         row.format_version, row.fingerprint = MARKERS[marked.medium].version, fingerprint
-        row.fingerprint_version = FINDERS[marked.medium].version
+        row.fingerprint_version = newest()[marked.medium].finder.version
         row.outcome = {name: asdict(marked)[name] for name in ("medium", "clarity", "quality", "notes")}
         files.give(session, context.job.id, file, store.settings.marked_file_seconds)
         context.caller.log(session, "mark.made", mark_id=row.id, scheme=row.scheme, sha256=file.sha256)
@@ -63,7 +63,7 @@ def detect(context: JobContext) -> Record:
         detection = detect_file(file, keys, scheme=asked.scheme)
     marks = []
     if finds := detection.clearest_first:
-        with progress.stage(0.8, 1), (finder := FINDERS[medium_of(file).name]).examine(file) as leak:
+        with progress.stage(0.8, 1), (finder := newest()[carrier_of(file).name].finder).examine(file) as leak:
             marks = [
                 _described(context, find, leak, finder.version)
                 | {"false_positive_bound": detection.false_positive_bound}

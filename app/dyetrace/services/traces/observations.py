@@ -13,8 +13,8 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core import progress
 from dyetrace.core.arrays import Floats
 from dyetrace.errors import DyetraceError, GoneError
-from dyetrace.interfaces.carrier import Reading
-from dyetrace.registry import FINDERS, medium_of
+from dyetrace.interfaces.embedding import Reading
+from dyetrace.registry import carrier_of, newest
 from dyetrace.services.assets import catalogue
 from dyetrace.services.assets.source import Source, source_of
 from dyetrace.services.jobs.context import JobContext
@@ -64,9 +64,9 @@ def _readings(
 ) -> Iterator[tuple[str, Source, Reading | None]]:
     source = source_of(context, named) if named else None
     if named and source and not is_lengthy(source.master):
-        yield named, source, source.medium.read(source.master, source.parameters, file)
+        yield named, source, next(iter(source.medium.read_file(file, source.master, source.parameters)), None)
         return
-    medium = source.medium if source else medium_of(file)
+    medium = source.medium if source else carrier_of(file)
     partition = catalogue.partition(context.store, context.job.workspace_id, medium.name)
     assets = {
         number: id
@@ -75,7 +75,7 @@ def _readings(
     }
     with ExitStack() as stack:
         with progress.stage(0, 0.3):
-            leak = stack.enter_context(FINDERS[medium.name].examine(file))
+            leak = stack.enter_context(newest()[medium.name].finder.examine(file))
         hints: dict[str, Any] = {named: None} if named else {}
         if assets:
             hints |= {
@@ -87,7 +87,7 @@ def _readings(
                     source = source_of(context, asset_id)
                 except GoneError:  # it was deleted while the trace ran
                     continue
-                reading = leak.read(source.master, source.parameters, hint)
+                reading = next(iter(source.medium.read(leak, source.master, source.parameters, hint)), None)
                 if named and hint is not None and not reading:
-                    reading = leak.read(source.master, source.parameters)
+                    reading = next(iter(source.medium.read(leak, source.master, source.parameters)), None)
             yield asset_id, source, reading

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from dyetrace.errors import TooLargeError, UnusableInputError
-from dyetrace.interfaces.carrier import Format
+from dyetrace.interfaces.embedding import Format
 
 FORMATS = {"txt": Format("text/plain; charset=utf-8", ".txt")}
 SNIFF_BYTES = 8192

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from dyetrace.core.arrays import Integers
 from dyetrace.interfaces.candidates import IndexMatch, leading
-from dyetrace.interfaces.carrier import EmbeddingParameters, Reading
 from dyetrace.interfaces.finder import Candidate, Content, Landmarks, LookUp
-from dyetrace.text import plugin
+from dyetrace.text.carrier import reader
 from dyetrace.text.common import seeds
 from dyetrace.text.common.lattice import Lattice
 
@@ -28,17 +26,18 @@ SURE_LANDMARKS = 25  # about 150 letters
 class TextFinder:
     """The `Finder` for texts."""
 
+    medium = "text"
     version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        samples = seeds.sample_copies(Lattice.of(plugin.template_of(master)))
+        samples = seeds.sample_copies(Lattice.of(reader.template_of(master)))
         keys = np.unique(np.concatenate([_runs(letters)[0] for letters, _ in samples]))
         for start in range(0, len(keys), BATCH_KEYS):
             batch = keys[start : start + BATCH_KEYS]
             yield Landmarks(batch, np.zeros_like(batch))
 
     def examine(self, leak: Path) -> AbstractContextManager["TextLeak"]:
-        return nullcontext(TextLeak(plugin.letters_of(leak)))
+        return nullcontext(TextLeak(reader.letters_of(leak)))
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,6 @@ class TextLeak:
         table = np.hstack(found)
         matches = leading(_passages(*table[:, np.lexsort(table)]))
         return [Candidate(asset, own[0].score) for asset, own in matches.items()]
-
-    def read(self, master: Path, parameters: EmbeddingParameters, hint: Any = None) -> Reading | None:
-        return plugin.read_letters(master, parameters, self.letters)
 
     def resembles(self, fingerprint: bytes) -> Content:
         return Content.UNKNOWN

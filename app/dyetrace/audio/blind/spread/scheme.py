@@ -8,7 +8,7 @@ from dyetrace.audio.common.waveform import Waveform
 from dyetrace.codes.payload.detection import Detection
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 from dyetrace.interfaces.marker import Mark
 
 

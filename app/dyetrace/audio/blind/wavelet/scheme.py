@@ -12,7 +12,7 @@ from dyetrace.audio.common.batches import Tape
 from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode
-from dyetrace.interfaces.carrier import Trial
+from dyetrace.interfaces.embedding import Trial
 from dyetrace.interfaces.marker import Mark
 
 NAME = "wavelet"
