@@ -1,5 +1,6 @@
 """A deployment's settings, each read from the variable ``DYETRACE_<NAME>``."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +37,10 @@ class Settings(BaseSettings):
     max_hours: float = Field(default=Limits.max_hours, gt=0)
     max_channels: int = Field(default=Limits.max_channels, ge=1, le=Limits.max_channels)
     max_megapixels: float = Field(default=Limits.max_megapixels, gt=0)
+    max_leak_depth: int = Field(default=Limits.max_leak_depth, ge=1)
+    max_leak_members: int = Field(default=Limits.max_leak_members, ge=1)
+    max_leak_bytes: ByteSize = ByteSize(Limits.max_leak_bytes)
+    max_leak_seconds: float = Field(default=Limits.max_leak_seconds, gt=0)
 
     render_cache_seconds: float = Field(default=DAY_SECONDS, gt=0)
     marked_file_seconds: float = Field(default=7 * DAY_SECONDS, gt=0)
@@ -66,7 +71,7 @@ class Settings(BaseSettings):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_hours, self.max_channels, self.max_megapixels)
+        return Limits(**{limit.name: getattr(self, limit.name) for limit in fields(Limits)})
 
     @property
     def sqlite_file(self) -> Path:

@@ -151,9 +151,9 @@ WEAR = {
 }
 
 
-@pytest.mark.parametrize("wear", WEAR)
-def test_the_mark_survives(bench, marked, simulate_channel):
-    assert list(bench.detect(WEAR[simulate_channel](marked))) == [PAYLOAD]
+@pytest.mark.parametrize("damage", WEAR)
+def test_the_mark_survives(bench, marked, damage):
+    assert list(bench.detect(WEAR[damage](marked))) == [PAYLOAD]
 
 
 def test_a_reader_that_chooses_other_frames_still_reads(bench, marked):

@@ -11,6 +11,10 @@ class Limits:
     max_hours: float = 24
     max_channels: int = 8
     max_megapixels: float = 210  # the largest phone cameras give 200
+    max_leak_depth: int = 8  # of files within files
+    max_leak_members: int = 20_000
+    max_leak_bytes: int = 32 * 2**30  # once unpacked
+    max_leak_seconds: float = 4 * 3600  # of work on one trace or detection
 
 
 _IN_FORCE = ContextVar("limits", default=Limits())  # noqa: B039 - it is frozen
