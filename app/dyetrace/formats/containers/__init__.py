@@ -1,0 +1,1 @@
+"""Files that hold other files. Each module lists what one kind holds, and `kinds` chooses among them."""
