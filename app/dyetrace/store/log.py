@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,6 +14,7 @@ from dyetrace.store.tables import LogEntry, now
 
 SALT_BYTES = 16
 ROWS_PER_BATCH = 1000
+DEPLOYMENT = "deployment"  # the subject of entries that are about no single row
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -59,3 +61,19 @@ def first_break(session: Session, workspace_id: str) -> int | None:
         if (latest := latest.after(body)) != Head(sequence, stored):
             return sequence
     return None
+
+
+def append_restore(session: Session, workspace_id: str, key_id: str, backup_time: datetime) -> None:
+    """Record that the deployment was restored from a backup of this time."""
+    detail = {"deployment_id": DEPLOYMENT, "backup_made_at": backup_time.isoformat()}
+    append(session, workspace_id, key_id, "deployment.restored", [detail])
+
+
+def last_restore(session: Session, workspace_id: str) -> datetime | None:
+    """The time of the backup that was last restored. Copies issued between it and the restore are unknown."""
+    # With the workspace in the query, SQLite would scan its log rather than use the index of subjects.
+    rows = session.execute(
+        select(LogEntry.workspace_id, LogEntry.sequence, LogEntry.body).filter_by(subject=DEPLOYMENT)
+    )
+    own = {sequence: body for owner, sequence, body in rows if owner == workspace_id}
+    return datetime.fromisoformat(json.loads(own[max(own)])["backup_made_at"]) if own else None
