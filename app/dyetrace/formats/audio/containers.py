@@ -55,6 +55,17 @@ def start_of(file: Path) -> int:
         return start
 
 
+def id3_tags(file: Path, container: str, most_bytes: int) -> bytes:
+    """The ID3v2 tags that begin the file, or else those in a chunk of WAV or AIFF."""
+    places = [(0, start_of(file))]
+    if container in ("wav", "aiff"):
+        places += [(start, size) for name, start, size in chunks(file) if name.lower() == b"id3 "]
+    start, size = next((place for place in places if place[1]), (0, 0))
+    with file.open("rb") as stream:
+        stream.seek(start)
+        return stream.read(min(size, most_bytes))
+
+
 def head_of(file: Path) -> bytes:
     with file.open("rb") as stream:
         stream.seek(start_of(file))

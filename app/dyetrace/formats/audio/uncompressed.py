@@ -30,7 +30,7 @@ class Wrapping:
         self._is_wav = container == "wav"
         self._codec, self._description = _description(source, container)
         self._frame_bytes = source.channels * pcm.sample_bytes(self._codec)
-        self._carried = chunks.carried(source, container, MetadataFilter())
+        self._carried = chunks.carried(source, container, MetadataFilter(source.covers))
         self._form = _form(source, container, self._codec, self._description)
         if self._form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in self._carried):
             self._carried.insert(0, (b"FVER", AIFC_VERSION.to_bytes(4)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from dyetrace.formats.audio import containers
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import id3, labels, streams
+from dyetrace.formats.audio.metadata import id3, labels, new_id3, streams
 from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter, blanked
 
 # For each container: the chunks that describe the samples, that hold them, and that hold ID3 tags.
@@ -37,7 +37,7 @@ def carried(source: Recording, container: str, metadata_filter: MetadataFilter) 
         kept, tag = _filtered(source, metadata_filter), streams.leading_tags(source, metadata_filter)
     else:
         known = labels.read(source, metadata_filter)
-        kept, tag = _info(known) if container == "wav" else [], id3.made(known)
+        kept, tag = _info(known) if container == "wav" else [], new_id3.made(known)
     names = [name for name, _ in kept]
     before = [] if describing in names else [(describing, b"")]
     after = [] if holding in names else [(holding, b"")]

@@ -1,11 +1,12 @@
 """Vorbis comments, the tags of FLAC, Vorbis and Opus, and the picture block that goes with them."""
 
 import base64
+import binascii
 import re
 import struct
 from collections.abc import Sequence
 
-from dyetrace.formats.audio.metadata.filtering import MetadataFilter
+from dyetrace.formats.audio.metadata.filtering import PICTURE_START, MetadataFilter
 from dyetrace.formats.audio.metadata.labels import NAMES, Labels, Picture
 
 COLOUR_BITS = 24
@@ -22,11 +23,35 @@ def filtered(block: bytes, metadata_filter: MetadataFilter) -> bytes:
         if end > len(block):
             metadata_filter.drop("The end of the tags", "it is damaged")
             break
-        name, _, value = block[start + 4 : end].partition(b"=")
-        if metadata_filter.passes(name.decode(errors="replace"), value):
-            kept.append(block[start + 4 : end])
+        name, equals, value = block[start + 4 : end].partition(b"=")
+        if (new := _filtered_value(name.decode(errors="replace"), value, metadata_filter)) is not None:
+            kept.append(name + equals + new)
         start = end
     return packed(kept, vendor)
+
+
+def _filtered_value(name: str, value: bytes, metadata_filter: MetadataFilter) -> bytes | None:
+    if name.upper() not in ("METADATA_BLOCK_PICTURE", "COVERART"):
+        return value if metadata_filter.passes(name, value) else None
+    try:
+        old = base64.b64decode(value + b"==")
+    except binascii.Error:
+        metadata_filter.drop(f"The metadata {name!r}", "it is damaged")
+        return None
+    is_bare = PICTURE_START.match(old)
+    new = metadata_filter.replaced(name, old) if is_bare else filtered_picture_block(old, metadata_filter)
+    return None if new is None else base64.b64encode(new)
+
+
+def filtered_picture_block(block: bytes, metadata_filter: MetadataFilter) -> bytes | None:
+    """RFC 9639, section 8.8. A marked picture has the original's format and size, so the fields stay."""
+    description = 8 + int.from_bytes(block[4:8])
+    length = description + 4 + int.from_bytes(block[description : description + 4]) + 16
+    if not metadata_filter.passes("picture", block[:length]):
+        return None
+    original = block[length + 4 : length + 4 + int.from_bytes(block[length : length + 4])]
+    picture = metadata_filter.replaced("picture", original)
+    return None if picture is None else block[:length] + len(picture).to_bytes(4) + picture
 
 
 def packed(comments: Sequence[bytes], vendor: bytes = b"") -> bytes:

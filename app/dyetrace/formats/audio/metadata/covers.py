@@ -1,10 +1,23 @@
 """The pictures in a recording's tags."""
 
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import labels
+from dyetrace.formats.audio.metadata import chunks, flac, labels, mp4, ogg, streams
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
 def of(recording: Recording) -> list[bytes]:
-    """Each picture once, as the bytes of its file."""
-    return list(dict.fromkeys(each.content for each in labels.read(recording, MetadataFilter()).pictures))
+    """Each picture that a copy in any format would carry, once, as the bytes of its file."""
+    converting, copying = MetadataFilter(), MetadataFilter()
+    labels.read(recording, converting)
+    match recording.container:
+        case "wav" | "aiff":
+            chunks.carried(recording, recording.container, copying)
+        case "flac":
+            flac.carried(recording, copying)
+        case "ogg":
+            ogg.carried(recording, copying)
+        case "mov":
+            mp4.carried(recording, "m4a", copying)
+        case "mp3" | "aac":
+            streams.carried(recording, copying)
+    return list(dict.fromkeys(converting.pictures + copying.pictures))

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from collections.abc import Mapping
 
 from dyetrace.formats.audio import mp3
 
@@ -15,41 +16,66 @@ SOUND = re.compile(
     rb"|(\xff[\xf1\xf9].)(?>.{4,1500}?\1){8}",  # ADTS repeats its first three bytes in every frame
     re.DOTALL,
 )
-PICTURE = re.compile(
-    rb"\xff\xd8\xff(?:[\xe0-\xef\xfe]..[A-Za-z]{3}|\xdb\x00[\x43\x84])|\x89PNG\r\n|GIF8[79]a|WEBPVP8|ftypavif"
-    rb"|BM....\x00{4}..\x00\x00[\x0c\x28\x6c\x7c]\x00{3}",
+PICTURE_START = re.compile(
+    rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|RIFF....WEBP|....ftyp(?:avif|hei[cx]|mif1)|II\*\x00|MM\x00\*"
+    rb"|BM.{12}[\x0c\x28\x6c\x7c]\x00{3}",
     re.DOTALL,
 )
-BASE64 = re.compile(rb"[A-Za-z0-9+/\r\n]{1024,}")
+# Longer signatures, which other data is unlikely to hold by chance.
+PICTURE_WITHIN = re.compile(
+    rb"\xff\xd8\xff(?:[\xe0-\xef\xfe]..[A-Za-z]{3}|\xdb\x00[\x43\x84])|\x89PNG\r\n|GIF8[79]a.{4}[\x80-\xff].\x00"
+    rb"|RIFF....WEBPVP8|\x00.ftyp(?:avif|hei[cx])|BM....\x00{4}..\x00\x00[\x0c\x28\x6c\x7c]\x00{3}",
+    re.DOTALL,
+)
+BASE64 = re.compile(rb"[A-Za-z0-9+/]{1024,}")
 CONTROLS = bytes([*range(1, 9), *range(14, 32)])
 CHECKSUM = re.compile(r"md5|crc|sha-?(1|256|512)|checksum|accuraterip", re.IGNORECASE)
+HOLDS_SOUND = "it could hold unmarked sound"
+HOLDS_PICTURE = "it holds a picture in a form that cannot be marked"
 
 
 class MetadataFilter:
-    """Its ``notes`` say what it held back, and why."""
+    """Decides on each piece of metadata, and puts the recipient's pictures in place of the master's.
 
-    def __init__(self) -> None:
+    ``notes`` say what it held back, and why. ``pictures`` are the master's pictures that it let through.
+    """
+
+    def __init__(self, covers: Mapping[bytes, bytes] | None = None) -> None:
         self.notes: list[str] = []
+        self.pictures: list[bytes] = []
+        self._covers = covers or {}
         self._room = LARGEST_PIECE_BYTES
 
     def drop(self, what: str, why: str) -> None:
         self.notes.append(f"{what} is left out: {why}.")
 
     def passes(self, name: str, content: bytes, *, is_table: bool = False) -> bool:
-        """``is_table`` is for binary pieces that are known to hold no sound, however long they are."""
-        if "c2pa" in name.lower() or re.search(rb"jumb.{4}jumdc2pa", content[:512], re.DOTALL):
-            why = "it is a content signature (C2PA), which marking breaks. Sign the marked file again"
+        """Whether a piece may be copied as it is. ``is_table`` is for those known to hold only numbers."""
+        if any(original in content for original in self._covers):
+            return self._admits(name, content, HOLDS_PICTURE)
+        return self._admits(name, content, None if is_table else _objection(content))
+
+    def replaced(self, name: str, content: bytes) -> bytes | None:
+        """What goes out for a value that may be a picture's file: the marked picture, itself, or nothing."""
+        if not PICTURE_START.match(content) and content not in self._covers:
+            return content if self.passes(name, content) else None
+        if not self._admits(name, content, HOLDS_SOUND if _holds_sound_file(content) else None):
+            return None
+        self.pictures.append(content)
+        return self._covers.get(content, content)
+
+    def _admits(self, name: str, content: bytes, objection: str | None) -> bool:
+        if "c2pa" in name.lower() or _is_content_signature(content):
+            objection = "it is a content signature (C2PA), which marking breaks. Sign the marked file again"
         elif CHECKSUM.search(name):
-            why = "it is a checksum of the unmarked sound"
+            objection = "it is a checksum of the unmarked sound"
         elif len(content) > self._room:
-            why = f"no more than {LARGEST_PIECE_BYTES >> 20} MB of metadata is kept"
-        elif not is_table and _may_hold_sound(content):
-            why = "it could hold unmarked sound"
+            objection = f"no more than {LARGEST_PIECE_BYTES >> 20} MB of metadata is kept"
+        if objection:
+            self.drop(f"The metadata {name.strip()[:40]!r}", objection)
         else:
             self._room -= len(content)
-            return True
-        self.drop(f"The metadata {name.strip()[:40]!r}", why)
-        return False
+        return not objection
 
 
 def blanked(filler: bytes) -> bytes:
@@ -57,12 +83,28 @@ def blanked(filler: bytes) -> bytes:
     return bytes(min(len(filler), LARGEST_FILLER_BYTES))
 
 
-def _may_hold_sound(content: bytes) -> bool:
-    if SOUND.search(content) or mp3.holds_frames(content):
-        return True
-    if PICTURE.search(content, 0, LARGEST_OPAQUE_BYTES):
-        return False
+def _is_content_signature(content: bytes) -> bool:
+    """A picture may carry a signature of its own, which is no reason to leave the picture out."""
+    return not PICTURE_START.match(content) and bool(re.search(rb"(?s)jumb.{4}jumdc2pa", content[:512]))
+
+
+def _holds_sound_file(content: bytes) -> bool:
+    return bool(SOUND.search(content)) or mp3.holds_frames(content)
+
+
+def _objection(content: bytes) -> str | None:
+    """Why a piece whose structure is unknown must not be copied, if there is a reason."""
+    if _holds_sound_file(content):
+        return HOLDS_SOUND
+    if PICTURE_WITHIN.search(content):
+        return HOLDS_PICTURE
     if len(content.translate(None, CONTROLS).decode(errors="ignore").encode()) < TEXT_SHARE * len(content):
-        return len(content) > LARGEST_OPAQUE_BYTES
-    runs = (run.translate(None, b"\r\n") for run in BASE64.findall(content))
-    return any(_may_hold_sound(binascii.a2b_base64(run[: len(run) // 4 * 4])) for run in runs)
+        return HOLDS_SOUND if len(content) > LARGEST_OPAQUE_BYTES else None
+    # Base64 may be in UTF-16 or broken into lines, and may follow its tag's name without a gap.
+    for run in BASE64.findall(content.replace(b"&#xA;", b"").translate(None, b"\0\r\n")):
+        for skip in range(4):
+            whole = run[skip : len(run) - (len(run) - skip) % 4]
+            decoded = binascii.a2b_base64(whole)
+            if objection := _objection(decoded if skip == 0 else decoded[:LARGEST_OPAQUE_BYTES]):
+                return objection
+    return None

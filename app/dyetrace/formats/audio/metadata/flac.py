@@ -27,25 +27,35 @@ def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, 
         layout = [b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x%04X" % mask] if mask and source.channels > 2 else []
         made = [(COMMENTS, comments.packed(comments.of_text(known) + layout))]
         made += [(PICTURE, comments.picture_block(picture)) for picture in known.pictures]
-        return b"", [(kind, content) for kind, content in made if len(content) <= LARGEST_BLOCK_BYTES]
+        return b"", _fitting(made, metadata_filter)
     kept = []
     with source.file.open("rb") as file:
         file.seek(containers.start_of(source.file))
         for kind, content in _blocks(file):
-            name = {APPLICATION: content[:4].decode("latin-1"), PICTURE: "picture"}.get(kind, f"block {kind}")
+            name = content[:4].decode("latin-1") if kind == APPLICATION else f"block {kind}"
             if kind == COMMENTS:
-                kept.append((kind, comments.filtered(content, metadata_filter)[:LARGEST_BLOCK_BYTES]))
+                kept.append((kind, comments.filtered(content, metadata_filter)))
+            elif kind == PICTURE:
+                if picture := comments.filtered_picture_block(content, metadata_filter):
+                    kept.append((kind, picture))
             elif kind == PADDING:
                 kept.append((kind, blanked(content)))
             elif kind != STREAMINFO and metadata_filter.passes(
                 name, content, is_table=kind in (SEEKTABLE, CUESHEET)
             ):
                 kept.append((kind, content))
-    return streams.leading_tags(source, metadata_filter), kept
+    return streams.leading_tags(source, metadata_filter), _fitting(kept, metadata_filter)
+
+
+def _fitting(blocks: list[Block], metadata_filter: MetadataFilter) -> list[Block]:
+    fitting = [(kind, content) for kind, content in blocks if len(content) <= LARGEST_BLOCK_BYTES]
+    if len(fitting) < len(blocks):
+        metadata_filter.drop("A picture or a block of tags", "FLAC holds none of over 16 MB")
+    return fitting
 
 
 def dress(plain: Path, source: Recording, target: Path) -> None:
-    tags, kept = carried(source, MetadataFilter())
+    tags, kept = carried(source, MetadataFilter(source.covers))
     with plain.open("rb") as frames, target.open("wb") as file:
         streaminfo, *_ = _blocks(frames)
         blocks = [
@@ -56,7 +66,11 @@ def dress(plain: Path, source: Recording, target: Path) -> None:
         for number, (kind, content) in enumerate(blocks, 1):
             file.write(bytes([kind | LAST * (number == len(blocks))]) + len(content).to_bytes(3) + content)
         shutil.copyfileobj(frames, file)
-        file.write(streams.trailing_tags(source, MetadataFilter()) if source.container == "flac" else b"")
+        file.write(
+            streams.trailing_tags(source, MetadataFilter(source.covers))
+            if source.container == "flac"
+            else b""
+        )
 
 
 def _blocks(file: BinaryIO) -> Iterator[Block]:

@@ -1,39 +1,77 @@
 """ID3v2 tags, which head MP3 and ADTS files and sit in a chunk of WAV and AIFF (id3.org)."""
 
 import re
-import struct
+import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from dyetrace.formats.audio.containers import id3_bytes, syncsafe
-from dyetrace.formats.audio.metadata.filtering import MetadataFilter
-from dyetrace.formats.audio.metadata.labels import NAMES, Labels
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, PICTURE_START, MetadataFilter
 
-UNSYNCHRONISED, EXTENDED = 0x80, 0x40
+UNSYNCHRONISED, EXTENDED, FOOTER = 0x80, 0x40, 0x10
+# A frame's flags in version 2.4. Those of version 2.3 are translated to these.
+GROUPED, COMPRESSED, ENCRYPTED, FRAME_UNSYNCHRONISED, HAS_LENGTH = 0x40, 0x08, 0x04, 0x02, 0x01
+FLAGS_OF_VERSION_3 = {0x80: COMPRESSED | HAS_LENGTH, 0x40: ENCRYPTED, 0x20: GROUPED}
+# What precedes the file in a frame that holds one. TEXT is a string in the frame's encoding.
+FILE_LEADS = {
+    "APIC": rb".[^\0]*\0.TEXT",
+    "PIC": rb".....TEXT",
+    "GEOB": rb".[^\0]*\0TEXTTEXT",
+    "GEO": rb".[^\0]*\0TEXTTEXT",
+}
+LONGEST_LEAD_BYTES = 2**12
 ENCODINGS = {b"\x01": "utf-16", b"\x02": "utf-16-be", b"\x03": "utf-8"}
-UTF_8 = b"\x03"
 SEEK_TABLES = ("MLLT", "MLL", "ASPI", "SEEK")
 NO_OFFSETS = b"\xff" * 8  # a chapter is then found by its times
-MOST_ENTRIES = 255
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    status: bytes
+    """The first byte of flags, which says nothing of the content. Version 2.2 has none."""
+    flags: int
+    stored: bytes
 
 
 def filtered(tags: bytes, metadata_filter: MetadataFilter) -> bytes:
-    """One or more tags, each in its own version, less the frames that must not go out."""
-    kept, start = [], 0
-    while size := id3_bytes(header := tags[start : start + 10]):
-        version, flags, body = header[3], header[5], tags[start + 10 : start + 10 + syncsafe(header[6:])]
-        if flags & UNSYNCHRONISED and version < 4:
-            body = body.replace(b"\xff\x00", b"\xff")
-        if flags & EXTENDED:  # it holds little but a checksum
-            body = body[syncsafe(body[:4]) + (4 if version == 3 else 0) :]
-        frames = b"".join(_filtered_frames(body, version, metadata_filter))
-        kept.append(_tag(frames, version, flags & UNSYNCHRONISED if version == 4 else 0))
-        start += size
+    """One or more tags, each in its own version, less the frames that must not go out.
+
+    Frames are written plainly, without unsynchronisation or compression.
+    """
+    kept = []
+    for version, flags, body in _tags(tags):
+        common_flags = FRAME_UNSYNCHRONISED if flags & UNSYNCHRONISED and version == 4 else 0
+        frames = b"".join(_filtered_frames(body, version, metadata_filter, common_flags))
+        kept.append(packed(frames, version, flags & FOOTER if version == 4 else 0))
     return b"".join(kept)
 
 
-def _filtered_frames(body: bytes, version: int, metadata_filter: MetadataFilter) -> Iterator[bytes]:
+def is_encoded(tags: bytes) -> bool:
+    """Whether any frame is unsynchronised, compressed or the like."""
+    return any(
+        flags & UNSYNCHRONISED or any(frame.flags for frame in _frames(body, version)[0])
+        for version, flags, body in _tags(tags)
+    )
+
+
+def _tags(tags: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """The version, flags and frames of each tag."""
+    start = 0
+    while size := id3_bytes(header := tags[start : start + 10]):
+        version, flags, body = header[3], header[5], tags[start + 10 : start + 10 + syncsafe(header[6:])]
+        if flags & UNSYNCHRONISED and version < 4:
+            body = _resynchronised(body)
+        if flags & EXTENDED:  # it holds little but a checksum
+            body = body[syncsafe(body[:4]) + (4 if version == 3 else 0) :]
+        yield version, flags, body
+        start += size
+
+
+def _frames(body: bytes, version: int) -> tuple[list[Frame], bytes]:
+    """The frames, and what follows the last: padding, unless the tag is damaged."""
     width, header = (3, 6) if version == 2 else (4, 10)
-    beginning, start = re.compile(rb"[A-Z][A-Z0-9 ]{%d}" % (width - 1)), 0
+    beginning, start, frames = re.compile(rb"[A-Z][A-Z0-9 ]{%d}" % (width - 1)), 0, []
     while beginning.match(body, start):
         field = body[start + width : start + 2 * width]
         # Some programs write version 4 with the plain sizes of version 3.
@@ -41,23 +79,89 @@ def _filtered_frames(body: bytes, version: int, metadata_filter: MetadataFilter)
         ends = [start + header + size for size in sizes if start + header + size <= len(body)]
         if not ends:
             break
-        sound = (
+        plausible = (
             end for end in ends if beginning.match(body, end) or not body[end : end + header].strip(b"\0")
         )
-        end = next(sound, ends[0])
-        name, content = body[start : start + width].decode(), body[start + header : end]
-        if name == "CHAP" and 0 <= (times := content.find(b"\0")) <= len(content) - 17:
-            content = content[: times + 9] + NO_OFFSETS + content[times + 17 :]
-        if name in SEEK_TABLES:
-            metadata_filter.drop(f"The metadata {name!r}", "it points to the old file's bytes")
-        elif metadata_filter.passes(_described(name, content), content, is_table=name in ("ETCO", "SYTC")):
-            yield body[start : start + header] + content
+        end = next(plausible, ends[0])
+        name, flags = body[start : start + width].decode(), body[start + 2 * width : start + header]
+        frames.append(Frame(name, flags[:1], int.from_bytes(flags[1:]), body[start + header : end]))
         start = end
-    padding = body[start:]
+    return frames, body[start:]
+
+
+def _filtered_frames(
+    body: bytes, version: int, metadata_filter: MetadataFilter, common_flags: int = 0, is_nested: bool = False
+) -> Iterator[bytes]:
+    frames, padding = _frames(body, version)
+    for frame in frames:
+        name, content = frame.name, _decoded(frame.stored, version, frame.flags | common_flags)
+        if content is None:
+            metadata_filter.drop(f"The metadata {name!r}", "it is encrypted or damaged")
+        elif name in ("CHAP", "CTOC") and not is_nested:
+            content = _filtered_chapter(name, content, version, metadata_filter)
+        else:
+            content = _filtered_content(name, content, metadata_filter)
+        if content is not None and len(content) < 256 ** len(name):
+            size = size_field(content) if version == 4 else len(content).to_bytes(len(name))
+            yield name.encode() + size + frame.status + bytes(len(frame.status)) + content
     if padding.strip(b"\0"):
         metadata_filter.drop("The end of the ID3 tag", "it is damaged")
     else:
         yield padding
+
+
+def _resynchronised(content: bytes) -> bytes:
+    return content.replace(b"\xff\x00", b"\xff")
+
+
+def _decoded(content: bytes, version: int, flags: int) -> bytes | None:
+    """A frame's content with the encodings that its flags name undone, or None if that is impossible."""
+    if version == 3:
+        flags = sum(flag for old, flag in FLAGS_OF_VERSION_3.items() if flags & old)
+    if flags & ENCRYPTED:
+        return None
+    if flags & FRAME_UNSYNCHRONISED:
+        content = _resynchronised(content)
+    content = content[bool(flags & GROUPED) + 4 * bool(flags & HAS_LENGTH) :]
+    if not flags & COMPRESSED:
+        return content
+    decompressor = zlib.decompressobj()
+    try:
+        content = decompressor.decompress(content, LARGEST_PIECE_BYTES)
+    except zlib.error:
+        return None
+    return content if decompressor.eof else None
+
+
+def _filtered_chapter(
+    name: str, content: bytes, version: int, metadata_filter: MetadataFilter
+) -> bytes | None:
+    """A chapter or a table of contents: its own fields, and then frames such as a title and a picture."""
+    identifier, _, rest = content.partition(b"\0")
+    if name == "CHAP":
+        fields, frames = rest[:8] + NO_OFFSETS, rest[16:]
+    else:
+        frames = rest[2:].split(b"\0", int.from_bytes(rest[1:2]))[-1]
+        fields = rest[: len(rest) - len(frames)]
+    if not metadata_filter.passes(name, lead := identifier + b"\0" + fields):
+        return None
+    return lead + b"".join(_filtered_frames(frames, version, metadata_filter, is_nested=True))
+
+
+def _filtered_content(name: str, content: bytes, metadata_filter: MetadataFilter) -> bytes | None:
+    if name in SEEK_TABLES:
+        metadata_filter.drop(f"The metadata {name!r}", "it points to the old file's bytes")
+        return None
+    described = _described(name, content)
+    text = rb"(?>(?:..)*?\0\0)" if content[:1] in (b"\x01", b"\x02") else rb"[^\0]*\0"
+    if name in FILE_LEADS and (
+        lead := re.match(FILE_LEADS[name].replace(b"TEXT", text), content[:LONGEST_LEAD_BYTES], re.DOTALL)
+    ):
+        file = content[lead.end() :]
+        if PICTURE_START.match(file):
+            picture = metadata_filter.replaced(described, file)
+            return None if picture is None else lead[0] + picture
+    return content if metadata_filter.passes(described, content, is_table=name in ("ETCO", "SYTC")) else None
 
 
 def _described(name: str, content: bytes) -> str:
@@ -68,34 +172,10 @@ def _described(name: str, content: bytes) -> str:
     return name + ":" + content[1:129].decode(encoding, "replace").partition("\0")[0]
 
 
-def made(labels: Labels) -> bytes:
-    """A tag of version 2.4, or nothing if there is nothing to say."""
-    frames = [_text_frame(name, text) for name, text in labels.tags.items()]
-    for picture in labels.pictures:
-        kind = picture.content_type.encode() + bytes([0, picture.kind])
-        frames.append(_frame("APIC", UTF_8 + kind + picture.description.encode() + b"\0" + picture.content))
-    names = [b"ch%d\0" % number for number in range(len(labels.chapters))]
-    if listed := names[:MOST_ENTRIES]:
-        frames.append(_frame("CTOC", b"toc\0\x03" + bytes([len(listed)]) + b"".join(listed)))
-    for name, chapter in zip(names, labels.chapters, strict=True):
-        times = struct.pack(">II", chapter.start_ms, chapter.end_ms) + NO_OFFSETS
-        frames.append(_frame("CHAP", name + times + _text_frame("title", chapter.title)))
-    return _tag(b"".join(frames), 4, 0) if frames else b""
+def packed(frames: bytes, version: int, flags: int) -> bytes:
+    fields = bytes([version, 0, flags]) + size_field(frames)
+    return b"ID3" + fields + frames + (b"3DI" + fields if flags & FOOTER else b"")
 
 
-def _text_frame(name: str, text: str) -> bytes:
-    frame = NAMES[name].id3 if name in NAMES else "TXXX"
-    lead = {"TXXX": name.upper() + "\0", "COMM": "XXX\0", "USLT": "XXX\0"}.get(frame, "")
-    return _frame(frame, UTF_8 + (lead + text).encode())
-
-
-def _frame(name: str, content: bytes) -> bytes:
-    return name.encode() + _size(content) + bytes(2) + content
-
-
-def _tag(frames: bytes, version: int, flags: int) -> bytes:
-    return b"ID3" + bytes([version, 0, flags]) + _size(frames) + frames
-
-
-def _size(content: bytes) -> bytes:
+def size_field(content: bytes) -> bytes:
     return bytes(len(content) >> shift & 0x7F for shift in (21, 14, 7, 0))

@@ -1,18 +1,22 @@
 """The metadata that most containers can hold, in a form that belongs to none."""
 
+import base64
+import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
+from PIL import Image
 
-from dyetrace.formats.audio import demuxing
+from dyetrace.formats.audio import containers, demuxing
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata.filtering import MetadataFilter
+from dyetrace.formats.audio.metadata import id3
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
 
 
 class Names(NamedTuple):
@@ -47,10 +51,11 @@ ALIASES = {names.id3.lower(): name for name, names in NAMES.items()} | {"trc": "
 # What these begin describes the old file, not the recording.
 TECHNICAL = (
     *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
-    *("duration", "itunsmpb", "id3v2_priv", "waveformatextensible"),
+    *("duration", "itunsmpb", "id3v2_priv", "waveformatextensible", "coverart"),
 )
 PICTURE_KINDS = {"Cover (front)": 3, "Cover (back)": 4}  # as ID3 and FLAC number them; 0 is any other
 LATEST_MS = 2**32 - 1
+SILENT_MP3 = 3 * b"\xff\xfb\x14\xc0".ljust(96, b"\0")
 
 
 @dataclass(frozen=True)
@@ -78,17 +83,29 @@ class Labels:
 
 
 def read(source: Recording, metadata_filter: MetadataFilter) -> Labels:
-    tags = {
-        "lyrics" if name.startswith("lyrics-") else ALIASES.get(name, name): text
-        for name, text in source.tags.items()
-        if not name.startswith(TECHNICAL) and (name, text) != ("language", "und")
-        if metadata_filter.passes(name, text.encode())
-    }
-    with demuxing.opened(source.file, source.container) as opened:
+    with _opened(source) as opened:
+        found = {name.lower(): text for name, text in opened.metadata.items()}
+        tags = {
+            "lyrics" if name.startswith("lyrics-") else ALIASES.get(name, name): text
+            for name, text in {**source.tags, **found}.items()
+            if not name.startswith(TECHNICAL) and (name, text) != ("language", "und")
+            if metadata_filter.passes(name, text.encode())
+        }
         pictures = [
-            picture for picture in _pictures(opened) if metadata_filter.passes("picture", picture.content)
+            replace(picture, content=content)
+            for picture in (*_pictures(opened), *_coverart(source))
+            if (content := metadata_filter.replaced("picture", picture.content))
         ]
         return Labels(tags, pictures, sorted(_chapters(opened), key=lambda chapter: chapter.start_ms))
+
+
+def _opened(source: Recording) -> AbstractContextManager[InputContainer]:
+    """FFmpeg misreads ID3 frames that are unsynchronised or compressed, so it is given those decoded."""
+    tags = containers.id3_tags(source.file, source.container, LARGEST_PIECE_BYTES)
+    if not id3.is_encoded(tags):
+        return demuxing.opened(source.file, source.container)
+    plain = io.BytesIO(id3.filtered(tags, MetadataFilter()) + SILENT_MP3)
+    return av.open(plain, "r", "mp3", metadata_errors="replace")
 
 
 def _pictures(opened: InputContainer) -> Iterator[Picture]:
@@ -109,6 +126,15 @@ def _pictures(opened: InputContainer) -> Iterator[Picture]:
                 stream.height,
                 bytes(packet),
             )
+
+
+def _coverart(source: Recording) -> Iterator[Picture]:
+    """The pictures of the older Vorbis comment, which FFmpeg gives as text, joined by semicolons."""
+    for text in filter(None, source.tags.get("coverart", "").split(";")):
+        with suppress(ValueError, OSError, Image.DecompressionBombError):
+            content = base64.b64decode(text + "==")
+            with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "GIF", "BMP", "WEBP")) as image:
+                yield Picture(3, image.get_format_mimetype() or "", "", *image.size, content)
 
 
 def _chapters(opened: InputContainer) -> Iterator[Chapter]:

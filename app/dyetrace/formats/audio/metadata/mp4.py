@@ -11,7 +11,7 @@ from dyetrace.formats import boxes
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import native_format
 from dyetrace.formats.audio.metadata import gapless, labels
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
+from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, PICTURE_START, MetadataFilter
 
 METADATA = (b"udta", b"meta", b"uuid")
 NESTED = (b"udta", b"meta", b"ilst")
@@ -57,7 +57,7 @@ def carried(source: Recording, format: str, metadata_filter: MetadataFilter) -> 
 
 def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
     """The index goes before the sound, so that the file plays while it is still arriving."""
-    inside, beside = carried(source, format, MetadataFilter())
+    inside, beside = carried(source, format, MetadataFilter(source.covers))
     brand = b"M4B " if format == "m4b" else b"M4A "
     own = brands(source) if format == native_format(source) else b""
     ftyp = _box(b"ftyp", own or brand + bytes(4) + brand + b"mp42isom")
@@ -97,8 +97,23 @@ def _filtered(
     described = "C2PA" if content.startswith(C2PA) else name.decode("latin-1")
     if name == b"----":
         described = dict(_children(content)).get(b"name", b"")[4:].decode(errors="replace")
+    children = _children(content)
+    if any(child == b"data" and PICTURE_START.match(value, 8) for child, value in children):
+        return _with_pictures(name, described, children, metadata_filter)
     is_kept = name not in FILLERS and metadata_filter.passes(described, content, is_table=name == b"chpl")
     return _box(name, content) if is_kept else b""
+
+
+def _with_pictures(
+    name: bytes, described: str, children: list[tuple[bytes, bytes]], metadata_filter: MetadataFilter
+) -> bytes:
+    """An item such as covr. Each of its data boxes has a type and a locale, and then a picture."""
+    kept = [
+        (child, value[:8] + new)
+        for child, value in children
+        if (new := metadata_filter.replaced(described, value[8:])) is not None
+    ]
+    return _box(name, b"".join(_box(*box) for box in kept)) if b"data" in dict(kept) else b""
 
 
 def _made(known: labels.Labels, format: str) -> bytes:

@@ -44,7 +44,7 @@ def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, 
 
 
 def dress(plain: Path, source: Recording, target: Path) -> None:
-    block, hints = carried(source, MetadataFilter())
+    block, hints = carried(source, MetadataFilter(source.covers))
     serial = zlib.crc32(block, plain.stat().st_size)  # the same each time, and another for each track
     with plain.open("rb") as sound, target.open("wb") as file:
         pages = _pages(sound)

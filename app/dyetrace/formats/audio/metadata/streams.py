@@ -5,8 +5,10 @@ from pathlib import Path
 
 from dyetrace.formats.audio import containers, mp3
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import gapless, id3, labels
+from dyetrace.formats.audio.metadata import ape, gapless, id3, labels, new_id3
 from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
+
+TAG_FILTERS = {"APEv2": ape.filtered, "ID3v2": id3.filtered}
 
 
 def leading_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
@@ -20,7 +22,7 @@ def leading_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
 def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
     """What goes before the frames, and after them."""
     if source.container not in ("mp3", "aac"):
-        return id3.made(labels.read(source, metadata_filter)), b""
+        return new_id3.made(labels.read(source, metadata_filter)), b""
     return leading_tags(source, metadata_filter), trailing_tags(source, metadata_filter)
 
 
@@ -30,7 +32,10 @@ def trailing_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
         for name, start, size in reversed(containers.trailers(source.file)):
             file.seek(start)
             content = file.read(min(size, LARGEST_PIECE_BYTES + 1))
-            tail += [content] if metadata_filter.passes(name, content) else []
+            if name in TAG_FILTERS and len(content) == size >= ape.HEADER.size:
+                tail.append(TAG_FILTERS[name](content, metadata_filter))
+            elif metadata_filter.passes(name, content):
+                tail.append(content)
     return b"".join(tail)
 
 
@@ -38,7 +43,7 @@ def dress(
     plain: Path, source: Recording, target: Path, container: str, *, with_checksum: bool = True
 ) -> None:
     """``with_checksum`` is false for an MP3 file whose frames will be exchanged."""
-    head, tail = carried(source, MetadataFilter())
+    head, tail = carried(source, MetadataFilter(source.covers))
     if gapless.NAME.encode() in head.replace(b"\0", b""):
         head = gapless.renewed(head, source, plain, container)
     with plain.open("rb") as frames, target.open("wb") as file:
