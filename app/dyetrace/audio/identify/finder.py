@@ -15,6 +15,7 @@ class AudioFinder:
 
     medium = "audio"
     version = 1
+    fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         recording = decode.probe(master)
