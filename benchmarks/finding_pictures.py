@@ -75,7 +75,7 @@ class Asset:
     def is_read(self, leak: ImageLeak, candidates: list[Candidate]) -> bool:
         """Whether it is among the candidates, and aligns from there."""
         hints = [candidate.hint for candidate in candidates if candidate.asset == self.number]
-        return any(leak.read(self.master, self.parameters, hint) for hint in hints)
+        return any(ImageCarrier().read(leak, self.master, self.parameters, hint) for hint in hints)
 
 
 def main(
@@ -142,7 +142,7 @@ def trace_strangers(
             for found in leak.candidates(counted):
                 beyond = found.asset - len(real)
                 master = real[found.asset] if beyond < 0 else saved(filler(beyond), scratch / "filler")
-                readings.append(leak.read(master, parameters, found.hint) is not None)
+                readings.append(bool(ImageCarrier().read(leak, master, parameters, found.hint)))
     print(
         f"{STRANGERS} strangers: {len(readings)} candidates, {sum(readings)} of them aligned. Each took"
         f" {counted.keys // STRANGERS} keys, {counted.hits // STRANGERS} hits"

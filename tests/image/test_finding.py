@@ -19,7 +19,7 @@ from dyetrace.registry import MARKERS
 
 SIZE = (320, 240)
 BICUBIC = Image.Resampling.BICUBIC
-FINDER = ImageFinder()
+FINDER, CARRIER = ImageFinder(), ImageCarrier()
 
 
 def made(kind, seed):
@@ -75,7 +75,7 @@ class Catalogue:
 
     def copy(self, name):
         target = self.folder / "copy"
-        ImageCarrier().render(self.folder / name, self.parameters[name], self.codewords[name], target, "png")
+        CARRIER.render(self.folder / name, self.parameters[name], self.codewords[name], target, "png")
         with Image.open(target) as image:
             return image.convert("RGB")
 
@@ -84,14 +84,17 @@ class Catalogue:
         return FINDER.examine(self.folder / "leak")
 
     def trace(self, picture):
-        """Each candidate's reading, by name."""
+        """Each candidate's readings, by name."""
         with self.examine(picture) as leak:
             hints = {list(PICTURES)[found.asset]: found.hint for found in leak.candidates(self.index)}
-            return {name: leak.read(self.folder / name, self.parameters[name], hints[name]) for name in hints}
+            return {
+                name: CARRIER.read(leak, self.folder / name, self.parameters[name], hints[name])
+                for name in hints
+            }
 
     def marks_in(self, picture):
         """The assets whose copy is clearly in the picture."""
-        readings = {name: reading for name, reading in self.trace(picture).items() if reading}
+        readings = {name: readings[0] for name, readings in self.trace(picture).items() if readings}
         return {name for name in readings if readings[name].symbols.clarity(self.codewords[name]) > 8}
 
     def resemblance(self, picture, name):
@@ -134,9 +137,7 @@ def test_every_kind_of_picture_is_found_from_a_part(catalogue, name):
 
 def test_an_average_of_copies_is_found(catalogue):
     master, parameters = catalogue.folder / "scene 3", catalogue.parameters["scene 3"]
-    ImageCarrier().render(
-        master, parameters, ~catalogue.codewords["scene 3"], catalogue.folder / "other", "png"
-    )
+    CARRIER.render(master, parameters, ~catalogue.codewords["scene 3"], catalogue.folder / "other", "png")
     with Image.open(catalogue.folder / "other") as other:
         assert catalogue.trace(Image.blend(catalogue.copy("scene 3"), other, 0.5))["scene 3"]
 
@@ -166,7 +167,7 @@ def test_each_picture_of_a_contact_sheet_is_found_and_read(catalogue):
 def test_near_copies_of_a_master_are_all_found_and_the_mark_tells_them_apart(catalogue):
     readings = catalogue.trace(catalogue.copy("twin"))
     clarities = {
-        name: reading.symbols.clarity(catalogue.codewords[name]) for name, reading in readings.items()
+        name: reading.symbols.clarity(catalogue.codewords[name]) for name, [reading] in readings.items()
     }
     assert clarities.pop("twin") > 15
     assert clarities == pytest.approx({"original": 0, "retouched": 0}, abs=4)
@@ -179,7 +180,7 @@ def test_an_unrelated_picture_reads_as_none_of_its_candidates(catalogue, kind):
 
 def test_another_page_in_the_same_font_is_not_the_master(catalogue):
     with catalogue.examine(PICTURES["next page"]) as leak:
-        assert leak.read(catalogue.folder / "page", catalogue.parameters["page"]) is None
+        assert CARRIER.read(leak, catalogue.folder / "page", catalogue.parameters["page"]) == []
 
 
 @pytest.mark.parametrize("size", [(1, 1), (300, 300), (3, 2000), (9000, 2)])
@@ -204,7 +205,7 @@ def test_the_order_of_the_hits_does_not_matter(catalogue):
 def test_the_outlines_show_the_matched_part_in_both_pictures(catalogue):
     leak = Image.new("RGB", (400, 200))
     leak.paste(catalogue.copy("scene 2"), (160, -60))
-    alignment = json.loads(json.dumps(catalogue.trace(leak)["scene 2"].alignment))
+    alignment = json.loads(json.dumps(catalogue.trace(leak)["scene 2"][0].alignment))
     pairs = np.hstack([alignment["master_outline"], alignment["leak_outline"]])
     expected = [(0, 0.25, 0.4, 0), (0, 1, 0.4, 0.9), (0.75, 0.25, 1, 0), (0.75, 1, 1, 0.9)]
     assert np.allclose(sorted(pairs.round(2).tolist()), expected, atol=0.011)
@@ -241,7 +242,7 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
     pages[0].save(master := tmp_path / "master.tiff", save_all=True, append_images=pages[1:2])
     parameters = EmbeddingParameters(b"key", code.draw_biases(1024, rng.bytes))
     codeword = rng.random(1024) < parameters.biases
-    ImageCarrier().render(master, parameters, codeword, tmp_path / "copy", "tiff")
+    CARRIER.render(master, parameters, codeword, tmp_path / "copy", "tiff")
     with Image.open(tmp_path / "copy") as copy:
         copy.seek(1)
         pages[2].paste(copy.crop((0, 0, 256, 384)))
@@ -249,7 +250,7 @@ def test_a_later_page_is_found_and_read_and_a_pasted_crop_is_outlined_alone(tmp_
 
     with ImageFinder().examine(tmp_path / "leak.png") as leak:
         [candidate] = leak.candidates(MemoryIndex([ImageFinder().landmarks(master)]))
-        reading = leak.read(master, parameters, candidate.hint)
+        [reading] = CARRIER.read(leak, master, parameters, candidate.hint)
         assert leak.resembles(MARKERS["image"].host(master).fingerprint()) != Content.DIFFERS
     assert (reading.alignment["page"], reading.symbols.clarity(codeword) > 20) == (2, True)
     assert reading.alignment["share_of_master"] == pytest.approx(0.5, abs=0.15)
@@ -260,7 +261,7 @@ def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path)
     scene(rng, (512, 384)).save(master := tmp_path / "master.png")
     parameters = EmbeddingParameters(b"key", code.draw_biases(1024, rng.bytes))
     codeword = rng.random(1024) < parameters.biases
-    ImageCarrier().render(master, parameters, codeword, tmp_path / "copy", "png")
+    CARRIER.render(master, parameters, codeword, tmp_path / "copy", "png")
     crop, framed = (
         Image.open(tmp_path / "copy").crop((100, 70, 400, 300)),
         Image.new("RGB", (640, 480), "white"),
@@ -269,8 +270,6 @@ def test_a_crop_on_a_white_page_reads_nearly_as_well_as_the_crop_alone(tmp_path)
 
     def clarity(leak):
         leak.save(tmp_path / "leak.jpg")
-        return (
-            ImageCarrier().read_file(tmp_path / "leak.jpg", master, parameters)[0].symbols.clarity(codeword)
-        )
+        return CARRIER.read_file(tmp_path / "leak.jpg", master, parameters)[0].symbols.clarity(codeword)
 
     assert clarity(framed) > 0.75 * clarity(crop) > 20

@@ -15,7 +15,9 @@ from dyetrace.formats.image.picture import Picture
 from dyetrace.formats.image.reading import format_of, read_leak, read_master
 from dyetrace.formats.image.writing import WRITERS, formats_for, notes_on, write_marked
 from dyetrace.image.carrier import cells
+from dyetrace.image.carrier.copies import read_copies
 from dyetrace.image.carrier.layout import Layout
+from dyetrace.image.carrier.page import Page
 from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.common.planes import fitted, floats, scaled, size_of
 from dyetrace.image.common.resampling import reduced_image
@@ -111,12 +113,7 @@ class ImageCarrier(Carrier):
         write_marked(read_master(master), mark, target, format)
 
     def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
-        picture = read_leak(copy)
-        width, height = scaled(picture.size, math.sqrt(keep))
-        left, top = (picture.size[0] - width) // 2, (picture.size[1] - height) // 2
-        kept = picture.colours()[top : top + height, left : left + width]
-        size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
-        reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
+        _send_through_chat_app(read_leak(copy), target, keep)
 
     def read(
         self,
@@ -126,8 +123,7 @@ class ImageCarrier(Carrier):
         hint: Any = None,
         excluding: Sequence[Alignment] = (),
     ) -> list[Reading]:
-        reading = leak.read(master, parameters, hint)
-        return [reading] if reading else []
+        return read_copies(leak.views, Page.all_of(read_master(master), parameters, excluding), hint)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
         return exhibit(leak, copy, alignment)
@@ -144,6 +140,15 @@ def checked_canvas(picture: Picture) -> Canvas:
             f"{name} is blank, so it would lay its mark bare and match no leak. Upload one with some detail."
         )
     return canvas
+
+
+def _send_through_chat_app(picture: Picture, target: Path, keep: float) -> None:
+    """Write the middle of the picture, with the share ``keep`` of its area, as a smaller JPEG."""
+    width, height = scaled(picture.size, math.sqrt(keep))
+    left, top = (picture.size[0] - width) // 2, (picture.size[1] - height) // 2
+    kept = picture.colours()[top : top + height, left : left + width]
+    size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
+    reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
 
 def _caveat(page: Picture) -> str | None:

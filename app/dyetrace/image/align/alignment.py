@@ -33,7 +33,6 @@ from dyetrace.image.identify.verification import VerifiedMatch
 LEAST_SIDE_PIXELS = 32
 LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
-SEARCHED_PIXELS = 200_000  # of the master, for keypoints; if that fails, all of the canvas
 EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
 HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
 LEAST_PATCHES = 8  # that match, before even a mark is looked for
@@ -42,6 +41,7 @@ CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
 SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
 SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
+SIDES = ("left", "top", "right", "bottom")
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,28 @@ def alignments(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iter
     if min(leak.size) < LEAST_SIDE_PIXELS:
         return
     for fit in _fits(canvas, leak, match):
-        luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
-        sure = enlarged(floats(part := fit.agreement.part), canvas.size)
-        yield Alignment(luma, inside, sure, _report(fit, part, canvas, leak.size), fit.needs_mark)
+        yield _alignment(fit, canvas, leak)
+
+
+def alignments_at(
+    canvas: Canvas, leak: Views, guess: Floats, *, oriented: bool = True
+) -> Iterator[Alignment]:
+    """The alignment that one guess leads to, and then those of the master turned or mirrored in that place.
+
+    If the guess is ``oriented``, which means known to be the right way round, the search ends when it fails.
+    """
+    if first := _fit(guess, canvas, leak):
+        yield _alignment(first, canvas, leak)
+    if first or not oriented:
+        for symmetry in geometry.turns_and_flips(canvas.size):
+            if (fit := _fit(guess @ symmetry, canvas, leak)) and not fit.needs_mark:
+                yield _alignment(fit, canvas, leak)
+
+
+def _alignment(fit: _Fit, canvas: Canvas, leak: Views) -> Alignment:
+    luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
+    sure = enlarged(floats(part := fit.agreement.part), canvas.size)
+    return Alignment(luma, inside, sure, _report(fit, part, inside, canvas, leak.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[_Fit]:
@@ -122,12 +141,12 @@ def _guesses(canvas: Canvas, leak: Views, match: VerifiedMatch | None, found: li
     seen = leak.coarse
     if match and match.is_small_in(leak.size):
         seen = leak.fine[match.covers(leak.fine.points, margin=0.25)]
-    yield from keypoints.homographies(Keypoints.of(master, SEARCHED_PIXELS), seen)
+    yield from keypoints.homographies(canvas.keypoints, seen)
     if not exact:
         yield sighted
     if not found and not match:
         yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
-    if found or not match or not len(match.points):
+    if found or not match or match.is_panel:
         placed = found[0].warp.homography if found else sighted
         yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
     if not found and not match:
@@ -184,19 +203,25 @@ def _fit_by_tone(canvas: Canvas, leak: Views) -> _Fit | None:
     return _Fit(warp, Agreement(same, same), plane, rescaling(leak.size, canvas.size))
 
 
-def _report(fit: _Fit, part: Bits, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
+def _report(fit: _Fit, part: Bits, inside: Floats, canvas: Canvas, leak_size: Size) -> dict[str, Any]:
     to_canvas = rescaling(canvas.picture.size, canvas.size)
     homography = fit.warp.nearest_homography(fit.agreement.matched)
     if not geometry.is_plausible(homography, canvas.size):
         homography = fit.warp.homography
     in_master, in_leak = geometry.outlines(homography, canvas.size, leak_size, geometry.hull(part))
-    edges = np.array([in_master.min(axis=0, initial=1), in_master.max(axis=0, initial=0)])
-    region = (edges * canvas.picture.size).round().astype(int).ravel().tolist()
+    left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
     return {
-        "region": dict(zip(("left", "top", "right", "bottom"), region, strict=True)),
-        "share_of_master": round(cv2.contourArea(floats(in_master)) if len(in_master) else 0, 3),
+        "region": _box(in_master, canvas),
+        "region_read": _box(np.divide([(left, top), (left + width, top + height)], canvas.size), canvas),
+        "share_of_master": round(geometry.area(in_master), 3),
         "share_matched": round(fit.agreement.share, 3),
         "master_outline": in_master.round(4).tolist(),
         "leak_outline": in_leak.round(4).tolist(),
         **geometry.describe(homography @ to_canvas, canvas.picture.size),
     }
+
+
+def _box(points: Floats, canvas: Canvas) -> dict[str, int]:
+    """The box around points that are given in shares of the master, in the master's pixels."""
+    edges = np.array([points.min(axis=0, initial=1), points.max(axis=0, initial=0)])
+    return dict(zip(SIDES, (edges * canvas.picture.size).round().astype(int).ravel().tolist(), strict=True))

@@ -12,7 +12,7 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.carrier import cells
 from dyetrace.image.carrier.layout import Layout
-from dyetrace.image.carrier.residual import Residual, noise
+from dyetrace.image.carrier.residual import ROUNDING_VARIANCE, Residual, noise
 from dyetrace.image.common.planes import floats
 
 GAIN_SPREAD = 0.4  # how far a class of cells is expected to stray from the common gain, as a share of it
@@ -20,6 +20,8 @@ ENERGY_EDGES = 2.0 ** np.arange(-3, 5)  # classes of residual energy, over the e
 SURVIVAL_EDGES = (0.15, 0.35, 0.55, 0.75)
 FLAT_SURVIVAL = 0.5  # the hope held out for places that have no detail to judge by
 OUTLIER_DEVIATIONS = 3.0
+WIPED_GAIN = 0.05  # a lower common gain means that a codec has wiped the mark from the flat areas
+LEAST_PRECISION = 1e-9  # a symbol that is known less well than this counts as unread
 
 
 def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
@@ -42,6 +44,9 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: 
     pattern, energy = _expected(residual, layout), residual.energy
     if marked:
         mean_symbols = floats(from_biases(biases))[positions]
+        if _common_gain(values, pattern * mean_symbols, energy) < WIPED_GAIN:
+            # Wiped cells are free of noise, so they would outweigh the few that still hold the mark.
+            pattern *= np.minimum(1, (energy - ROUNDING_VARIANCE) / (pattern**2 + 1e-9))
         classes = np.digitize(energy / (pattern**2 + 1e-9), ENERGY_EDGES)
         pattern *= _pilot_gains(values, pattern * mean_symbols, energy, classes)
         # The mark is part of that energy. Taking a first reading out leaves the noise alone.
@@ -59,7 +64,7 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: 
         np.bincount(positions.ravel(), terms.ravel(), len(biases)).astype(np.float64)
         for terms in (pattern * values / variances, pattern**2 / variances)
     )
-    return SoftSymbols.from_sums(correlations, precisions)
+    return SoftSymbols.from_sums(correlations, precisions * (precisions > LEAST_PRECISION))
 
 
 def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positions: Integers) -> Floats:
@@ -74,6 +79,12 @@ def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positi
 def _expected(residual: Residual, layout: Layout) -> Floats:
     """What a symbol of +1 would leave in each cell, had the mark fared as the master did."""
     return layout.chips * cells.block_means(layout.mask) * residual.gains
+
+
+def _common_gain(values: Floats, pilot: Floats, variances: Floats) -> float:
+    """The weighted least-squares gain of the pilot over all cells."""
+    weighted = pilot / variances
+    return float(np.vdot(weighted, values) / (np.vdot(weighted, pilot) + 1e-12))
 
 
 def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Integers) -> Floats:

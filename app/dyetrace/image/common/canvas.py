@@ -1,16 +1,19 @@
 """The master at the size where marks are laid out and read, and how strong a mark each part of it hides."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.image.picture import Picture
+from dyetrace.image.common.keypoints import Keypoints
 from dyetrace.image.common.planes import Size, blurred, eroded, fitted, floats, size_of
 from dyetrace.image.common.resampling import reduced, reduced_channels
 
 CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
+KEYPOINT_PIXELS = 200_000  # the size at which a master's keypoints are found for aligning
 FLAT_LEVELS = 0.37  # the mark's deviation where nothing hides it; much less would be lost to rounding
 TEXTURE_GAIN = 0.08  # the variance added for each level of local activity
 EDGE_ACTIVITY = (
@@ -40,6 +43,10 @@ class Canvas:
     @property
     def size(self) -> Size:
         return size_of(self.luma)
+
+    @cached_property
+    def keypoints(self) -> Keypoints:
+        return Keypoints.of(self.luma, KEYPOINT_PIXELS)
 
     def colours(self) -> list[Floats]:
         """Red, green and blue as shown on white, or grey alone, from 0 to 1."""

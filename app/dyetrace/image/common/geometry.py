@@ -45,6 +45,16 @@ def outlines(homography: Floats, size: Size, bounds: Size, part: Floats) -> tupl
     return project(np.linalg.inv(between), within).clip(0, 1), within.clip(0, 1)
 
 
+def area(outline: Floats) -> float:
+    return cv2.contourArea(floats(outline)) if len(outline) else 0.0
+
+
+def overlap(first: Floats, second: Floats) -> float:
+    """The share of the smaller of two convex outlines, given in pixels, that lies within the larger."""
+    smaller = min(area(first), area(second))
+    return cv2.intersectConvexConvex(floats(first), floats(second))[0] / smaller if smaller else 0.0
+
+
 def hull(patches: Bits) -> Floats:
     """The convex outline of a grid's true patches, in shares of the grid."""
     outer = np.argwhere(patches)[:, None, ::-1] + UNIT_SQUARE

@@ -25,18 +25,22 @@ MIDDLE = np.array([(0.5, 0.5)])
 
 
 def candidates(leak: Views, look_up: LookUp) -> list[Candidate]:
-    """The likeliest first. A hint is a `VerifiedMatch`, or None if it is not known where the asset lies."""
+    """The likeliest first. A hint has the `VerifiedMatch` of each place where the asset may lie."""
     found = _worth_reading(search(leak, look_up))
     by_look = sorted(_by_look(leak, look_up, clear(found)), key=lambda candidate: -candidate.score)
     chosen: dict[int, Candidate] = {}
-    # The hint of a faint sighting may be chance even where its asset is right.
-    for candidate in (*map(_candidate, clear(found)), *by_look, *map(_candidate, found)):
-        chosen.setdefault(candidate.asset, candidate)
+    for candidate in (
+        *map(_candidate, clear(found)),
+        *by_look,
+        *map(_candidate, (m for m in found if not m.is_clear)),
+    ):
+        best = chosen.setdefault(candidate.asset, Candidate(candidate.asset, candidate.score, []))
+        best.hint.extend(candidate.hint)
     return list(chosen.values())[:MOST_CANDIDATES]
 
 
 def _candidate(match: VerifiedMatch) -> Candidate:
-    return Candidate(match.asset, match.score, match)
+    return Candidate(match.asset, match.score, [match])
 
 
 def _worth_reading(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
@@ -60,7 +64,9 @@ def _worth_reading(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
 def _by_look(leak: Views, look_up: LookUp, known: list[VerifiedMatch]) -> Iterator[Candidate]:
     """What looks like the leak, or like a panel of it, where keypoints found nothing."""
     if not known:
-        yield from (Candidate(asset, score) for asset, score in _lookalikes(leak.thumbnail, look_up).items())
+        yield from (
+            Candidate(asset, score, []) for asset, score in _lookalikes(leak.thumbnail, look_up).items()
+        )
     for panel in panels(leak.thumbnail):
         homography = rescaling(leak.thumbnail.size, leak.size) @ panel
         if not any(match.covers(project(homography, MIDDLE)).all() for match in known):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import cv2
@@ -14,7 +15,9 @@ from dyetrace.image.identify.landmarks import Matches
 
 LEAST_MATCHES = 3
 CLEAR_SCORE = 8.0  # chance seldom gets this far, except between pages in one font
-MOST_ASSETS = 300  # those with the most matches are checked, so that the work stays bounded
+ASSETS_PER_BATCH = 300  # verified at once, those with the most matches first
+LAST_ASSETS = 30  # of a batch: if one of these is verified convincingly, the next batch is verified too
+CONVINCING_POINTS = 5
 MOST_SEEDS = 32
 SIDE_SPREAD = 0.45  # how far two matches may differ in scale and turn: stretch and tilt need this much
 TOLERANCE_SHARE = 0.012  # of the master's side as it is shown; it allows for bending
@@ -39,8 +42,17 @@ class VerifiedMatch:
     def is_clear(self) -> bool:
         return self.score >= CLEAR_SCORE
 
+    @property
+    def is_panel(self) -> bool:
+        return not len(self.points)
+
+    @property
+    def area(self) -> float:
+        """Of the whole master as the leak shows it, in the leak's pixels."""
+        return float(abs(np.linalg.det(linear_part(self.homography, (1, 1)))))
+
     def is_small_in(self, size: Size) -> bool:
-        return bool(abs(np.linalg.det(linear_part(self.homography, (1, 1)))) < SMALL_SHARE * math.prod(size))
+        return self.area < SMALL_SHARE * math.prod(size)
 
     def covers(self, points: Floats, margin: float = 0.03) -> Bits:
         """Which points of the leak lie on the asset, or within a ``margin`` in shares of it."""
@@ -49,16 +61,41 @@ class VerifiedMatch:
         covered: Bits = np.all(np.abs(places - 0.5) < 0.5 + margin, axis=1)
         return covered
 
+    def lies_on(self, other: "VerifiedMatch") -> bool:
+        """Whether the other has half as many inliers, or more, in the box around this one's inliers."""
+        spanned = (other.points >= self.points.min(axis=0)) & (other.points <= self.points.max(axis=0))
+        return bool(spanned.all(axis=1).sum() >= len(self.points) / 2)
+
 
 def verified_matches(matches: Matches) -> list[VerifiedMatch]:
-    """At most one for each asset, the best first."""
+    """One for each place in the leak where an asset's matches agree, the best first."""
     matches = matches[np.lexsort((-matches.weights, matches.assets))]
     _, starts, counts = np.unique(matches.assets, return_index=True, return_counts=True)
     votes = np.add.reduceat(matches.weights, starts) * (counts >= LEAST_MATCHES)
-    likeliest = np.argsort(-votes, kind="stable")[: min(MOST_ASSETS, np.count_nonzero(votes))]
-    groups = (_largest_group(matches[starts[n] : starts[n] + counts[n]]) for n in likeliest)
-    found = [match for group in groups if (match := _fitted(group))]
+    likeliest = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
+    found: list[VerifiedMatch] = []
+    for first in range(0, len(likeliest), ASSETS_PER_BATCH):
+        batch = likeliest[first : first + ASSETS_PER_BATCH]
+        places = [_places(matches[starts[n] : starts[n] + counts[n]]) for n in batch]
+        found += chain(*places)
+        if not any(len(match.points) >= CONVINCING_POINTS for match in chain(*places[-LAST_ASSETS:])):
+            break
     return sorted(found, key=lambda match: -match.score)
+
+
+def _places(matches: Matches) -> list[VerifiedMatch]:
+    """Sequential RANSAC over one asset's matches: fit a place, take its inliers out, and fit the rest.
+
+    A repeating pattern also gives fits within a place that is already known. Those are left out.
+    """
+    places: list[VerifiedMatch] = []
+    while len(matches) >= LEAST_MATCHES and (match := _fitted(_largest_group(matches))):
+        if not places or (len(match.points) >= CONVINCING_POINTS and not any(map(match.lies_on, places))):
+            places.append(match)
+        if not match.is_clear:
+            break
+        matches = matches[~np.isin(matches.points @ (1, 1j), match.points @ (1, 1j))]
+    return places
 
 
 def clear(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
