@@ -48,6 +48,7 @@ class Word:
 class WordFinder:
     medium = "text"
     version = 1
+    fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         return iter(())

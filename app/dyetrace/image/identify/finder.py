@@ -21,6 +21,7 @@ class ImageFinder:
 
     medium = "image"
     version = 1
+    fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         for views in map(Views.of, read_master(master).pages):

@@ -28,6 +28,7 @@ class TextFinder:
 
     medium = "text"
     version = 1
+    fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         samples = seeds.sample_copies(Lattice.of(reader.template_of(master)))
