@@ -1,6 +1,6 @@
 """Every copy in a leak gets a reading of its own, and excluded parts of the master are not read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -166,3 +166,16 @@ def test_a_mark_that_survives_only_at_an_edge_is_read_with_sane_variances(issue)
     [reading] = asset.read(ImageOps.scale(asset.copy(0, page=2), 0.9), quality=75)
     assert reading.symbols.clarity(asset.codewords[0]) > 5
     assert reading.symbols.without_erasures().variances.max() < 1e10
+
+
+def test_a_trial_reads_every_page_that_is_not_blank(issue):
+    asset = issue(made(scene), Image.new("RGB", SIZE, "white"), disc())
+
+    def clarities(strength):
+        parameters, copy = replace(asset.parameters, strength=strength), asset.master.with_name("copy")
+        CARRIER.render(asset.master, parameters, asset.codewords[0], copy, "tiff")
+        pages = CARRIER.read_trial(copy, asset.master, parameters)
+        return {number: symbols.clarity(asset.codewords[0]) > 14 for number, symbols in pages.items()}
+
+    assert clarities(strength=1) == {1: True, 3: False}
+    assert clarities(strength=2.5) == {1: True, 3: True}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos import code
 from dyetrace.core.arrays import Bits, Floats
 from dyetrace.errors import UnusableInputError
@@ -21,6 +22,7 @@ from dyetrace.image.carrier.page import Page
 from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.common.planes import fitted, floats, scaled, size_of
 from dyetrace.image.common.resampling import reduced_image
+from dyetrace.image.common.views import Views
 from dyetrace.image.comparison import exhibit
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
@@ -115,6 +117,20 @@ class ImageCarrier(Carrier):
     def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         _send_through_chat_app(read_leak(copy), target, keep)
 
+    def read_trial(self, copy: Path, master: Path, parameters: EmbeddingParameters) -> dict[int, SoftSymbols]:
+        """Each page of the copy is re-encoded and read alone. A blank page has nothing to leak."""
+        degraded, symbols = copy.with_name("worn"), {}
+        pages = Page.all_of(read_master(master), parameters)
+        for picture in read_master(copy).pages:
+            page = pages.pop(0)  # so that one canvas is held at a time
+            if not _is_blank(page.canvas):
+                _send_through_chat_app(picture, degraded, keep=1)
+                readings = read_copies(Views.of(read_leak(degraded)), [page], hint=None)
+                symbols[page.number] = (
+                    readings[0].symbols if readings else SoftSymbols.unread(parameters.code_length)
+                )
+        return symbols
+
     def read(
         self,
         leak: ImageLeak,
@@ -134,12 +150,16 @@ def checked_canvas(picture: Picture) -> Canvas:
     for number, page in enumerate(picture.pages, 1):
         _require_room(page, f"Page {number}" if picture.further_pages else "The picture")
     canvas = Canvas.of(picture)
-    if np.ptp(canvas.luma) < BLANK_LEVELS:
+    if _is_blank(canvas):
         name = "The first page" if picture.further_pages else "The picture"
         raise UnusableInputError(
             f"{name} is blank, so it would lay its mark bare and match no leak. Upload one with some detail."
         )
     return canvas
+
+
+def _is_blank(canvas: Canvas) -> bool:
+    return bool(np.ptp(canvas.luma) < BLANK_LEVELS)
 
 
 def _send_through_chat_app(picture: Picture, target: Path, keep: float) -> None:
