@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
+from dyetrace.services.assets.source import Source
+from dyetrace.services.assets.trial import read_degraded, settle
 from numpy.random import Generator
 
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
@@ -13,8 +15,6 @@ from dyetrace.codes.tardos.decoding import Decoder
 from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.registry import carrier_of
 from dyetrace.services.assets.forecasts import forecast
-from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import read_degraded, settle
 
 
 def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int = 0) -> None:

@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
+from dyetrace.services.assets.source import Source
+from dyetrace.services.assets.trial import settle
 from PIL import Image
 
 from dyetrace.codes.tardos import code
@@ -25,8 +27,6 @@ from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.plugin import ImageCarrier
 from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.registry import MARKERS
-from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import settle
 
 PIECES_A_SIDE = 4
 CODE_LENGTH = 8192

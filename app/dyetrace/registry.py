@@ -10,6 +10,7 @@ from dyetrace.errors import ConflictError, UnsupportedMediaError
 from dyetrace.image.blind.marker import ImageMarker
 from dyetrace.image.plugin import ImageCarrier
 from dyetrace.interfaces.carrier import Carrier
+from dyetrace.interfaces.finder import Finder
 from dyetrace.interfaces.marker import Marker
 from dyetrace.text.bare import BareCarrier
 from dyetrace.text.plugin import TextCarrier
@@ -28,6 +29,11 @@ MARKERS: dict[str, Marker] = {
 def newest() -> dict[str, Carrier]:
     """By name, the carriers that new assets get."""
     return {carrier.name: carrier for carrier in CARRIERS.values()}
+
+
+def finders() -> dict[str, Finder]:
+    """By medium. A bare code has no content, so no finder looks for one."""
+    return {name: carrier.finder for name, carrier in newest().items() if carrier.finder.medium == name}
 
 
 def carrier_for(name: str, version: int) -> Carrier:

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from dyetrace.codes.merging import merged
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import draw_biases, draw_codewords, unpack_codeword
-from dyetrace.codes.tardos.pooling import Part, pool
+from dyetrace.codes.tardos.pooling import ScoredCode, pool
 from dyetrace.codes.tardos.scores import symmetric_weights
+from dyetrace.tracing.fuse import fuse
 
 LENGTH = 4096
 
@@ -21,14 +21,14 @@ def test_the_merged_variance_is_that_of_the_merged_noise(shared):
     rng = np.random.default_rng(0)
     signs, common = rng.choice([-1.0, 1.0], LENGTH), rng.standard_normal(LENGTH)
     noises = shared**0.5 * common + (1 - shared) ** 0.5 * rng.standard_normal((4, LENGTH))
-    one = merged([reading(signs, noise) for noise in noises])
+    one = fuse([reading(signs, noise) for noise in noises])
     assert one.variances.mean() == pytest.approx(np.var(one.values - signs), rel=0.1)
     assert one.variances.mean() == pytest.approx(9 * (shared + (1 - shared) / 4), rel=0.15)
 
 
 def test_readings_of_different_parts_fill_each_others_gaps():
     bits, places = np.arange(9) % 2 == 1, np.arange(9)
-    one = merged(
+    one = fuse(
         [SoftSymbols.from_bits(bits, places < 4), SoftSymbols.from_bits(bits, (places > 2) & (places < 8))]
     )
     assert one.values.tolist() == [-1, 1, -1, 1, -1, 1, -1, 1, 0]
@@ -43,7 +43,7 @@ def pooled(rng, assets, length, bound):
         packed = draw_codewords(biases, 30, rng.bytes)
         words = {str(number): unpack_codeword(row.tobytes(), length) for number, row in enumerate(packed)}
         weights = symmetric_weights(reading(2.0 * words["0"] - 1, rng.standard_normal(length), 4.0), biases)
-        parts.append(Part(weights, biases, list(words), [packed], words.get))
+        parts.append(ScoredCode(weights, biases, list(words), [packed], words.get))
     return {each.holder for each in pool(parts, bound=bound, tests=1)}
 
 

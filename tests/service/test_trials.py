@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.copying.trial import trial_record
 from dyetrace.interfaces.embedding import Extent, Format, Reading, Sample, Survey, Trial
 from dyetrace.registry import CARRIERS
 from dyetrace.services import access
 from dyetrace.services.assets import assets
-from dyetrace.services.assets.forecasts import forecast, trial_record
+from dyetrace.services.assets.forecasts import forecast
 from dyetrace.services.delivery import copies, deliveries
 from dyetrace.services.jobs.run import run_job
 from dyetrace.store.tables import Asset, Render
@@ -31,7 +32,7 @@ class Faint(BareCarrier):
     def survey(self, master):
         return replace(super().survey(master), formats=list(self.formats))
 
-    def render(self, master, parameters, codeword, target, format):
+    def render(self, master, parameters, codeword, target, format, covers=None):
         super().render(master, parameters, codeword & (format != "coarse"), target, format)
 
     def read(self, leak, master, parameters):
@@ -53,7 +54,7 @@ def registered(store, caller, monkeypatch):
 
 @pytest.mark.parametrize(("clarity", "strength"), [(40, 1), (20, 2), (6, 3)])
 def test_a_weak_mark_is_strengthened_no_more_than_it_needs(registered, clarity, strength):
-    assert registered(clarity).registration.strength == strength
+    assert registered(clarity).registration.tracks[0].strength == strength
 
 
 def test_a_mark_that_stays_too_weak_is_refused_with_the_reason(store, registered):
@@ -89,7 +90,11 @@ def test_a_large_master_is_tried_by_its_sample_alone(store, caller, monkeypatch)
     asset = assets.submit_bare_code(store, caller, LENGTH)
     run_job(store, asset.job_id)
     registration = access.find(store, caller, Asset, asset.id).registration
-    assert (rendered, registration.strength, registration.trial["share"]) == (["sample"] * 2, 2, 0.01)
+    assert (rendered, registration.tracks[0].strength, registration.trial["share"]) == (
+        ["sample"] * 2,
+        2,
+        0.01,
+    )
 
 
 @pytest.mark.parametrize("scattered", [True, False])

@@ -40,6 +40,17 @@ class Forecast(BaseModel):
     warning: str | None = Field(description="Set if even a whole copy may not trace", examples=[None])
 
 
+class Track(BaseModel):
+    """A part of an asset that carries a mark of its own."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    carrier: str = Field(examples=["audio"])
+    version: int = Field(description="Of the carrier's format", examples=[1])
+    length: int = Field(description="Its share of the code, in symbols", examples=[8192])
+    strength: float = Field(examples=[1.0])
+
+
 class Asset(Work):
     """What follows `assembled` is null until the asset is done."""
 
@@ -54,15 +65,17 @@ class Asset(Work):
     notes: list[str] | None = Field(None, description="What a copy cannot keep of its master", examples=[[]])
     code_length: int | None = Field(None, examples=[8192])
     strength: float | None = Field(None, description="Above 1 if the trial needed more", examples=[1.0])
+    tracks: list[Track] | None = Field(None, description="The master itself, and then its covers")
     recipient_count: int | None = Field(None, examples=[1000])
     forecast: Forecast | None = None
 
     @classmethod
     def of(cls, row: tables.Asset) -> Self:
-        shown = ("format", "formats", "properties", "notes", "code_length", "strength", "recipient_count")
+        shown = ("format", "formats", "properties", "notes", "code_length", "recipient_count")
         known = {name: getattr(row, name) for name in ("title", "master_sha256", "assembled", "medium")}
         if registration := row.registration:
             known |= {name: getattr(registration, name) for name in shown}
+            known |= {"strength": registration.tracks[0].strength, "tracks": registration.tracks}
             known["forecast"] = forecasts.forecast(registration.trial, registration.recipient_count)
         return cls(**cls.state(row), **known)
 

@@ -12,11 +12,11 @@ from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Work
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
-from dyetrace.evidence.result import Result
 from dyetrace.services import access
 from dyetrace.services.traces import findings, traces
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
+from dyetrace.tracing.result import Result
 
 router = guarded("traces", Scope.TRACE)
 ROUTERS = (router,)
@@ -51,6 +51,7 @@ async def trace_leak(call: Post, wait: Wait, form: Annotated[Inquiry, Multipart]
         call.caller,
         [upload.file for upload in form.file],
         form.asset_id,
+        names=[upload.filename or "file" for upload in form.file],
         decoder=form.decoder,
         bound=form.false_accusation_bound,
     )

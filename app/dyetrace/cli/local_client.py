@@ -8,7 +8,6 @@ from pathlib import Path
 
 from dyetrace.cli.batch import printable
 from dyetrace.errors import DyetraceError
-from dyetrace.evidence.result import Result
 from dyetrace.services import access, files
 from dyetrace.services.admin import keys
 from dyetrace.services.assets import assets
@@ -22,6 +21,7 @@ from dyetrace.services.marks import marks
 from dyetrace.services.traces import findings
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import FINISHED, Asset, Mark, Trace
+from dyetrace.tracing.result import Result
 
 PAUSE_SECONDS = 0.5  # while a running service's worker has the job
 

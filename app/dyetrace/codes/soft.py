@@ -8,6 +8,8 @@ import numpy as np
 from dyetrace.core.arrays import Bits, Floats
 
 CERTAIN_VARIANCE = 0.01  # for symbols that are read outright, such as a bare code's
+# No reader means anything beyond these, and within them no decoder's arithmetic overflows.
+LEAST_VARIANCE, LARGEST_VARIANCE, LARGEST_VALUE = 1e-6, 1e6, 1e3
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,28 @@ class SoftSymbols:
     @property
     def read(self) -> Bits:
         """The positions that count. One that a reader left without a usable number is an erasure too."""
-        usable: Bits = np.isfinite(self.values) & np.isfinite(self.variances) & (self.variances > 0)
+        usable: Bits = np.isfinite(self.values) & (self.variances > 0) & (self.variances < LARGEST_VARIANCE)
         return usable
 
+    def bounded(self) -> Self:
+        """With every erasure in its usual form, and every other number within what the decoders take."""
+        read = self.read
+        return type(self)(
+            np.where(read, self.values, 0).astype(float).clip(-LARGEST_VALUE, LARGEST_VALUE),
+            np.where(read, self.variances, np.inf).astype(float).clip(LEAST_VARIANCE),
+        )
+
     def without_erasures(self) -> Self:
-        return type(self)(self.values[self.read], self.variances[self.read])
+        """The positions that were read, `bounded`."""
+        bounded, read = self.bounded(), self.read
+        return type(self)(bounded.values[read], bounded.variances[read])
+
+    def placed(self, start: int, code_length: int) -> Self:
+        """As the block from ``start`` on of a longer code, of which nothing else was read."""
+        margins = start, code_length - start - len(self.values)
+        return type(self)(
+            np.pad(self.values, margins), np.pad(self.variances, margins, constant_values=np.inf)
+        )
 
     def gain(self) -> float:
         """The size of the symbols that the pirates emitted, from the power that noise does not explain.

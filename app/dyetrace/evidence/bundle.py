@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from dyetrace.evidence.chain import Head
-from dyetrace.evidence.result import Result
+from dyetrace.tracing.result import Result
 
 SUMMARY, WORKINGS, LOG, LOG_DIGESTS, REPORT = (
     "result.json",

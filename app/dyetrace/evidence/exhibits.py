@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from dyetrace.evidence.result import Accused, Result
+from dyetrace.tracing.result import Accused, Result
 
 
 class Exhibit(BaseModel):

@@ -64,11 +64,11 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator
             with store.scratch.folder() as scratch:
                 with (upload := scratch / "upload").open("wb") as copy:
                     shutil.copyfileobj(content, copy, CHUNK_BYTES)
-                if not upload.stat().st_size:
+                if not upload.stat().st_size and len(contents) == 1:
                     raise UnusableInputError(
                         "The file is empty. With curl, send its content as `-F file=@PATH`."
                     )
-                stored.append(put(store, role, upload, _format_of(upload)))
+                stored.append(put(store, role, upload, format_of(upload)))
                 names.append(stored[-1].name)  # after a rollback, the rows can no longer be asked
         yield stored
     finally:
@@ -81,7 +81,7 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator
             purge(store)
 
 
-def _format_of(upload: Path) -> Format:
+def format_of(upload: Path) -> Format:
     """Only so that whoever is handed the file again can open it."""
     kind = filetype.guess(upload)
     return Format(kind.mime, f".{kind.extension}") if kind else UNKNOWN_FORMAT

@@ -1,1 +1,4 @@
-"""From the files of a leak to a verdict: unpack, observe, fuse, decide. Nothing here uses SQL."""
+"""From the files of a leak to a verdict. Nothing here uses SQL.
+
+`trace` runs the steps in order: `unpack`, `observe`, `plan`, `fuse`, `decide`, `inheritance`, `summarise`.
+"""

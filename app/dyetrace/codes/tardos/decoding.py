@@ -6,11 +6,18 @@ from enum import StrEnum
 import numpy as np
 
 from dyetrace.core.arrays import Floats
+from dyetrace.errors import UnusableInputError
 
 DEFAULT_BOUND = 1e-6
 LOOSEST_BOUND = 1e-3
 SAFETY_FACTOR = 2  # the exact test would use up the whole bound; halving it costs about 3% more symbols
 SCORE_EDGES = np.arange(-6, 6.01, 0.25)  # of a census; its outer bins also take all that lies beyond
+
+
+def checked_bound(bound: float) -> float:
+    if not 0 < bound <= LOOSEST_BOUND:
+        raise UnusableInputError(f"The bound must lie above 0, and be at most {LOOSEST_BOUND:g}.")
+    return bound
 
 
 class Decoder(StrEnum):

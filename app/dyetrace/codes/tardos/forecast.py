@@ -41,10 +41,10 @@ class Channel:
             else replace(self, symbols=self.symbols * share)
         )
 
-    def exposes(self, colluders: int, recipients: int) -> bool:
-        """Whether one of the colluders can be expected to be accused, at the default bound."""
+    def exposes(self, colluders: int, recipients: int, bound: float = DEFAULT_BOUND) -> bool:
+        """Whether one of the colluders can be expected to be accused."""
         luck = NormalDist().inv_cdf(MISS_CHANCE ** (1 / colluders))
-        threshold = -NormalDist().inv_cdf(DEFAULT_BOUND / SAFETY_FACTOR / recipients)
+        threshold = -NormalDist().inv_cdf(bound / SAFETY_FACTOR / recipients)
         return bool(np.sqrt(2 * self.symbols * information(self.snr, colluders)) + luck >= threshold)
 
     def largest_coalition(self, recipients: int) -> int:

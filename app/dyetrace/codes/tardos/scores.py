@@ -16,6 +16,12 @@ def symmetric_weights(symbols: SoftSymbols, biases: Floats) -> Floats:
     return weights
 
 
+def symmetric_score(symbols: SoftSymbols, biases: Floats, codeword: Bits) -> float:
+    """One codeword's score, in standard deviations of an innocent's."""
+    weights = symmetric_weights(symbols, biases)
+    return float(weights @ (codeword - biases) / (np.sqrt(weights**2 @ (biases * (1 - biases))) or 1))
+
+
 class SymmetricScore:
     """The symmetric score of Skoric, Katzenbeisser and Celik, on soft symbols.
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from dyetrace.evidence.chain import Head
 from dyetrace.evidence.exhibits import Exhibit
-from dyetrace.evidence.result import Result
+from dyetrace.tracing.result import Result
 
 
 class LeakFile(BaseModel):

@@ -15,7 +15,7 @@ import typst
 from dyetrace.codes.tardos.decoding import SCORE_EDGES
 from dyetrace.evidence.report import lettering
 from dyetrace.evidence.report.case import Case
-from dyetrace.evidence.result import Found, Result
+from dyetrace.tracing.result import Found, Result
 
 MOST_CHARTS = 4
 MOST_SPELT_DIGITS = 13  # beyond a million million, a power of ten is easier to read

@@ -4,23 +4,26 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from dyetrace.copying import asset as copying
 from dyetrace.services import files
-from dyetrace.services.assets.source import Source
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Asset, File, Role, Status
 
 
-def with_analysis_cache(context: JobContext, asset: Asset, source: Source) -> Source:
-    """The source with its analysis cache, if it can have one. A cache that is missing is made now."""
+def with_analysis_cache(context: JobContext, asset: Asset, loaded: copying.Asset) -> copying.Asset:
+    """The asset with its analysis cache, if it can have one. A cache that is missing is made now."""
+    main, *covers = loaded.tracks
     path = _fetched(context, asset.job.file(Role.CACHE)) or _fetched(
-        context, write_analysis_cache(context, asset, source)
+        context, write_analysis_cache(context, asset, main)
     )
-    return replace(source, parameters=replace(source.parameters, analysis_cache=path))
+    return replace(
+        loaded, tracks=[replace(main, parameters=replace(main.parameters, analysis_cache=path)), *covers]
+    )
 
 
-def write_analysis_cache(context: JobContext, asset: Asset, source: Source) -> File | None:
+def write_analysis_cache(context: JobContext, asset: Asset, main: copying.Track) -> File | None:
     store, path = context.store, context.scratch / "analysis"
-    if asset.assembled or not source.medium.write_analysis_cache(source.master, path):
+    if asset.assembled or not main.carrier.write_analysis_cache(main.master(), path):
         return None
     file = files.put(store, Role.CACHE, path)
     with store.database.writing() as session:

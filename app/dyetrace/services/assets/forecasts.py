@@ -1,12 +1,12 @@
 """An asset's forecast, from its trial copy and its present number of recipients."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 from dyetrace.codes.tardos.forecast import Channel
-from dyetrace.interfaces.embedding import Extent, Survey
+from dyetrace.interfaces.embedding import Extent
 
 USUAL_RECIPIENTS = 1000  # an asset that could not serve this many is worth a warning before any are issued
 
@@ -21,18 +21,6 @@ class Forecast:
     smallest_share: float | None
     unit: str
     warning: str | None
-
-
-def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str, Any]:
-    """What is kept of a trial copy, as JSON."""
-    return {
-        "clarity": clarity,
-        "read": symbols_read,
-        "share": survey.sample.share if survey.sample else 1.0,
-        "code_length": survey.code_length,
-        "extent": asdict(survey.extent),
-        "caveat": survey.caveat,
-    }
 
 
 def forecast(trial: Mapping[str, Any], recipients: int) -> Forecast:

@@ -1,66 +1,75 @@
-"""Registering a master: check it, draw its key and code, find a strength that traces, and index it."""
+"""Registering a master: check it, find its tracks and their strengths, and index it."""
+
+from dataclasses import asdict
 
 from sqlalchemy.orm import Session
 
-from dyetrace.codes.tardos.code import draw_biases, pack_biases
+from dyetrace.codes.tardos.code import pack_biases
+from dyetrace.codes.tardos.words import BARE_CODE
+from dyetrace.copying import asset as copying
+from dyetrace.copying import registering
 from dyetrace.core import progress
 from dyetrace.evidence.chain import commitment
-from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.registry import carrier_of, newest
 from dyetrace.services import files
 from dyetrace.services.assets import catalogue
 from dyetrace.services.assets.analysis_cache import write_analysis_cache
-from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import settle
+from dyetrace.services.assets.screening import screen
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.store import log
-from dyetrace.store.tables import Asset, Registration, Role
+from dyetrace.store.tables import Asset, Registration, Role, Track
 from dyetrace.store.vault import new_key
 
 
 def register(context: JobContext) -> Record:
-    store, master = context.store, context.upload(Role.MASTER)
+    store, master, key = context.store, context.upload(Role.MASTER), new_key()
     with store.database.reading() as session:
         asset = context.resource(session, Asset)
-    medium = newest()[asset.medium] if asset.medium else carrier_of(master)
-    with progress.stage(0, 0.1):
-        survey = medium.survey_for_assembly(master) if asset.assembled else medium.survey(master)
-    with progress.stage(0.1, 0.2):
-        drawn = EmbeddingParameters(new_key(), draw_biases(survey.code_length), assembled=asset.assembled)
-        parameters, trial = settle(Source(medium, master, drawn), survey, context.scratch)
-    write_analysis_cache(context, asset, Source(medium, master, parameters))
+    carrier = newest()[asset.medium] if asset.medium else carrier_of(master)
+    with progress.stage(0, 0.2):
+        found = registering.register(
+            carrier, master, asset.master_sha256, key, context.scratch, assembled=asset.assembled
+        )
+    with progress.stage(0.2, 0.3):
+        is_screened = carrier.name == BARE_CODE or screen(context, master)
+    biases, survey = registering.biases_of(key, found.tracks), found.survey
+    loaded = copying.Asset.of(
+        found.tracks, key, biases, lambda: master, context.scratch, assembled=asset.assembled
+    )
+    write_analysis_cache(context, asset, loaded.main)
     made = []
     if asset.assembled:
-        with progress.stage(0.2, 0.8):
-            medium.write_variants(master, parameters, variants := context.scratch / "variants")
-        made.append(files.put(store, Role.VARIANTS, variants, medium.formats[survey.format]))
-    if finder := medium.finder:
-        with progress.stage(0.8 if asset.assembled else 0.2, 1):
-            catalogue.partition(store, asset.workspace_id, medium.name).add(
-                asset.id, finder.landmarks(master)
+        with progress.stage(0.3, 0.8):
+            carrier.write_variants(master, loaded.main.parameters, variants := context.scratch / "variants")
+        made.append(files.put(store, Role.VARIANTS, variants, carrier.formats[survey.format]))
+    for number, track in enumerate(loaded.tracks if carrier.name != BARE_CODE else ()):
+        with progress.stage(0.8 if asset.assembled else 0.3, 1):
+            landmarks = track.carrier.finder.landmarks(track.master())
+            catalogue.partition(store, asset.workspace_id, track.carrier.name).add(
+                asset.id, number, landmarks
             )
     registration = Registration(
         asset_id=asset.id,
-        format_version=medium.version,
-        packed_biases=pack_biases(parameters.biases),
+        tracks=[Track(number=number, **asdict(track)) for number, track in enumerate(found.tracks)],
+        packed_biases=pack_biases(biases),
         salt=log.new_salts(1)[0],
-        code_length=survey.code_length,
-        strength=parameters.strength,
-        trial=trial,
+        code_length=len(biases),
+        trial=found.trial,
         properties=dict(survey.properties),
-        notes=list(survey.notes),
+        notes=list(found.notes),
         format=survey.format,
         formats=list(survey.formats),
         tried_formats=[survey.format],
+        is_screened=is_screened,
     )
 
     def record(session: Session) -> None:
-        context.resource(session, Asset).medium = medium.name
+        context.resource(session, Asset).medium = carrier.name
         session.add(registration)
         for file in made:
             files.give(session, context.job.id, file)
-        store.vault.add(session, asset.id, parameters.key)
+        store.vault.add(session, asset.id, key)
         context.caller.log(
             session,
             "asset.registered",

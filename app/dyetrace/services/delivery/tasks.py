@@ -6,12 +6,12 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos.code import unpack_codeword
+from dyetrace.copying.trial import try_format
 from dyetrace.interfaces.embedding import Format, Stream
 from dyetrace.services import files
 from dyetrace.services.assets.analysis_cache import with_analysis_cache
 from dyetrace.services.assets.assets import registered
-from dyetrace.services.assets.source import source_of
-from dyetrace.services.assets.trial import try_format
+from dyetrace.services.assets.loading import load
 from dyetrace.services.jobs import leases
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
@@ -27,20 +27,18 @@ def render(context: JobContext) -> Record:
         wanted = context.resource(session, Render)
         copy = session.get_one(Copy, wanted.copy_id)
         registration = registered(asset := session.get_one(Asset, copy.asset_id))
-    source, path = with_analysis_cache(context, asset, source_of(context, asset.id)), context.scratch / "copy"
-    codeword = unpack_codeword(copy.codeword, source.parameters.code_length)
-    format, is_tried = source.medium.formats[wanted.format], wanted.format in registration.tried_formats
-    if is_tried:
-        stream = source.medium.stream(
-            source.master, registration.properties, source.parameters, codeword, wanted.format
-        )
-        if stream and stream.size > LARGEST_WHOLE_BYTES:
-            _store_in_pieces(context, stream, format)
-            return lambda session: None
-    source.medium.render(source.master, source.parameters, codeword, path, wanted.format)
+    loaded = with_analysis_cache(
+        context, asset, load(context.store, asset.id, context.fetch, context.scratch)
+    )
+    codeword, path = unpack_codeword(copy.codeword, registration.code_length), context.scratch / "copy"
+    format, is_tried = loaded.main.carrier.formats[wanted.format], wanted.format in registration.tried_formats
     if not is_tried:
-        # A format that rounds the mark away would hand out the master, so each gets a trial of its own.
-        try_format(source, path, codeword, wanted.format)
+        try_format(loaded.main, wanted.format, context.scratch)
+    stream = loaded.stream(codeword, wanted.format, registration.properties) if is_tried else None
+    if stream and stream.size > LARGEST_WHOLE_BYTES:
+        _store_in_pieces(context, stream, format)
+        return lambda session: None
+    loaded.render(codeword, path, wanted.format)
     file = files.put(context.store, Role.CACHE, path, format)
 
     def record(session: Session) -> None:

@@ -14,13 +14,13 @@ from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.core import progress
 from dyetrace.errors import ConflictError, GoneError
 from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
-from dyetrace.evidence.result import Accused, Found, Reading, Result
 from dyetrace.interfaces.comparison import Issued
 from dyetrace.registry import newest
-from dyetrace.services.assets.source import source_of
+from dyetrace.services.assets.loading import load
 from dyetrace.services.exports.packing import marked_leaks
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
+from dyetrace.tracing.result import Accused, Found, Observation, Result
 
 MOST_EXHIBITS = 6  # each may cost the rendering of a large picture
 JPEG_QUALITY = 85
@@ -31,7 +31,7 @@ class _Subject:
     accused: Accused
     copy: Copy
     found: Found
-    reading: Reading
+    reading: Observation
 
 
 def exhibits(context: JobContext, trace_id: str, result: Result) -> Exhibits:
@@ -84,8 +84,8 @@ def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
 
 
 def _issued(context: JobContext, copy: Copy) -> Issued:
-    source = source_of(context, copy.asset_id)
-    codeword = unpack_codeword(copy.codeword, source.parameters.code_length)
+    asset = load(context.store, copy.asset_id, context.fetch, context.scratch)
+    codeword = unpack_codeword(copy.codeword, len(asset.biases))
 
     def file() -> Path:
         with context.store.database.reading() as session:
@@ -95,10 +95,10 @@ def _issued(context: JobContext, copy: Copy) -> Issued:
         if cached and context.store.blobs.exists(cached.name):
             return context.fetch(cached)
         if not (path := context.scratch / copy.id).exists():
-            source.medium.render(source.master, source.parameters, codeword, path, format)
+            asset.render(codeword, path, format)
         return path
 
-    return Issued(source.master, source.parameters, codeword, file)
+    return Issued(asset.main.master(), asset.main.parameters, codeword[asset.main.block], file)
 
 
 def _data_uri(image: Image.Image) -> str:

@@ -10,22 +10,22 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.tardos.code import unpack_biases
-from dyetrace.codes.tardos.scores import symmetric_weights
 from dyetrace.evidence import bundle
 from dyetrace.evidence.chain import FIRST_HEAD, Head, digest
-from dyetrace.evidence.result import Result
-from dyetrace.evidence.workings import Workings
 from dyetrace.services.exports import exports
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.traces import findings
 from dyetrace.store import log
 from dyetrace.store.tables import Copy, File, LogEntry, Registration, Trace, now
+from dyetrace.tracing import workings
+from dyetrace.tracing.result import Result
 
 
 def pack(context: JobContext, trace_id: str, report: Path | None, target: Path) -> None:
     with context.store.database.reading() as session, ZipFile(target, "w", ZIP_DEFLATED) as archive:
         trace = session.get_one(Trace, trace_id)
-        result, calculations = findings.result(session, trace).without_leads(), _calculations(session, trace)
+        result = findings.result(session, trace).without_leads()
+        calculations = _calculations(session, trace, result)
         leaks = dict(marked_leaks(trace, result))
         summary = bundle.Summary(
             trace_id=trace.id,
@@ -60,15 +60,15 @@ def marked_leaks(trace: Trace, result: Result) -> Iterator[tuple[int, File]]:
     return ((place, files[trace.leak_sha256s[place]]) for place in sorted(places))
 
 
-def _calculations(session: Session, trace: Trace) -> bundle.Calculations:
+def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calculations:
     packed = {finding.asset_id: finding for finding in trace.findings}
     codes, accusations = {}, []
-    for accusation in trace.accusations:
-        parts, copies = [], [session.get_one(Copy, id) for id in accusation["copy_ids"]]
+    for accused in result.accused:
+        parts, copies = [], [session.get_one(Copy, id) for id in accused.pooled_copy_ids or [accused.copy_id]]
         for copy in copies:
             registration = session.get_one(Registration, copy.asset_id)
-            workings = Workings.unpacked(packed[copy.asset_id].workings)
-            symbols, biases = workings.symbols, unpack_biases(registration.packed_biases)
+            biases = unpack_biases(registration.packed_biases)
+            symbols, weights = workings.unpack(packed[copy.asset_id].workings, copy.id, biases)
             codes[copy.asset_id] = bundle.Code(
                 packed_biases=registration.packed_biases.hex(),
                 salt=registration.salt.hex(),
@@ -77,9 +77,6 @@ def _calculations(session: Session, trace: Trace) -> bundle.Calculations:
                     float(each) if read else None
                     for each, read in zip(symbols.variances, symbols.read, strict=True)
                 ],
-            )
-            weights = (
-                symmetric_weights(symbols, biases) if accusation["pooled"] else workings.weights[copy.id]
             )
             parts.append(
                 bundle.Part(
@@ -95,7 +92,7 @@ def _calculations(session: Session, trace: Trace) -> bundle.Calculations:
             bundle.Grounds(
                 recipient=holder.name,
                 recipient_salt=holder.salt.hex(),
-                chances=accusation["chances"],
+                chances=accused.chances or 0,
                 parts=parts,
             )
         )

@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 
 from dyetrace.evidence.exhibits import Exhibits, copies_of
 from dyetrace.evidence.report.case import AssetRecord, Case, Event, History, LeakFile
-from dyetrace.evidence.result import Result
 from dyetrace.evidence.signing import fingerprint
 from dyetrace.services.exports import exports
 from dyetrace.services.exports.packing import marked_leaks
 from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import ApiKey, Asset, Copy, Finding, LogEntry, Trace, now
+from dyetrace.tracing.result import Result
 
 MOST_FURTHER_HISTORIES = 12  # beyond one for each accused: an album's worth
 LISTED_FETCHES = 8  # at each end of a history
@@ -59,7 +59,7 @@ def _record(session: Session, asset: Asset) -> AssetRecord:
     return AssetRecord(
         title=asset.title,
         master_sha256=asset.master_sha256,
-        format_version=asset.registration.format_version,
+        format_version=asset.registration.tracks[0].version,
         registered_at=asset.created_at,
         deleted_at=asset.deleted_at,
         traces=session.scalars(select(func.count(Finding.trace_id)).filter_by(asset_id=asset.id)).one(),

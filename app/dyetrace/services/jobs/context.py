@@ -2,13 +2,14 @@
 
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
 from dyetrace.audio.common.duration import is_lengthy
-from dyetrace.errors import DyetraceError
+from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.services.access import Caller
 from dyetrace.services.jobs import events, leases
 from dyetrace.services.jobs.jobs import Resource
@@ -45,8 +46,11 @@ class JobContext:
             path = self.store.blobs.fetch(file.name, self.scratch)
         except FileNotFoundError:
             raise DyetraceError(f"The blob {file.name} is missing. Restore it from a backup.") from None
-        if is_lengthy(path):
-            self.take_long_place()
+        with suppress(
+            UnusableInputError, UnsupportedMediaError, TooLargeError
+        ):  # the work says what is wrong
+            if is_lengthy(path):
+                self.take_long_place()
         return path
 
     def take_long_place(self) -> None:

@@ -1,5 +1,6 @@
 """The people whom copies are issued to. This is the only place that holds their names."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from dyetrace.services.access import Caller, owned
 from dyetrace.store import log
 from dyetrace.store.bulk import insert_rows
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Export, File, Link, Recipient, new_ids, now
+from dyetrace.store.tables import Export, File, Job, Kind, Link, Recipient, Status, new_ids, now
 
 LONGEST_NAME = 500  # in characters; at four bytes each, that still fits a row of PostgreSQL's index
 
@@ -48,6 +49,12 @@ def erase(store: Store, caller: Caller, recipient_id: str) -> None:
         recipient = owned(session, caller, Recipient, recipient_id)
         if recipient.name == recipient.id:
             return
+        # A master that was refused for holding their mark has their name in its error.
+        quoted = json.dumps(recipient.name, ensure_ascii=False)
+        refused = update(Job).filter_by(
+            workspace_id=caller.workspace_id, kind=Kind.ASSET, status=Status.FAILED
+        )
+        session.execute(refused.values(error=func.replace(Job.error, quoted, recipient.id)))
         recipient.name, recipient.salt = recipient.id, b""
         theirs = update(Link).filter_by(recipient_id=recipient.id)
         session.execute(

@@ -14,6 +14,7 @@ from dyetrace.store.tables.ledger import (
     Registration,
     Render,
     Trace,
+    Track,
 )
 from dyetrace.store.tables.links import Allowance, Campaign, Link, Terms
 from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
@@ -22,6 +23,6 @@ __all__ = [
     "FINISHED", "Allowance", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "Export", "File",
     "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link", "LogEntry", "Mark",
     "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role", "Scope", "Status",
-    "Terms", "Trace", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_ids", "new_serial",
-    "now",
+    "Terms", "Trace", "Track", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_ids",
+    "new_serial", "now",
 ]  # fmt: skip

@@ -10,17 +10,33 @@ from dyetrace.store.tables.base import Base, Owned
 from dyetrace.store.tables.jobs import Worked
 
 
+class Track(Base):
+    """A part of an asset that one carrier marks, with the next ``length`` positions of the asset's code."""
+
+    __tablename__ = "tracks"
+
+    asset_id: Mapped[str] = mapped_column(ForeignKey("registrations.asset_id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    carrier: Mapped[str]
+    version: Mapped[int]
+    length: Mapped[int]
+    strength: Mapped[float]
+    format: Mapped[str]
+    sha256: Mapped[str]
+
+
 class Registration(Base):
-    """What an asset gains once its master is accepted. Its carrier's key is in the vault."""
+    """What an asset gains once its master is accepted. Its key is in the vault.
+
+    It ``is_screened`` if its master is known to hold no mark of an earlier asset's copies.
+    """
 
     __tablename__ = "registrations"
 
     asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id"), primary_key=True)
-    format_version: Mapped[int]
     packed_biases: Mapped[bytes]
     salt: Mapped[bytes]
     code_length: Mapped[int]
-    strength: Mapped[float]
     trial: Mapped[dict[str, Any]]
     properties: Mapped[dict[str, Any]]
     notes: Mapped[list[str]]
@@ -28,6 +44,8 @@ class Registration(Base):
     formats: Mapped[list[str]]
     tried_formats: Mapped[list[str]]
     recipient_count: Mapped[int] = mapped_column(default=0)
+    is_screened: Mapped[bool]
+    tracks: Mapped[list[Track]] = relationship(lazy="selectin", order_by=Track.number)
 
 
 class Asset(Worked):
@@ -90,30 +108,30 @@ class Render(Worked):
 
 
 class Trace(Worked):
-    """``asset_id`` is the asset that the caller named, if any. There is one accusation for each accused."""
+    """``asset_id`` is the asset that the caller named, if any.
+
+    ``result`` has recipients' ids for their names and no titles, so that each is kept in one place only.
+    """
 
     __tablename__ = "traces"
 
     asset_id: Mapped[str | None] = mapped_column(ForeignKey("assets.id"))
     leak_sha256s: Mapped[list[str]]
+    leak_names: Mapped[list[str]]
     decoder: Mapped[str]
     false_accusation_bound: Mapped[float]
     verdict: Mapped[str | None]
-    accusations: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
-    findings: Mapped[list["Finding"]] = relationship(lazy="selectin", order_by="Finding.rank")
+    result: Mapped[dict[str, Any] | None]
+    findings: Mapped[list["Finding"]] = relationship()
 
 
 class Finding(Base):
-    """What a trace learnt of one asset. ``workings`` holds the arrays from which its bounds follow."""
+    """That a trace found an asset. ``workings`` holds the arrays from which its bounds follow."""
 
     __tablename__ = "findings"
 
     trace_id: Mapped[str] = mapped_column(ForeignKey("traces.id"), primary_key=True)
     asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id"), primary_key=True, index=True)
-    rank: Mapped[int]
-    trace_number: Mapped[int]
-    verdict: Mapped[str]
-    details: Mapped[dict[str, Any]]
     workings: Mapped[bytes] = mapped_column(deferred=True)
 
 
@@ -127,12 +145,13 @@ class Export(Worked):
 
 
 class IndexEntry(Base):
-    """An asset's place in the index of landmarks. It counts once it has the finder's ``version``."""
+    """A track's place in the index of landmarks. It counts once it has the finder's ``version``."""
 
     __tablename__ = "index_entries"
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     asset_id: Mapped[str] = mapped_column(ForeignKey("assets.id", ondelete="CASCADE"), index=True)
+    track: Mapped[int]
     version: Mapped[int | None]
 
 
