@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
-from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import read_degraded, settle
 from numpy.random import Generator
 
 from benchmarks.simulation import Case, Ledger, collude, draw_ledger
 from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.copying.asset import Track
+from dyetrace.copying.trial import settle
 from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.registry import carrier_of
 from dyetrace.services.assets.forecasts import forecast
@@ -21,18 +21,23 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
     rng = np.random.default_rng(seed)
     totals = np.zeros(2, int)
     for master in masters:
-        medium = carrier_of(master)
-        survey = medium.survey(master)
+        carrier = carrier_of(master)
+        survey = carrier.survey(master)
         ledger = draw_ledger(rng, survey.code_length, recipients)
-        source = Source(medium, master, EmbeddingParameters(rng.bytes(32), ledger.biases))
+        track = Track(
+            carrier, EmbeddingParameters(rng.bytes(32), ledger.biases), master.resolve, survey.format
+        )
         with TemporaryDirectory() as scratch:
-            parameters, trial = settle(source, survey, Path(scratch))
-        source, said = replace(source, parameters=parameters), forecast(trial, recipients)
+            settled = settle(track, survey, Path(scratch))
+        track, said = (
+            replace(track, parameters=replace(track.parameters, strength=settled.strength)),
+            forecast(settled.record, recipients),
+        )
         if not said.smallest_share:
             print(f"{master.name:32} {said.warning}")
             continue
         hits = [
-            sum(is_caught(leaked(rng, source, survey.format, ledger, *limits)) for _ in range(trials))
+            sum(is_caught(leaked(rng, track, ledger, *limits)) for _ in range(trials))
             for limits in ((1, said.smallest_share), (said.largest_coalition, 1))
         ]
         totals += hits
@@ -44,13 +49,15 @@ def main(masters: list[Path], trials: int = 4, recipients: int = 1000, seed: int
     print(f"Of {trials * len(masters)}: excerpts named {totals[0]}, coalitions exposed {totals[1]}")
 
 
-def leaked(rng: Generator, source: Source, format: str, ledger: Ledger, colluders: int, keep: float) -> Case:
-    """The colluders interleave their symbols, the result is rendered and worn, and the leak is read."""
+def leaked(rng: Generator, track: Track, ledger: Ledger, colluders: int, keep: float) -> Case:
+    """The colluders interleave their symbols, the result is rendered and re-encoded, and the leak is read."""
     case = collude(rng, ledger, colluders=colluders)
     with TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
-        source.medium.render(source.master, source.parameters, case.symbols.values > 0, copy, format)
-        return replace(case, symbols=read_degraded(source, copy, keep))
+        track.render(case.symbols.values > 0, copy, track.format)
+        return replace(
+            case, symbols=track.carrier.read_degraded(copy, track.master(), track.parameters, keep)
+        )
 
 
 def is_caught(case: Case) -> bool:

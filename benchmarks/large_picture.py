@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
-from dyetrace.services.assets.source import Source
-from dyetrace.services.assets.trial import settle
 from PIL import Image
 
 from dyetrace.codes.tardos import code
+from dyetrace.copying.asset import Track
+from dyetrace.copying.trial import settle
 from dyetrace.formats.image.picture import Encoding, Picture
 from dyetrace.formats.image.reading import format_of, read_leak
 from dyetrace.formats.image.writing import write_marked
@@ -51,10 +51,10 @@ def compose(pictures: Path, megapixels: float, master: Path, format: str, bits: 
 
 def register(master: Path) -> str:
     survey, finder = ImageCarrier().survey(master), ImageFinder()
-    parameters, _ = settle(Source(ImageCarrier(), master, PARAMETERS), survey, master.parent)
+    settled = settle(Track(ImageCarrier(), PARAMETERS, lambda: master, survey.format), survey, master.parent)
     list(finder.landmarks(master))
     MARKERS["image"].host(master).fingerprint()
-    return f"strength {parameters.strength}"
+    return f"strength {settled.strength}"
 
 
 def copy(master: Path) -> str:

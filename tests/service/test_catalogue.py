@@ -148,9 +148,11 @@ def test_evidence_too_weak_in_each_asset_adds_up_across_them(archive, made, tmp_
     assert [each.recipient for each in verify(tmp_path / "e.zip").accused] == ["dee"]
 
 
-def test_a_bad_file_among_several_is_named(archive, shelves):
+def test_a_bad_file_among_several_is_a_note(archive, shelves):
     files = [("file", shelves["text"][0][1]), ("file", bytes(range(256)))]
-    assert refusal(archive.post("/v1/traces", files=files), 415).startswith("File 2:")
+    trace = archive.post("/v1/traces", files=files).json()
+    assert (trace["verdict"], [note["file"] for note in trace["notes"]]) == ("attributed", [1])
+    assert refusal(archive.post("/v1/traces", files=files[1:]), 415)
 
 
 def test_a_lost_index_heals_and_can_be_rebuilt(tmp_path, made):

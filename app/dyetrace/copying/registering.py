@@ -11,7 +11,7 @@ import numpy as np
 
 from dyetrace.codes.tardos.code import draw_biases
 from dyetrace.copying.asset import Track, TrackRecord, track_key
-from dyetrace.copying.trial import settle
+from dyetrace.copying.trial import Settled, settle
 from dyetrace.core import keyed, progress
 from dyetrace.core.arrays import Floats
 from dyetrace.errors import FAULT, DyetraceError
@@ -43,17 +43,19 @@ def register(
 
     def tried(
         number: int, carrier: Carrier, file: Path, sha256: str, survey: Survey
-    ) -> tuple[TrackRecord, dict[str, Any]]:
+    ) -> tuple[TrackRecord, Settled]:
         length = min(survey.code_length, COVER_SYMBOLS) if number else survey.code_length
         parameters = EmbeddingParameters(
             track_key(key, number), _block(key, number, length), assembled=assembled
         )
-        strength, trial = settle(Track(carrier, parameters, lambda: file, survey.format), survey, scratch)
-        return TrackRecord(carrier.name, carrier.version, length, strength, survey.format, sha256), trial
+        settled = settle(Track(carrier, parameters, lambda: file, survey.format), survey, scratch)
+        return TrackRecord(
+            carrier.name, carrier.version, length, settled.strength, survey.format, sha256
+        ), settled
 
     with progress.stage(0.4, 1):
-        main, trial = tried(0, carrier, master, sha256, survey)
-    tracks, notes, covers = [main], list(survey.notes), carrier.covers(master)
+        main, settled = tried(0, carrier, master, sha256, survey)
+    tracks, notes, covers = [main], [*survey.notes, *settled.notes], carrier.covers(master)
     for place, content in enumerate(covers, 1):
         unmarked = f"{f'Cover picture {place}' if covers[1:] else 'The cover art'} goes out without a mark."
         if assembled:
@@ -69,7 +71,7 @@ def register(
                 if refusal.status >= FAULT:
                     raise
                 notes.append(f"{unmarked} {refusal}")
-    return Registered(tracks, survey, trial, notes)
+    return Registered(tracks, survey, settled.record, notes)
 
 
 def biases_of(key: bytes, tracks: Sequence[TrackRecord]) -> Floats:

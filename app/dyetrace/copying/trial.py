@@ -3,11 +3,11 @@
 A trial copy carries a codeword that is nobody's, so that no recipient's has a part in what is accepted.
 """
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import draw_codewords, unpack_codeword
 from dyetrace.copying.asset import Track
 from dyetrace.core import keyed
@@ -15,25 +15,47 @@ from dyetrace.errors import UnusableInputError
 from dyetrace.interfaces.embedding import Survey
 
 
-def settle(track: Track, survey: Survey, scratch: Path) -> tuple[float, dict[str, Any]]:
-    """The first strength that passes its trial, and the record of that trial.
+class PageTrial(NamedTuple):
+    clarity: float
+    symbols_read: int
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The ``record`` of the weakest page at that strength. ``notes`` name pages that no strength saves."""
+
+    strength: float
+    record: dict[str, Any]
+    notes: Sequence[str]
+
+
+def settle(track: Track, survey: Survey, scratch: Path) -> Settled:
+    """Find the first strength at which every page passes its trial.
 
     A large master is tried by its sample, which must pass unaided, as any excerpt of that size should.
+    A nearly empty page after the first neither refuses a master nor raises its strength.
     """
-    track = _sampled(track, survey, scratch)
+    track, tried = _sampled(track, survey, scratch), []
     for trial in track.carrier.trials:
-        track = replace(track, parameters=replace(track.parameters, strength=trial.strength))
-        clarity, symbols_read = _tried(track, survey.format, scratch)
-        if clarity >= trial.clarity:
+        stronger = replace(track, parameters=replace(track.parameters, strength=trial.strength))
+        tried.append((trial, pages := _tried(stronger, survey.format, scratch)))
+        if min(pages.values()).clarity >= trial.clarity:
             break
-    _require_traceable(track, clarity, survey.format, survey.caveat)
-    return track.parameters.strength, trial_record(clarity, symbols_read, survey)
+    least = track.carrier.trials[-1].clarity
+    too_plain = [number for number, page in pages.items() if number > 1 and page.clarity < least]
+    for trial, pages in tried:
+        weakest = min(page for number, page in pages.items() if number not in too_plain)
+        if weakest.clarity >= trial.clarity:
+            break
+    _require_traceable(track, weakest.clarity, survey.format, survey.caveat)
+    notes = [f"Page {number} has too little detail to be traced by itself." for number in too_plain]
+    return Settled(trial.strength, trial_record(*weakest, survey), notes)
 
 
 def try_format(track: Track, format: str, scratch: Path) -> None:
     """Refuse a format that rounds the mark away, since it would hand out the master."""
     track = _sampled(track, track.carrier.survey(track.master()), scratch)
-    _require_traceable(track, _tried(track, format, scratch)[0], format)
+    _require_traceable(track, _tried(track, format, scratch)[1].clarity, format)
 
 
 def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str, Any]:
@@ -48,23 +70,16 @@ def trial_record(clarity: float, symbols_read: int, survey: Survey) -> dict[str,
     }
 
 
-def read_degraded(track: Track, copy: Path, keep: float = 1.0) -> SoftSymbols:
-    """What is left of a copy's symbols after everyday re-encoding, and a cut to the share ``keep``."""
-    track.carrier.simulate_channel(copy, degraded := copy.with_name("degraded"), keep)
-    readings = track.carrier.read_file(degraded, track.master(), track.parameters)
-    return readings[0].symbols if readings else SoftSymbols.unread(track.parameters.code_length)
-
-
-def _tried(track: Track, format: str, scratch: Path) -> tuple[float, int]:
-    """A trial copy's clarity after everyday re-encoding, and how many of its symbols were read."""
+def _tried(track: Track, format: str, scratch: Path) -> dict[int, PageTrial]:
+    """How each page of a trial copy reads after everyday re-encoding."""
     parameters, copy = track.parameters, scratch / "trial"
     packed = draw_codewords(
         parameters.biases, 1, lambda size: keyed.stream(parameters.key, "trial codeword", size)
     )
     codeword = unpack_codeword(packed.tobytes(), parameters.code_length)
     track.carrier.render(track.master(), parameters, codeword, copy, format)
-    symbols = read_degraded(track, copy)
-    return symbols.clarity(codeword), int(symbols.read.sum())
+    pages = track.carrier.read_trial(copy, track.master(), parameters)
+    return {number: PageTrial(each.clarity(codeword), int(each.read.sum())) for number, each in pages.items()}
 
 
 def _sampled(track: Track, survey: Survey, scratch: Path) -> Track:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dyetrace.codes.soft import SoftSymbols
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
 from dyetrace.interfaces.comparison import Issued, Pair
@@ -79,6 +80,18 @@ class Carrier(ABC):
     def read_file(self, leak: Path, master: Path, parameters: EmbeddingParameters) -> list[Reading]:
         with self.finder.examine(leak) as examined:
             return self.read(examined, master, parameters)
+
+    def read_trial(self, copy: Path, master: Path, parameters: EmbeddingParameters) -> dict[int, SoftSymbols]:
+        """A copy's symbols after `simulate_channel`, for each page that could leak alone, counted from 1."""
+        return {1: self.read_degraded(copy, master, parameters)}
+
+    def read_degraded(
+        self, copy: Path, master: Path, parameters: EmbeddingParameters, keep: float = 1.0
+    ) -> SoftSymbols:
+        """What `simulate_channel` leaves of a copy's symbols."""
+        self.simulate_channel(copy, degraded := copy.with_name("degraded"), keep)
+        readings = self.read_file(degraded, master, parameters)
+        return readings[0].symbols if readings else SoftSymbols.unread(parameters.code_length)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair | None:
         """The leak beside an accused's copy, if that can still be made. None if there is nothing to show."""

@@ -66,7 +66,9 @@ class Finder(Protocol):
     medium: str
     """Of the parts that it examines."""
     version: int
-    """Of landmarks and fingerprints. Another's landmarks are made again, and its fingerprints not used."""
+    """Of the landmarks. A track that was indexed under another version is indexed again."""
+    fingerprint_version: int
+    """Of the fingerprints that `Leak.resembles` reads. Those of another version are not used."""
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
         """The master's entries in the index, in batches."""

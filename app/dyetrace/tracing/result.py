@@ -173,7 +173,9 @@ class Result(BaseModel):
         for first in self.assets[:1]:
             repeated = ("asset_id", "leads", "recipients_tested", "share_of_code_read", "trace_number")
             update |= {name: getattr(first, name) for name in repeated}
-            update["alignment"] = next(reading.alignment for reading in first.readings if reading.used)
+            update["alignment"] = max(
+                first.readings, key=lambda each: (bool(each.accused), each.used)
+            ).alignment
         return self.model_copy(update=update)
 
     def mentions(self) -> list[Named | Lead]:

@@ -179,7 +179,10 @@ class Summary:
             score_census=list(shown.histogram if shown else ()),
             share_of_code_read=len(heard.values) / sum({each.track: each.length for each in used}.values()),
             symbols_read_clearly=len(heard.values) if is_clear else None,
-            readings=[self._reading(each, each in used) for each in sorted(observations, key=self._interest)],
+            readings=[
+                self._reading(each, each in used)
+                for each in sorted(observations, key=lambda each: self._places[each.sha256])
+            ],
         )
 
     def _reading(self, observation: Observation, used: bool) -> result.Observation:

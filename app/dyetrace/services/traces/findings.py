@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dyetrace.store import log
 from dyetrace.store.tables import Asset, Recipient, Trace
 from dyetrace.tracing.advice import advice
 from dyetrace.tracing.result import Result
@@ -21,5 +22,6 @@ def result(session: Session, trace: Trace) -> Result:
         mention.recipient = names.get(mention.recipient, mention.copy_id)
     for each in found.assets:
         each.title = titles[each.asset_id]
-    found.advice = advice(found, is_named=bool(trace.asset_id))
+    restored = log.last_restore(session, trace.workspace_id)
+    found.advice = advice(found, is_named=bool(trace.asset_id), restored=restored)
     return found.headed()
