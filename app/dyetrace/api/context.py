@@ -76,11 +76,12 @@ def _digest(value: UploadFile | str) -> str:
 
 
 async def _preferred_wait(
+    request: Request,
     prefer: Annotated[
-        list[str] | None, Header(description="`wait=N` or `respond-async`, to change how long the call waits")
+        str | None, Header(description="`wait=N` or `respond-async`, to change how long the call waits")
     ] = None,
 ) -> int | None:
-    preferences = ",".join(prefer or ()).lower()
+    preferences = ",".join(request.headers.getlist("prefer")).lower()  # ``prefer`` has only the first line
     if wait := re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', preferences):
         return min(int(wait[1]), LONGEST_WAIT_SECONDS)
     return 0 if "respond-async" in preferences else None
