@@ -1,17 +1,23 @@
 """What the reader of a container is asked for, and what it yields."""
 
-import shutil
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager
+import io
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
-CHUNK_BYTES = 2**18
-TRUNCATED = "It is truncated or damaged, and was read as far as it goes. Send it again, whole."
+from PIL import Image
+
+DAMAGED = "It is truncated or damaged, and was read as far as it goes. Send it again, whole."
 ENCRYPTED = "It is encrypted. Open it with its password, and send what it holds."
+TEXT_PIECE_CHARACTERS = 2**21  # at four bytes each, the longest text that is examined
+TEXT_OVERLAP_CHARACTERS = 2**12
 
 Writer: TypeAlias = Callable[[BinaryIO], object]
+
+
+class UnreadableError(Exception):
+    """Ends the reading of a container or a member. The message becomes a note, and says what to do."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,6 @@ class Itself:
     """The file, as it is, can be examined as this medium."""
 
     medium: str
-    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,17 +52,18 @@ class Omitted:
 
 @dataclass(frozen=True)
 class Request:
-    """The media that are wanted of a file.
+    """The media that are wanted of a file, and two calls that end its reader, by raising, at a limit.
 
-    A reader calls ``report`` with the share of the file that it has read, often enough for that call to end
-    it, by raising, soon after the job is cancelled or its time is up.
+    The reader calls ``report`` often, with the share of the file that it has read. It calls ``spend`` with
+    the size of whatever it expands for its own use; the bytes of members are counted as they are written.
     """
 
     media: Collection[str]
     report: Callable[[float], None]
+    spend: Callable[[int], None]
 
 
-Contents: TypeAlias = Iterator[Member | Itself | Omitted]
+Contents: TypeAlias = Generator[Member | Itself | Omitted, None, None]
 Reader: TypeAlias = Callable[[Path, Request], Contents]
 
 
@@ -65,9 +71,19 @@ def of_bytes(content: bytes) -> Writer:
     return lambda target: target.write(content)
 
 
-def of_stream(opening: Callable[[], AbstractContextManager[IO[bytes]]]) -> Writer:
-    def write(target: BinaryIO) -> None:
-        with opening() as source:
-            shutil.copyfileobj(source, target, CHUNK_BYTES)
+def png(image: Image.Image) -> bytes:
+    """Lossless, and quick rather than small. Metadata is left out."""
+    if image.mode not in ("L", "RGB", "RGBA"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.info = {}
+    image.save(written := io.BytesIO(), "PNG", compress_level=1)
+    return written.getvalue()
 
-    return write
+
+def texts(place: str, text: str) -> Contents:
+    """Extracted text as one member, or as overlapping pieces if it is too long to examine at once."""
+    text = text.strip()
+    starts = range(0, len(text), TEXT_PIECE_CHARACTERS - TEXT_OVERLAP_CHARACTERS)
+    for number, start in enumerate(starts, 1):
+        piece = text[start : start + TEXT_PIECE_CHARACTERS].encode(errors="replace")
+        yield Member(f"{place}, piece {number}" if len(starts) > 1 else place, of_bytes(piece), "text")

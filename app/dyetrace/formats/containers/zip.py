@@ -1,19 +1,92 @@
-"""ZIP archives."""
+"""ZIP archives, and the documents that are ZIP archives: DOCX, PPTX, XLSX, OpenDocument and EPUB."""
 
+import re
 import zipfile
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
-from dyetrace.formats.containers.contents import ENCRYPTED, Contents, Member, Omitted, Request, of_stream
+from dyetrace.formats.containers import markup, zip_entries
+from dyetrace.formats.containers.contents import DAMAGED, Contents, Member, Omitted, Request, texts
+from dyetrace.formats.containers.streams import HeadersTooLargeError
+from dyetrace.formats.containers.zip_entries import Entry
+
+DOCUMENT_ENTRIES = {"[Content_Types].xml", "mimetype"}
+# These parts of a document are skipped if they are small. One that is large might be something else, renamed.
+SETTINGS = re.compile(r"mimetype|layout-cache|.*/printerSettings\d*\.bin|.*\.css")
+MOST_SETTINGS_BYTES = 2**14
+OBFUSCATED_FONT = re.compile(r"(word|ppt)/fonts/[^/]+\.(odttf|fntdata)")
+BAD_DIRECTORY = (zipfile.BadZipFile, NotImplementedError, OSError, ValueError)
 
 
 def contents(file: Path, request: Request) -> Contents:
-    with zipfile.ZipFile(file) as archive:
-        entries = [entry for entry in archive.infolist() if entry.file_size]
-        for done, entry in enumerate(entries):
-            request.report(done / len(entries))
-            if entry.flag_bits & 1:
-                yield Omitted(f"/{entry.filename}", ENCRYPTED)
-            else:
-                writer = of_stream(partial(archive.open, entry))
-                yield Member(f"/{entry.filename}", writer, size=entry.file_size)
+    try:
+        entries = zip_entries.listed(file)
+    except BAD_DIRECTORY as error:
+        if not isinstance(error, HeadersTooLargeError):
+            yield Omitted("", DAMAGED)
+        yield from _members(file, zip_entries.scanned(file), request)
+        return
+    is_document = any(entry.name in DOCUMENT_ENTRIES for entry in entries)
+    yield from (_document if is_document else _members)(file, entries, request)
+
+
+def appended(file: Path, request: Request) -> Contents:
+    """The members of an archive that was joined to the end of another file, to hide it or to self-extract."""
+    try:
+        entries = zip_entries.listed(file)
+    except BAD_DIRECTORY:
+        return
+    yield from _members(file, entries, request)
+
+
+def _members(file: Path, entries: Iterable[Entry], request: Request) -> Contents:
+    size = file.stat().st_size
+    for entry in entries:
+        request.report(entry.offset / size)
+        yield Member(f"/{entry.name}", partial(_write, file, entry), size=entry.size or 0)
+
+
+def _write(file: Path, entry: Entry, target: BinaryIO) -> None:
+    for chunk in zip_entries.chunks(file, entry):
+        target.write(chunk)
+
+
+def _document(file: Path, entries: list[Entry], request: Request) -> Contents:
+    """The text of all its XML and HTML as one part, since a copy runs across slides and chapters."""
+    written = []
+    for entry in sorted(entries, key=_in_natural_order):
+        request.report(0)
+        is_settings = SETTINGS.fullmatch(entry.name) and entry.stored_size <= MOST_SETTINGS_BYTES
+        if is_settings or OBFUSCATED_FONT.fullmatch(entry.name):
+            continue
+        if source := _markup(file, entry, request):
+            yield from markup.embedded(source, f"/{entry.name}")
+            written.append(markup.text_of(source, request))
+        else:
+            yield from _members(file, [entry], request)
+    yield from texts(", text", "\n".join(filter(None, written)))
+
+
+def _markup(file: Path, entry: Entry, request: Request) -> str | None:
+    """None if the entry is something else, or is damaged or too large. It is then a member like any other."""
+    content = bytearray()
+    chunks = zip_entries.chunks(file, entry)
+    while (entry.size or 0) <= markup.MOST_BYTES >= len(content):
+        try:
+            chunk = next(chunks, None)
+        except Exception:  # decompressors have errors of their own
+            return None
+        if chunk is None:
+            return markup.decoded(bytes(content))
+        if not (content or markup.BEGINS_WITH_TAG.match(chunk)):
+            return None
+        request.spend(len(chunk))
+        content += chunk
+    return None
+
+
+def _in_natural_order(entry: Entry) -> str:
+    """Slide 2 before slide 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), entry.name)
