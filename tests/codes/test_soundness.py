@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.simulation import simulate
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos import accuse, joint, strategies, wfinger
-from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.codes.tardos.decoding import SAFETY_FACTOR, Decoder
+from dyetrace.tracing.fuse import fuse
 
 LOOSE_BOUND = 0.01
 LEAKS = (
@@ -46,7 +49,7 @@ def test_false_accusations_stay_within_a_loose_bound(decoder, trials, monkeypatc
     monkeypatch.setattr(joint, "TESTING_STEPS", 24)
     monkeypatch.setattr(strategies, "KEPT_LIKELIHOODS", 0)
     wrong, right = falsely_accusing(decoder, trials)
-    assert wrong <= LOOSE_BOUND * trials
+    assert wrong <= LOOSE_BOUND / SAFETY_FACTOR * trials
     assert right >= 0.05 * trials, "a test that never accuses would prove nothing"
 
 
@@ -74,3 +77,27 @@ def test_a_reader_that_is_wildly_overconfident_still_accuses_nobody(decoder):
         case = simulate(rng, length=512, recipients=200, colluders=1)
         noise = SoftSymbols(scale * rng.standard_cauchy(512), np.full(512, 1e-9))
         assert replace(case, symbols=noise).decode(decoder, 1e-3).accused == set()
+
+
+NUMBERS = st.floats() | st.sampled_from([0.0, 1.0, -1.0, 1e-300, 1e-45, 1e-6, 9e5, 7e44, 1e300])
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    decoder=st.sampled_from(Decoder),
+    length=st.sampled_from([1, 2, 9, 64]),
+    kinds=st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=4),
+    ordinary=st.sampled_from([0, 0.5, 0.95]),
+    seed=st.integers(0, 9),
+)
+def test_no_soft_symbols_crash_a_decoder_or_accuse_an_innocent(decoder, length, kinds, ordinary, seed):
+    rng = np.random.default_rng(seed)
+    case = simulate(rng, length=length, recipients=20, colluders=1, snr_db=10)
+    values, variances = np.array(kinds)[rng.integers(len(kinds), size=length)].T
+    kept = rng.random(length) < ordinary
+    symbols = SoftSymbols(np.where(kept, case.symbols.values, values), np.where(kept, case.symbols.variances, variances))
+    for each in (symbols, fuse([symbols, case.symbols, symbols])):
+        decoding = replace(case, symbols=each).decode(decoder)
+        assert decoding.accused <= case.guilty
+        assert np.isfinite([lead.score for lead in decoding.leads]).all()

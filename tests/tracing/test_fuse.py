@@ -1,4 +1,4 @@
-"""Readings of one asset are merged, and evidence is pooled across assets."""
+"""Readings of one asset are fused, and evidence is pooled across assets."""
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ def reading(signs, noise, variance=9.0):
 
 
 @pytest.mark.parametrize("shared", [0, 0.5, 1])
-def test_the_merged_variance_is_that_of_the_merged_noise(shared):
+def test_the_fused_variance_is_that_of_the_fused_noise(shared):
     rng = np.random.default_rng(0)
     signs, common = rng.choice([-1.0, 1.0], LENGTH), rng.standard_normal(LENGTH)
     noises = shared**0.5 * common + (1 - shared) ** 0.5 * rng.standard_normal((4, LENGTH))
@@ -35,6 +35,20 @@ def test_readings_of_different_parts_fill_each_others_gaps():
     assert one.read.tolist() == [True] * 8 + [False]
 
 
+def test_a_reading_that_comes_many_times_weighs_as_much_as_one_that_comes_once():
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1.0, 1.0], LENGTH)
+    often, once = (reading(signs, noise) for noise in rng.standard_normal((2, LENGTH)))
+    assert fuse([often] * 20 + [once]).values == pytest.approx(fuse([once, often]).values, abs=1e-6)
+
+
+def test_hundreds_of_independent_readings_each_add_their_precision():
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1.0, 1.0], LENGTH)
+    one = fuse([reading(signs, noise, 400) for noise in rng.standard_normal((200, LENGTH))])
+    assert (one.variances.mean(), np.var(one.values - signs)) == pytest.approx((2, 2), rel=0.1)
+
+
 def pooled(rng, assets, length, bound):
     """Recipient 0 of 30 leaks a faint copy of each asset."""
     parts = []
@@ -50,4 +64,4 @@ def pooled(rng, assets, length, bound):
 def test_pooling_names_the_leaker_and_keeps_to_its_bound():
     rng = np.random.default_rng(0)
     assert [pooled(rng, assets, 100, 1e-6) for assets in (1, 12)] == [set(), {"0"}]
-    assert sum(bool(pooled(rng, 3, 24, 0.1) - {"0"}) for _ in range(300)) <= 30
+    assert sum(bool(pooled(rng, 3, 24, 0.1) - {"0"}) for _ in range(300)) <= 15
