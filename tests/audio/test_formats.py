@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import av
+import mutagen
 import numpy as np
 import pytest
 import soundfile
@@ -165,8 +168,8 @@ def test_an_unusable_master_is_refused_with_the_cause(studio, shape, level, rate
 
 
 def test_floats_that_claim_fewer_bits_are_checked_like_any_others(studio):
-    """FFmpeg takes 24 bits in words of 32 for floats, so that negative integers are not numbers."""
-    file = studio.save("odd", np.full(40_000, -(2.0**-20)), 8_000, "PCM_32")
+    """FFmpeg takes 24 bits in full words of 32 for floats, so that negative integers are not numbers."""
+    file = studio.save("odd", np.full(40_000, -(2.0**-28)), 8_000, "PCM_32")
     content = file.read_bytes()
     file.write_bytes(content[:34] + bytes([24]) + content[35:])
     assert all(np.isfinite(block).all() for block in decode.blocks(decode.probe(file), salvage=True))
@@ -251,14 +254,83 @@ def test_padding_after_an_mp3s_last_frame_changes_nothing(jingle, padding):
     assert AudioCarrier().survey(master).properties["samples"] == length
 
 
-def test_an_mp3_that_turns_from_mono_to_stereo_is_not_mixed_down(studio, samples):
+def joined(studio, format, *parts):
+    """Bare frames, from pairs of samples and a rate."""
+    content = b""
+    for part in parts:
+        with av.open(str(converted(studio.save("part", *part), format))) as container:
+            content += b"".join(bytes(packet) for packet in container.demux(audio=0))
+    (studio.folder / "joined").write_bytes(content)
+    return studio.folder / "joined"
+
+
+@pytest.mark.parametrize("format", ["mp3", "aac"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stream_that_turns_between_mono_and_stereo_is_stereo(studio, samples, format, order):
+    parts = [(samples[: 2 * RATE, 0], RATE), (samples[2 * RATE : 4 * RATE] * [1, 0], RATE)]
+    master = joined(studio, format, *parts[::order])
+    assert AUDIO.survey(master).properties["channels"] == 2
+    copy = studio.render(master, format)
+    left, right = decoded(copy)[:, ::order][:, -3 * RATE // 2 : -RATE // 2]
+    assert right.std() < 0.01 * left.std()
+    assert studio.clarity(master, copy) > 25
+
+
+def test_a_stream_that_changes_its_rate_has_a_note(studio, samples):
+    master = joined(studio, "mp3", (samples[: 2 * RATE], 22_050), (samples[:RATE], RATE))
+    assert "changes its sample rate" in " ".join(AUDIO.survey(master).notes)
+
+
+@pytest.mark.parametrize("rate", [8_000, 12_000])
+def test_an_m4a_with_apples_long_priming_is_whole(studio, samples, rate):
+    master = converted(studio.save("source", samples[: 4 * rate, 0], rate), "m4a")
+    master.write_bytes(master.read_bytes().replace(b"edts", b"free"))
+    tagged, length = mutagen.File(master), 4 * rate + 1024 - 2112
+    tagged["----:com.apple.iTunes:iTunSMPB"] = [
+        b" 00000000 00000840 00000000 %016X 00000000 00000000" % length
+    ]
+    tagged.save()
+    assert length <= AUDIO.survey(master).properties["samples"] < length + 1024
+    assert decoded(studio.render(master, "m4a")).shape == decoded(master).shape
+
+
+@pytest.mark.parametrize(("rate", "bit_rate"), [(8_000, 64_000), (12_000, 64_000), (16_000, 128_000)])
+def test_an_mp3_with_bits_to_spare_spends_them(studio, samples, rate, bit_rate):
+    source = studio.save("source", soxr.resample(samples[: 4 * RATE, 0], RATE, rate), rate)
+    master = converted(source, "mp3", bit_rate=bit_rate).rename(studio.folder / "master")
+    before, after = decoded(master)[0], decoded(converted(master, "mp3"))[0]
+    noise = after - before * (before @ after) / (before @ before)
+    assert 20 * np.log10(before.std() / noise.std()) > 40
+
+
+def test_mp3_files_that_were_joined_with_their_headers_are_whole(studio, samples):
     parts = [
-        studio.save(name, part, subtype=None, format="MP3").read_bytes()
-        for name, part in (("a", samples[:, 0]), ("b", samples))
+        converted(studio.save("part", part), "mp3").read_bytes() for part in (samples[:RATE, 0], samples)
     ]
     (studio.folder / "joined").write_bytes(b"".join(parts))
-    with pytest.raises(UnusableInputError, match="joined"):
-        AudioCarrier().survey(studio.folder / "joined")
+    properties = AUDIO.survey(studio.folder / "joined").properties
+    assert (properties["channels"], round(properties["seconds"])) == (2, 11)
+
+
+@pytest.mark.parametrize(
+    ("format", "layout"), [("opus", "6 channels"), ("m4a", "6.0"), ("m4a", "hexagonal"), ("m4a", "7.1(wide)")]
+)
+def test_coded_channels_that_name_no_speakers_all_keep_their_treble(studio, format, layout):
+    hertz = 2000 + 500 * np.arange(av.AudioLayout(layout).nb_channels)
+    tones = 0.2 * np.sin(2 * np.pi * np.outer(np.arange(24_000), hertz) / 48_000)
+    source, master, encoding = (
+        decode.probe(studio.save("source", tones, 48_000)),
+        studio.folder / "master",
+        ENCODINGS[format],
+    )
+    coded = replace(source, codec=encoding.codecs[0], layout=layout)
+    plain.write(decode.blocks(source), coded, master, encoding.container, Setting(coded.codec, 500_000))
+    before, after = (
+        np.abs(np.fft.rfft(decoded(file), 48_000)).argmax(axis=1)
+        for file in (master, converted(master, format))
+    )
+    assert sorted(before) == list(hertz)
+    assert list(after) == list(before)
 
 
 def test_a_flacs_trailing_tag_is_kept(studio, jingle):

@@ -166,6 +166,24 @@ def test_an_mp3_keeps_the_tags_at_both_ends(album, cover, version):
     assert sum(block.shape[1] for block in decode.blocks(decode.probe(copy))) == len(NOISE)
 
 
+@pytest.mark.parametrize("format", ["mp3", "flac", "m4a"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+@pytest.mark.parametrize("place", ["INFO", "ID3v1", "ID3v1 after APE"])
+def test_accents_survive_conversion_from_tags_that_state_no_encoding(studio, place, encoding, format):
+    title, master = "Café Müller ©".encode(encoding), studio.save("master", NOISE, RATE)
+    if place == "INFO":
+        with_chunks(master, after=[(b"LIST", b"INFO" + chunks.joined([(b"INAM", title + b"\0")], "<"))])
+    else:
+        master = rewritten(master, "mp3")
+        if "APE" in place:
+            trailer = apev2.APEv2()
+            trailer["MP3GAIN_MINMAX"] = "100,200"
+            trailer.save(master)
+        master.write_bytes(master.read_bytes() + (b"TAG" + title).ljust(128, b"\0"))
+    copy = rewritten(rewritten(master, format), "flac")
+    assert mutagen.File(copy)["title"] == ["Café Müller ©"]
+
+
 def test_apples_gapless_tag_points_to_the_same_sound_in_the_copy(album):
     master = rewritten(album, "mp3")
     with av.open(str(master)) as container:  # frames alone, as iTunes leaves them

@@ -1,4 +1,4 @@
-"""Making the frames of two AAC streams interchangeable (ISO/IEC 14496-3, section 4.4.2)."""
+"""AAC frames: their headers, and making two streams interchangeable (ISO/IEC 14496-3, section 4.4.2)."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,10 +6,18 @@ import av
 import numpy as np
 
 FRAME_SAMPLES = 1024
+RATES_HZ = (96_000, 88_200, 64_000, 48_000, 44_100, 32_000, 24_000, 22_050, 16_000, 12_000, 11_025, 8_000)
 DATA_ELEMENT = 0x80  # with its count it fills whole bytes, and decoders pass over it
 DATA_HEADER_BYTES = 2
 LARGEST_DATA_BYTES = 256
 MOST_STRAYING = 2.0  # of what matching windows give; bands of random noise take it a little above 1
+
+
+def rate_and_channels(header: bytes) -> tuple[int, int] | None:
+    """Of the ADTS frame that begins here, if one does. The channels are its channel configuration."""
+    if len(header) < 4 or header[0] != 0xFF or (rate_index := header[2] >> 2 & 15) >= len(RATES_HZ):
+        return None
+    return RATES_HZ[rate_index], int.from_bytes(header[2:4]) >> 6 & 7
 
 
 def evened(frame: bytes, other: bytes) -> bytes:

@@ -14,14 +14,19 @@ import soxr
 from av.container import OutputContainer
 
 from dyetrace.core.arrays import Floats
+from dyetrace.formats.audio import speakers
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
-from dyetrace.formats.audio.formats import USUAL_LAYOUTS, plain_bits, speaker_mask
+from dyetrace.formats.audio.formats import plain_bits
 from dyetrace.formats.audio.pcm import quantised
 
 ENCODERS = {"mp3": "libmp3lame", "opus": "libopus", "aac": "aac", "alac": "alac"}
 CHANNEL_BIT_RATES = (4_000, 320_000)
 MOST_OPUS_CHANNEL_BIT_RATE = 256_000
+SURROUND_FAMILY, INDEPENDENT_FAMILY = "1", "255"  # of Opus's channel mappings
+# With more bits than this, LAME 4's noise shaping adds over 10 dB of noise, most of all at low sample rates.
+AMPLE_BITS_A_SAMPLE = 2.1
+WITHOUT_NOISE_SHAPING = "7"
 VORBIS_QUALITIES = np.linspace(0, 1, 41)
 WRITE_SAMPLES = 2**16  # one large Vorbis write overflows libsndfile's stack
 # Vorbis orders surround channels in its own way, and libsndfile leaves that to its caller.
@@ -31,11 +36,6 @@ VORBIS_ORDERS = {
     6: [0, 2, 1, 4, 5, 3],
     7: [0, 2, 1, 5, 6, 4, 3],
     8: [0, 2, 1, 6, 7, 4, 5, 3],
-}
-# For each number of channels, a layout that the encoder takes. Blocks are labelled alike, so none moves.
-LAYOUTS = {
-    "aac": ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1"),
-    "alac": ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1(back)", "7.1(wide)"),
 }
 
 
@@ -67,16 +67,14 @@ def coded_rate(source: Recording, codec: str) -> int:
 def packets(
     blocks: Iterable[Floats], source: Recording, container: OutputContainer, setting: Setting
 ) -> Iterator[Packet]:
-    """Add a stream to the container at once, and give its packets as they are asked for."""
+    """Add a stream to the container at once, and give its packets as they are asked for.
+
+    The source's layout must be one that the codec has: see `speakers.arranged`.
+    """
     codec, rate = setting.codec, coded_rate(source, setting.codec)
-    layout = LAYOUTS.get(codec, USUAL_LAYOUTS)[source.channels - 1]
-    if codec == source.codec == "aac" and speaker_mask(source):
-        layout = source.layout
-    is_mixed_down = codec == "mp3" and source.channels > 2
-    stream = container.add_stream(ENCODERS[codec], rate, layout="stereo" if is_mixed_down else layout)
+    stream = container.add_stream(ENCODERS[codec], rate, layout=source.layout)
     assert isinstance(stream, av.AudioStream)
-    surround = {"mapping_family": "1"} if codec == "opus" and source.channels > 2 else {}
-    stream.options = {**setting.options, **surround}
+    stream.options = {**setting.options, **_options(source, setting, rate)}
     bits = plain_bits(source) if codec == "alac" else None
     sample_format = {None: "flt", 16: "s16", 24: "s32"}[bits]
     if bits:
@@ -91,13 +89,21 @@ def packets(
         for block in resampled(blocks, source.channels, source.rate, rate):
             if block.size:
                 samples = quantised(block, bits).reshape(1, -1)
-                frame = av.AudioFrame.from_ndarray(samples, sample_format, layout)
+                frame = av.AudioFrame.from_ndarray(samples, sample_format, source.layout)
                 frame.sample_rate, frame.pts = rate, position
                 position += frame.samples
                 yield from stream.encode(frame)
         yield from stream.encode(None)
 
     return encoded()
+
+
+def _options(source: Recording, setting: Setting, rate: int) -> dict[str, str]:
+    if setting.codec == "opus" and source.channels > 2:
+        return {"mapping_family": SURROUND_FAMILY if speakers.mask(source) else INDEPENDENT_FAMILY}
+    if setting.codec == "mp3" and setting.bit_rate > AMPLE_BITS_A_SAMPLE * rate * source.channels:
+        return {"compression_level": WITHOUT_NOISE_SHAPING}
+    return {}
 
 
 def write_flac(blocks: Iterable[Floats], source: Recording, target: Path) -> None:

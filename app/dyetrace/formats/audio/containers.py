@@ -26,6 +26,8 @@ SIGNATURES = {
     "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
     "mp3": rb"\x00*\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd]",
 }
+MP3_LENGTH = re.compile(rb"(?s)\x00*+.{13,38}?(?:(?:Xing|Info)(?:...[\x03\x07\x0b\x0f].{4}(.{4}))?|VBRI)")
+JOINED_SIZE_RATIO = 17 / 16  # beyond this, FFmpeg guesses the duration
 CHUNK_NAME = re.compile(rb"[ -~]{4}....", re.DOTALL)
 MOST_CHUNKS = 10_000
 UNSET_SIZE = 0x7F000000  # programs that write to a pipe leave 0, or a size near 2**31 or 2**32
@@ -82,7 +84,11 @@ def container_of(file: Path) -> str | None:
 def states_its_length(file: Path, container: str) -> bool:
     """Whether the duration that FFmpeg reports was written by the encoder, not guessed from the size."""
     if container == "mp3":
-        return re.match(rb"\x00*.{13,38}(Xing|Info|VBRI)", head_of(file), re.DOTALL) is not None
+        header = MP3_LENGTH.match(head_of(file))
+        # Of files that were joined end to end, the header counts only the first.
+        stated_bytes = int.from_bytes(header[1] or b"") if header else 0
+        is_joined = 0 < stated_bytes * JOINED_SIZE_RATIO < file.stat().st_size - start_of(file)
+        return header is not None and not is_joined
     return container in ("flac", "mov", "matroska")
 
 

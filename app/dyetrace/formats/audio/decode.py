@@ -1,7 +1,7 @@
 """Files to blocks, through FFmpeg's decoders as PyAV bundles them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from av.container import InputContainer
 from dyetrace.core import limits, progress
 from dyetrace.core.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
-from dyetrace.formats.audio import containers, demuxing, packet_statistics, pcm, seeking
+from dyetrace.formats.audio import containers, demuxing, packet_statistics, pcm, sample_widths, seeking
 from dyetrace.formats.audio.demuxing import Packet
 
 LOWEST_RATE_HZ = 8_000
@@ -75,6 +75,9 @@ def probe(file: Path) -> Recording:
     packet_statistics.check_duration(recording.stated_seconds or claimed)
     if not recording.stated_seconds:
         _check_packets(recording)
+    if container in ("mp3", "aac") and recording.channels == 1:
+        is_stereo = packet_statistics.measure(file, container).has_stereo
+        return replace(recording, channels=2, layout="stereo") if is_stereo else recording
     return recording
 
 
@@ -102,10 +105,11 @@ def _described(file: Path, container: str, opened: InputContainer) -> Recording:
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     pictures = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+    name = codec.codec.canonical_name
     return Recording(
         file=file,
         container=container,
-        codec=codec.codec.canonical_name,
+        codec=name.replace("be", "le") if sample_widths.correction(file, container).is_swapped else name,
         rate=codec.sample_rate,
         channels=codec.channels,
         layout=codec.layout.name,
@@ -162,7 +166,13 @@ def blocks(
                 "or another is joined to it there. Export it again."
             ) from error
     leeway = 0 if recording.container == "flac" else MISSING_SECONDS * recording.rate
-    if not salvage and max(start, count) < stated - leeway:
+    missing = stated - leeway - max(start, count)
+    # At a low sample rate, the encoder's delay alone is more than the leeway.
+    if (
+        not salvage
+        and missing > 0
+        and missing > packet_statistics.measure(recording.file, recording.container).delay
+    ):
         raise UnusableInputError(
             f"The file is truncated: it holds {count / recording.rate:.1f} s of the "
             f"{recording.stated_seconds:.1f} s that its header promises. Upload the whole file."
@@ -178,14 +188,26 @@ def _placed(recording: Recording, start: int, salvage: bool) -> Iterator[tuple[i
         if not salvage and stream.name == "flac":
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
         entry = seeking.entered(opened, recording.file, recording.container, start)
-        position = entry.position
-        for block in _converted(_frames(stream, entry.packets, salvage), recording, salvage):
+        position, packets = entry.position, entry.packets
+        if sample_widths.correction(recording.file, recording.container).is_swapped:
+            packets = (_swapped(packet, pcm.sample_bytes(recording.codec)) for packet in packets)
+        for block in _converted(_frames(stream, packets, salvage), recording, salvage):
             if padded and 0 <= position + block.shape[1] - stated < AAC_PADDING_SAMPLES:
                 block = block[:, : max(0, stated - position)]
             if entry.end is not None:
                 block = block[:, : max(0, entry.end - position)]
             yield position, block
             position += block.shape[1]
+
+
+def _swapped(packet: Packet, width: int) -> Packet:
+    """The packet with the bytes of each sample reversed, for `sample_widths.Correction.is_swapped`."""
+    if packet.size:
+        words = np.frombuffer(bytearray(packet), np.uint8)
+        whole = words[: len(words) // width * width].reshape(-1, width)
+        whole[:] = whole[:, ::-1]
+        packet.update(words.tobytes())
+    return packet
 
 
 def _finite(block: Floats, salvage: bool) -> Floats:

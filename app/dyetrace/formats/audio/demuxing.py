@@ -1,5 +1,6 @@
 """The one way in which FFmpeg is given a file to read."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterator
@@ -10,25 +11,40 @@ from typing import TypeAlias
 import av
 from av.container import InputContainer
 
-from dyetrace.formats.audio import containers
+from dyetrace.formats.audio import containers, sample_widths
 
 WAV_PACKET_BYTES = 2**18
+WESTERN_TEXT = "dyetrace-windows-1252"
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 
-class _Shortened(io.FileIO):
-    """A file that seems to end before the tags that follow its frames, which FFmpeg would take for damage."""
+def _as_western_text(error: UnicodeError) -> tuple[str, int]:
+    """RIFF INFO and ID3v1 are in Latin-1, which Windows extends, and FFmpeg does not convert them."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("windows-1252", "replace"), error.end
+
+
+codecs.register_error(WESTERN_TEXT, _as_western_text)
+
+
+class _Corrected(io.FileIO):
+    """A file with its width of sample corrected, and without the final tags that FFmpeg takes for damage."""
 
     def __init__(self, file: Path, container: str) -> None:
         super().__init__(file)
         trailers = containers.trailers(file) if container in ("mp3", "aac") else []
         is_understood = all(kind == "ID3v1" for kind, _, _ in trailers)
         self.end = file.stat().st_size if is_understood else trailers[-1][1]
+        self.correction = sample_widths.correction(file, container)
 
     def read(self, size: int | None = -1, /) -> bytes:
-        left = max(0, self.end - self.tell())
-        return super().read(left if size is None or size < 0 else min(size, left))
+        left, place = max(0, self.end - self.tell()), self.correction.offset - self.tell()
+        content = super().read(left if size is None or size < 0 else min(size, left))
+        start, stop = max(0, place), min(len(content), place + len(self.correction.content))
+        if start >= stop:
+            return content
+        return content[:start] + self.correction.content[start - place : stop - place] + content[stop:]
 
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
         return super().seek(self.end + offset) if whence == os.SEEK_END else super().seek(offset, whence)
@@ -45,8 +61,8 @@ def opened(file: Path, container: str, *, in_bulk: bool = False) -> Iterator[Inp
         # Spares a search of megabytes for compressed frames in the samples.
         options |= {"max_probe_packets": "1", "max_size": str(WAV_PACKET_BYTES if in_bulk else 2**12)}
     with (
-        _Shortened(file, container) as stream,
-        av.open(stream, "r", container, container_options=options, metadata_errors="replace") as source,
+        _Corrected(file, container) as stream,
+        av.open(stream, "r", container, container_options=options, metadata_errors=WESTERN_TEXT) as source,
     ):
         yield source
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import av
-
 from dyetrace.formats.audio.decode import Recording
 
 
@@ -36,9 +34,6 @@ ENCODINGS = {
 LOSSY_CODECS = ("mp3", "aac", "vorbis", "opus")
 MOST_CODED_CHANNELS = 8
 AUDIOBOOK_MEDIA_TYPE = "2"
-# For each number of channels, the layout that files mean when they name none.
-USUAL_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
-SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR"  # by the bits of a WAV's mask
 
 
 def native_format(source: Recording) -> str:
@@ -62,10 +57,3 @@ def _is_audiobook(source: Recording) -> bool:
 def plain_bits(source: Recording) -> int:
     """The depth of a lossless file that cannot have the source's own type of sample."""
     return 24 if (source.sample_bits or 0) > 16 else 16
-
-
-def speaker_mask(source: Recording) -> int:
-    """Which speakers the channels feed, or 0 if the source does not say."""
-    speakers = SPEAKERS.split()
-    names = [channel.name for channel in av.AudioLayout(source.layout).channels]
-    return sum(1 << speakers.index(name) for name in names) if set(names) <= set(speakers) else 0

@@ -17,13 +17,20 @@ def frame_samples(rate: int) -> int:
     return 2 * GRANULE_SAMPLES if rate >= 32_000 else GRANULE_SAMPLES
 
 
+def rate_and_channels(header: bytes) -> tuple[int, int] | None:
+    """Of the frame that begins here, if one does."""
+    if not HEADER.match(header) or (rate_index := header[2] >> 2 & 3) == 3:
+        return None
+    rate = (44_100, 48_000, 32_000)[rate_index] // {3: 1, 2: 2, 0: 4}[header[1] >> 3 & 3]
+    return rate, 1 if int.from_bytes(header[3:4]) >> 6 == 3 else 2
+
+
 def frame_bytes(header: bytes) -> int:
     """The size of the frame that begins here, or 0 if none does."""
-    if not HEADER.match(header) or (rate_index := header[2] >> 2 & 3) == 3:
+    if not (form := rate_and_channels(header)):
         return 0
-    version = header[1] >> 3 & 3
-    rate = (44_100, 48_000, 32_000)[rate_index] // {3: 1, 2: 2, 0: 4}[version]
-    return 125 * frame_samples(rate) * KILOBITS[version == 3][header[2] >> 4] // rate + (header[2] >> 1 & 1)
+    rate = form[0]
+    return 125 * frame_samples(rate) * KILOBITS[rate >= 32_000][header[2] >> 4] // rate + (header[2] >> 1 & 1)
 
 
 def holds_frames(content: bytes) -> bool:

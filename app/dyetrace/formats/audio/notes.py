@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import av
 
-from dyetrace.formats.audio import containers, demuxing, pcm
+from dyetrace.formats.audio import containers, demuxing, packet_statistics, pcm
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import ENCODINGS, plain_bits
 from dyetrace.formats.audio.metadata import chunks, flac, labels, mp4, ogg, streams
@@ -41,6 +41,11 @@ def _changes(source: Recording, format: str) -> Iterator[str]:
         yield "HE-AAC cannot be written: files come as AAC-LC, at twice the bit rate."
     if codec in ("flac", "alac") and source.sample_bits not in (None, 8, plain_bits(source)):
         yield f"Samples of {source.sample_bits} bits cannot be written: files have {plain_bits(source)}."
+    if (
+        source.container in ("mp3", "aac")
+        and packet_statistics.measure(source.file, source.container).changes_rate
+    ):
+        yield f"The master changes its sample rate on the way: files have {source.rate} Hz throughout."
     if source.channels > 2 or source.rate > 48_000:
         yield "In a format that lacks this layout or sample rate, files are mixed down or resampled."
 

@@ -12,10 +12,13 @@ from av.container import InputContainer
 
 from dyetrace.core import limits
 from dyetrace.errors import TooLargeError
+from dyetrace.formats.audio import aac, mp3
 from dyetrace.formats.audio.demuxing import Packet, opened, packets
 
 RUN_UP_SECONDS = 1.5  # in which a decoder regains its state; an MP3 frame may lean on 0.8 s of others
 CONSTANT_SHARE = 0.99  # of the packets, if they are of one size; tags and damage make a few odd ones
+FRAME_FORMS = {"mp3": mp3.rate_and_channels, "aac": aac.rate_and_channels}
+LEAST_FRAMES = 3  # with one header; fewer may be damage that looks like a frame
 # The length of an Opus frame at 48 kHz, by the first five bits of its packet (RFC 6716, section 3.1).
 OPUS_FRAME_SAMPLES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960) * 4
 
@@ -34,7 +37,8 @@ class Landmark:
 class PacketStatistics:
     """The ``packets`` hold an encoder's ``delay``, then the recording's ``samples``, then padding.
 
-    ``landmarks`` are a run-up apart.
+    ``landmarks`` are a run-up apart. The last two fields are about MP3 and ADTS, in which each frame states
+    its own channels and sample rate.
     """
 
     packets: int
@@ -43,6 +47,8 @@ class PacketStatistics:
     bit_rate: int
     is_constant: bool
     landmarks: list[Landmark]
+    has_stereo: bool
+    changes_rate: bool
 
 
 def check_duration(seconds: float) -> None:
@@ -66,6 +72,7 @@ def _measure(file: Path, container: str, _circumstances: object) -> PacketStatis
         tick, spacing = float((stream.time_base or 0) * rate), RUN_UP_SECONDS * rate
         landmarks: list[Landmark] = []
         sizes: Counter[int] = Counter()
+        headers: Counter[bytes] = Counter()
         last: deque[Packet] = deque(maxlen=3)
         coded, delay, due, offset, spent = 0.0, 0.0, spacing, -1, 0
         for packet in _packets(source):
@@ -80,6 +87,9 @@ def _measure(file: Path, container: str, _circumstances: object) -> PacketStatis
             last.append(packet)
             coded, offset, spent = coded + samples, packet.pos or 0, spent + packet.size
             sizes[packet.size] += 1
+            if container in FRAME_FORMS:
+                headers[bytes(packet)[:4]] += 1
+    forms = {FRAME_FORMS[container](header) for header, count in headers.items() if count >= LEAST_FRAMES}
     commonest = max((sizes[size] + sizes[size + 1] for size in sizes), default=0)
     return PacketStatistics(
         packets=sizes.total(),
@@ -88,6 +98,8 @@ def _measure(file: Path, container: str, _circumstances: object) -> PacketStatis
         bit_rate=round(8 * spent * rate / max(1, coded)),
         is_constant=commonest >= CONSTANT_SHARE * sizes.total() - 1,
         landmarks=landmarks,
+        has_stereo=any(form and form[1] == 2 for form in forms),
+        changes_rate=len({form[0] for form in forms if form}) > 1,
     )
 
 

@@ -60,7 +60,7 @@ def stored(block: Floats, codec: str, valid_bits: int) -> memoryview:
     if kind in COMPANDED:
         soundfile.write(raw := io.BytesIO(), quantised(block, bits), 8000, COMPANDED[kind], format="RAW")
         return raw.getbuffer()
-    words = quantised(block, valid_bits if bits and 8 < valid_bits < bits else bits)
+    words = quantised(block, max(valid_bits, 8) if bits and 0 < valid_bits < bits else bits)
     if bits and words.itemsize < width:
         words = words.astype(np.int32) << 16
     if kind == "pcm_u8":

@@ -10,7 +10,7 @@ import av
 from av.container import OutputContainer
 
 from dyetrace.core.arrays import Floats
-from dyetrace.formats.audio import compress, demuxing
+from dyetrace.formats.audio import compress, demuxing, speakers
 from dyetrace.formats.audio.compress import Setting
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
@@ -21,6 +21,7 @@ from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 def write(
     blocks: Iterable[Floats], source: Recording, target: Path, container: str, setting: Setting
 ) -> None:
+    blocks, source = speakers.arranged(blocks, source, setting.codec)
     if setting.codec == "flac":
         compress.write_flac(blocks, source, target)
     elif (setting.codec, container) == ("vorbis", "ogg"):

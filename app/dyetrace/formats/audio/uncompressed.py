@@ -8,9 +8,9 @@ import numpy as np
 
 from dyetrace.core.arrays import Floats
 from dyetrace.errors import DyetraceError, TooLargeError
-from dyetrace.formats.audio import containers, packet_statistics, pcm
+from dyetrace.formats.audio import containers, packet_statistics, pcm, speakers
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.formats import plain_bits, speaker_mask
+from dyetrace.formats.audio.formats import plain_bits
 from dyetrace.formats.audio.metadata import chunks
 from dyetrace.formats.audio.metadata.chunks import Chunk
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
@@ -21,19 +21,24 @@ COMPRESSION_TYPES = {"pcm_f32": b"fl32", "pcm_f64": b"fl64", "pcm_alaw": b"alaw"
 EXTENSIBLE = 0xFFFE
 SUBFORMAT_TAIL = bytes.fromhex("000000001000800000aa00389b71")
 AIFC_VERSION = 0xA2805140
+LAYOUT_BY_MASK = 1 << 16
 
 
 class Wrapping:
     """What surrounds samples that stand in for those of ``source``, and how they are stored."""
 
     def __init__(self, source: Recording, container: str) -> None:
-        self._is_wav = container == "wav"
+        self._source, self._is_wav = source, container == "wav"
+        self._is_converted = source.container != container
         self._codec, self._description = _description(source, container)
         self._frame_bytes = source.channels * pcm.sample_bytes(self._codec)
         self._carried = chunks.carried(source, container, MetadataFilter(source.covers))
         self._form = _form(source, container, self._codec, self._description)
         if self._form.endswith(b"AIFC") and all(name != b"FVER" for name, _ in self._carried):
             self._carried.insert(0, (b"FVER", AIFC_VERSION.to_bytes(4)))
+        if self._is_converted and not self._is_wav:
+            place = [name for name, _ in self._carried].index(b"SSND")
+            self._carried[place:place] = _channel_layout(source)
         self._peaks, self._count = np.zeros((source.channels, 2)), 0
         self.states_peaks = any(name == b"PEAK" for name, _ in self._carried)
 
@@ -68,6 +73,8 @@ class Wrapping:
 
     def _stored(self, blocks: Iterable[Floats]) -> Iterator[memoryview]:
         valid_bits = _valid_bits(self._description, self._is_wav)
+        if self._is_converted:
+            blocks, _ = speakers.arranged(blocks, self._source, "pcm")
         for block in blocks:
             if self.states_peaks and block.size:
                 heights = np.abs(block)
@@ -96,10 +103,17 @@ def _description(source: Recording, container: str) -> tuple[str, bytes]:
         )
     tag = FORMAT_TAGS.get(kind, 1)
     shape = struct.pack("<HIIHH", channels, rate, rate * channels * width, channels * width, 8 * width)
-    if channels <= 2:
+    if channels <= 2 and not speakers.mask(source):
         return kind + "le", struct.pack("<H", tag) + shape + (b"" if tag == 1 else bytes(2))
-    extension = struct.pack("<HHIH", 22, 8 * width, speaker_mask(source), tag) + SUBFORMAT_TAIL
+    extension = struct.pack("<HHIH", 22, 8 * width, speakers.mask(source), tag) + SUBFORMAT_TAIL
     return kind + "le", struct.pack("<H", EXTENSIBLE) + shape + extension
+
+
+def _channel_layout(source: Recording) -> list[Chunk]:
+    """Apple's chunk that names an AIFF file's speakers, where the number of channels does not."""
+    if mask := speakers.mask(source):
+        return [(b"CHAN", struct.pack(">III", LAYOUT_BY_MASK, mask, 0))]
+    return []
 
 
 def _valid_bits(description: bytes, is_wav: bool) -> int:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dyetrace.formats.audio import containers, demuxing
+from dyetrace.formats.audio import containers, demuxing, speakers
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.formats import speaker_mask
 from dyetrace.formats.audio.metadata import comments, labels, streams
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter, blanked
 
@@ -23,8 +22,8 @@ Block = tuple[int, bytes]
 def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, list[Block]]:
     """Any ID3 tags, and the blocks that follow STREAMINFO. A seek table is still the source's."""
     if source.container != "flac":
-        known, mask = labels.read(source, metadata_filter), speaker_mask(source)
-        layout = [b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x%04X" % mask] if mask and source.channels > 2 else []
+        known, mask = labels.read(source, metadata_filter), speakers.mask(source)
+        layout = [b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x%04X" % mask] if mask else []
         made = [(COMMENTS, comments.packed(comments.of_text(known) + layout))]
         made += [(PICTURE, comments.picture_block(picture)) for picture in known.pictures]
         return b"", _fitting(made, metadata_filter)

@@ -87,7 +87,7 @@ def read(source: Recording, metadata_filter: MetadataFilter) -> Labels:
         found = {name.lower(): text for name, text in opened.metadata.items()}
         tags = {
             "lyrics" if name.startswith("lyrics-") else ALIASES.get(name, name): text
-            for name, text in {**source.tags, **found}.items()
+            for name, text in {**_hidden_id3v1(source), **source.tags, **found}.items()
             if not name.startswith(TECHNICAL) and (name, text) != ("language", "und")
             if metadata_filter.passes(name, text.encode())
         }
@@ -104,8 +104,22 @@ def _opened(source: Recording) -> AbstractContextManager[InputContainer]:
     tags = containers.id3_tags(source.file, source.container, LARGEST_PIECE_BYTES)
     if not id3.is_encoded(tags):
         return demuxing.opened(source.file, source.container)
-    plain = io.BytesIO(id3.filtered(tags, MetadataFilter()) + SILENT_MP3)
-    return av.open(plain, "r", "mp3", metadata_errors="replace")
+    return _in_memory(id3.filtered(tags, MetadataFilter()) + SILENT_MP3)
+
+
+def _hidden_id3v1(source: Recording) -> dict[str, str]:
+    """An ID3v1 tag that follows other final tags, since `demuxing.opened` hides them all from FFmpeg."""
+    trailers = containers.trailers(source.file) if source.container in ("mp3", "aac") else []
+    if source.tags.keys() - {"encoder"} or len(trailers) < 2 or trailers[0][0] != "ID3v1":
+        return {}
+    with source.file.open("rb") as file:
+        file.seek(trailers[0][1])
+        with _in_memory(SILENT_MP3 + file.read()) as opened:
+            return dict(opened.metadata)
+
+
+def _in_memory(mp3: bytes) -> InputContainer:
+    return av.open(io.BytesIO(mp3), "r", "mp3", metadata_errors=demuxing.WESTERN_TEXT)
 
 
 def _pictures(opened: InputContainer) -> Iterator[Picture]:
