@@ -96,7 +96,9 @@ def test_no_soft_symbols_crash_a_decoder_or_accuse_an_innocent(decoder, length, 
     case = simulate(rng, length=length, recipients=20, colluders=1, snr_db=10)
     values, variances = np.array(kinds)[rng.integers(len(kinds), size=length)].T
     kept = rng.random(length) < ordinary
-    symbols = SoftSymbols(np.where(kept, case.symbols.values, values), np.where(kept, case.symbols.variances, variances))
+    symbols = SoftSymbols(
+        np.where(kept, case.symbols.values, values), np.where(kept, case.symbols.variances, variances)
+    )
     for each in (symbols, fuse([symbols, case.symbols, symbols])):
         decoding = replace(case, symbols=each).decode(decoder)
         assert decoding.accused <= case.guilty

@@ -52,21 +52,23 @@ def png(samples, bits, kind, *chunks, interlaced=False):
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*part) for part in parts)
 
 
-def tiff(samples, colours, *, separate=False, tile=None):
-    """Sixteen bits in Deflate with differences, as one strip for each plane or as tiles."""
+def tiff(samples, colours, *, bits=16, orientation=1, separate=False, tile=None):
+    """In Deflate with differences, as one strip for each plane or as tiles."""
     height, width, channels = samples.shape
     rows, columns = tile or (height, width)
     padded = np.pad(samples, ((0, -height % rows), (0, -width % columns), (0, 0)))
     pieces = [
-        zlib.compress(np.diff(plane[top:, left:][:rows, :columns], axis=1, prepend=0).astype("<u2").tobytes())
+        zlib.compress(
+            np.diff(plane[top:, left:][:rows, :columns], axis=1, prepend=0).astype(f"<u{bits // 8}").tobytes()
+        )
         for plane in np.split(padded, channels if separate else 1, axis=2)
         for top in range(0, height, rows)
         for left in range(0, width, columns)
     ]
     sizes = [len(piece) for piece in pieces]
     offsets = (8 + np.cumsum(sizes) - sizes).tolist()
-    tags = {256: [width], 257: [height], 258: [16] * channels, 259: [8], 262: [colours], 277: [channels]}
-    tags |= {284: [1 + separate], 317: [2]} | ({338: [2]} if channels == 2 else {})
+    tags = {256: [width], 257: [height], 258: [bits] * channels, 259: [8], 262: [colours], 277: [channels]}
+    tags |= {274: [orientation], 284: [1 + separate], 317: [2]} | ({338: [2]} if channels in (2, 5) else {})
     tags |= {322: [columns], 323: [rows], 324: offsets, 325: sizes} if tile else {273: offsets, 279: sizes}
     body, table = b"".join(pieces), struct.pack("<H", len(tags))
     for tag, numbers in sorted(tags.items()):

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -9,7 +10,10 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps, ImageSequence
 
+from dyetrace.formats.image.metadata.kept import Metadata
+from dyetrace.formats.image.picture import Encoding, Picture
 from dyetrace.formats.image.reading import read_leak, read_master
+from dyetrace.formats.image.writing import write_marked
 from tests.image.files import PROFILE, decoded, encoded, png, ten_bits, tiff
 
 RNG_SEED = 5
@@ -217,3 +221,54 @@ def test_a_jpeg_keeps_its_scans_and_subsampling(lightened, small, progressive, s
     marked = decoded(lightened(master)[0])
     assert ("progressive" in marked.info) == progressive
     assert [layer[:3] for layer in marked.layer] == [layer[:3] for layer in decoded(master).layer]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("interlaced", [False, True])
+def test_a_deep_png_is_read_upright_in_strips(lightened, tmp_path, monkeypatch, interlaced, orientation):
+    monkeypatch.setattr("dyetrace.formats.image.codecs.png.DECODED_AT_ONCE_BYTES", 1000)
+    samples, exif = noise(16, 3), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    master = png(samples, 16, 2, (b"eXIf", exif.tobytes()[6:]), interlaced=interlaced)
+    marked, _ = lightened(master, change=((0,),))  # whose lines have filters
+    assert np.array_equal(unchanged(marked)[..., ::-1], samples)
+    for name in ("master", "marked"):
+        assert np.array_equal(
+            read_master(tmp_path / name).pixels >> 8, ImageOps.exif_transpose(decoded(master))
+        )
+
+
+@pytest.mark.parametrize("format", ["png", "tiff"])
+def test_a_deep_picture_is_held_in_memory_once(tmp_path, format):
+    samples, exif = np.zeros((2000, 3000, 4), np.uint16), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture = Picture(samples, "RGBA", Encoding(format, Metadata(exif=exif.tobytes()[6:])))
+    tracemalloc.start()
+    try:
+        write_marked(picture, lambda _: np.float32([[3]]), tmp_path / "file", format)
+        writing = tracemalloc.get_traced_memory()[1]
+        assert read_master(tmp_path / "file").size == picture.size
+        reading = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert writing < 0.5 * samples.nbytes
+    assert reading < 1.9 * samples.nbytes
+
+
+@pytest.mark.parametrize("layout", [{}, {"separate": True}, {"tile": (16, 32)}])
+@pytest.mark.parametrize("bits", [8, 16])
+def test_cmyk_with_alpha_keeps_its_inks_and_its_alpha(lightened, tmp_path, bits, layout):
+    unit = 2**bits // 255
+    samples = noise(bits - 1, 5) + 10 * unit
+    lightened(tiff(samples, 5, bits=bits, orientation=6, **layout))
+    picture = read_master(tmp_path / "marked")
+    assert picture.mode == "CMYKA"
+    assert np.array_equal(picture.pixels, np.rot90(samples, -1) - 3 * unit * np.array([1, 1, 1, 0, 0]))
+    assert np.array_equal(picture.alpha(), np.rint(picture.pixels[..., -1] / unit))
+
+
+def test_a_copy_in_cmyk_with_alpha_can_be_read(register, scene):
+    asset = register(tiff(np.dstack([scene.convert("CMYK"), np.full(scene.size[::-1], 250)]), 5, bits=8))
+    assert asset.survey.formats == ["tiff"]
+    assert asset.clarity(asset.copy()) > 25
+    assert asset.clarity_after_channel(asset.copy()) > 14

@@ -240,3 +240,42 @@ def test_damaged_exif_is_dropped_and_the_picture_still_marked(lightened, small):
     marked, said = lightened(with_segments(encoded(small, "jpeg"), (0xE1, camera_tags()[:20])))
     assert b"Exif" not in marked
     assert "damaged" in said
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("tail", ["thumbnail", "stray picture"])
+def test_what_a_maker_note_holds_past_its_stated_length_is_kept(lightened, small, preview, tail, format):
+    exif = Image.Exif()
+    exif.get_ifd(IFD.Exif)[Base.MakerNote] = MAKER_NOTE + b"Last value"
+    stated, short = (struct.pack(">HHI", Base.MakerNote, 7, len(MAKER_NOTE) + n) for n in (10, 0))
+    tags = exif.tobytes().replace(struct.pack(">HHI", Base.MakerNote, 1, len(MAKER_NOTE) + 10), stated)
+    assert stated in tags
+    tags = tags.replace(stated, short)
+    tags = with_thumbnail(tags, preview) if tail == "thumbnail" else tags + preview
+    marked, _ = lightened(encoded(small, "jpeg", exif=tags), format=format)
+    assert decoded(marked).getexif().get_ifd(IFD.Exif)[Base.MakerNote] == MAKER_NOTE
+    assert MAKER_NOTE + b"Last value" in marked
+    assert preview[-60:] not in marked
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_orientation_in_xmp_alone_turns_no_pixels(lightened, small, format):
+    packet = xmp("", 'xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="6"')
+    marked, _ = lightened(encoded(small, "jpeg", xmp=packet, quality=95), format=format)
+    heedless = marked.replace(b"tiff:Orientation", b"tiff:Xrientation") if format != "png" else marked
+    assert np.abs(np.asarray(decoded(heedless), int) - 3 - np.asarray(small)).mean() < 4
+    assert Base.Orientation not in decoded(heedless).getexif() or format == "png"
+    assert (packet in marked) == (format != "heic")
+
+
+def test_a_stereo_pair_has_a_note(lightened, small):
+    master = encoded(small, "heic")
+    start = master.index(b"meta") - 4
+    end = start + int.from_bytes(master[start : start + 4])
+    group = struct.pack(">I4sI4s5I", 36, b"grpl", 28, b"ster", 0, 100, 2, 1, 1)
+    grouped = bytearray(master[:end] + group + master[end:])
+    struct.pack_into(">I", grouped, start, end - start + len(group))
+    offset = grouped.index(struct.pack(">I", end + 8), grouped.index(b"iloc"))
+    struct.pack_into(">I", grouped, offset, end + 8 + len(group))
+    assert "stereo pair" in lightened(bytes(grouped))[1]
+    assert "stereo pair" not in lightened(master)[1]

@@ -1,5 +1,6 @@
 """Bad input gets an error that names the cause."""
 
+import re
 import struct
 import zlib
 
@@ -197,3 +198,21 @@ def test_a_deep_png_with_a_wrong_checksum_is_refused(register):
     damaged[start + 4 + int.from_bytes(damaged[start - 4 : start])] ^= 1
     with pytest.raises(UnusableInputError, match="corrupt"):
         register(bytes(damaged))
+
+
+def samsung_trailer(content):
+    return content + b"SEFH" + struct.pack("<II4xII", 106, 1, len(content), len(content)) + b"\x18\0\0\0SEFT"
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("trailer", ["none", "text", "picture"])
+def test_a_jpeg_without_its_end_marker_is_taken_only_if_whole(lightened, small, options, trailer):
+    whole = encoded(small, "jpeg", **options)
+    tail = {"text": samsung_trailer(b"Image_UTC_Data"), "picture": samsung_trailer(whole)}.get(trailer, b"")
+    marked, said = lightened(whole[:-2] + tail)
+    assert marked == lightened(whole)[0]
+    assert ("What follows the picture" in said) == bool(tail)
+    markers = [found.start() for found in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", whole)]
+    for end in [*markers, len(whole) // 2, len(whole) - 8]:
+        with pytest.raises(UnusableInputError, match="truncated"):
+            lightened(whole[:end] + tail)

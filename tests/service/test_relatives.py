@@ -92,7 +92,9 @@ def test_erasing_a_recipient_takes_their_name_out_of_such_a_refusal(label, maste
     with patch("dyetrace.cli.local_client.jobs.forget"), pytest.raises(DyetraceError):
         label.done(refused)
     with label.store.database.reading() as session:
-        ana = session.get_one(Copy, copies.issue(label.store, label.caller, asset.id, ["ana"])[0].id).recipient_id
+        ana = session.get_one(
+            Copy, copies.issue(label.store, label.caller, asset.id, ["ana"])[0].id
+        ).recipient_id
     recipients.erase(label.store, label.caller, ana)
     with label.store.database.reading() as session:
         assert f"issued to {ana}." in session.get_one(Job, refused.job_id).error

@@ -60,9 +60,13 @@ class World:
         return ()
 
     def trace(self, observations, *, is_complete=True, **options):
-        parts = [Part(file, f"file {file}", "audio", Path(), each.sha256) for file, each in enumerate(observations)]
+        parts = [
+            Part(file, f"file {file}", "audio", Path(), each.sha256) for file, each in enumerate(observations)
+        ]
         distinct = {each.sha256: each for each in observations}
-        observed = Observed(parts, dict.fromkeys(distinct, 1), observations=list(distinct.values()), is_complete=is_complete)
+        observed = Observed(
+            parts, dict.fromkeys(distinct, 1), observations=list(distinct.values()), is_complete=is_complete
+        )
         return conclude([], observed, self, self, Path(), **options).result
 
 
@@ -88,7 +92,9 @@ def test_order_and_repetition_change_no_verdict(leak, seed, shuffle):
     world = World.of(seed)
     observations = [world.seen(*each) for each in leak]
     same_bytes = shuffle.choices(observations, k=3)
-    other_format = [replace(each, sha256=f"{each.sha256} as FLAC") for each in shuffle.choices(observations, k=2)]
+    other_format = [
+        replace(each, sha256=f"{each.sha256} as FLAC") for each in shuffle.choices(observations, k=2)
+    ]
     shuffle.shuffle(padded := [*observations, *same_bytes, *other_format])
     assert findings(world.trace(padded)) == findings(world.trace(observations))
 
@@ -114,7 +120,9 @@ def test_the_tests_shares_add_up_to_no_more_than_the_bound(leak):
 def test_eight_recipients_whole_copies_are_each_named_by_their_own_file():
     world = World.of(1)
     result = world.trace([world.seen(0, holder, CLEAR) for holder in range(8)])
-    assert [[each.recipient for each in part.accused] for part in result.parts] == [[str(n)] for n in range(8)]
+    assert [[each.recipient for each in part.accused] for part in result.parts] == [
+        [str(n)] for n in range(8)
+    ]
     assert sorted((each.parts, each.together) for each in result.accused) == [([n], False) for n in range(8)]
     assert sum(lead.accused for lead in result.assets[0].leads) == 8
 
@@ -123,7 +131,9 @@ def test_eight_recipients_whole_copies_are_each_named_by_their_own_file():
 def test_faint_files_name_their_recipient_together_even_beside_clear_copies_of_others(assets):
     world = World.of(2)
     faint = [world.seen(asset, 5, 2 * FAINT) for asset in assets]
-    result = world.trace([*faint, *(world.seen(asset, holder, CLEAR) for asset in range(3) for holder in (0, 1))])
+    result = world.trace(
+        [*faint, *(world.seen(asset, holder, CLEAR) for asset in range(3) for holder in (0, 1))]
+    )
     (five,) = (each for each in result.accused if each.recipient == "5")
     assert (named(result).keys(), five.together, sorted(five.parts)) == ({"0", "1", "5"}, True, [*range(6)])
     assert bool(five.pooled_copy_ids) == (len(set(assets)) > 1)
@@ -137,7 +147,10 @@ def test_innocents_are_accused_within_the_bound_when_a_trace_makes_hundreds_of_t
         leak = [world.seen(number % 4, number % 3, 1.0) for number in range(200)]
         result = world.trace(leak, decoder=Decoder.SYMMETRIC, bound=bound)
         assert result.tests.alone + result.tests.joint > 200
-        wrong, right = wrong + bool(named(result).keys() - set("012")), right + len(named(result).keys() & set("012"))
+        wrong, right = (
+            wrong + bool(named(result).keys() - set("012")),
+            right + len(named(result).keys() & set("012")),
+        )
     assert wrong <= bound / SAFETY_FACTOR * traces
     assert right > 2 * traces, "a test that never accuses would prove nothing"
 

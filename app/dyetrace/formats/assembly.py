@@ -20,7 +20,7 @@ from dyetrace.errors import DyetraceError
 MAGIC = b"dyetrace assembly 0\n"
 HEADER = struct.Struct(f"<{len(MAGIC)}s8sQQ")  # the format, the number of pieces, and the size of the head
 OFFSET = np.dtype("<i8")
-CHUNK_BYTES = 2**18
+CHUNK_BYTES = 2**20  # from a bucket, each chunk costs two requests
 
 
 def write(file: BinaryIO, format: str, head: bytes, variants: Sequence[BinaryIO], ends: Integers) -> None:

@@ -35,6 +35,11 @@ def require_within_limit(pixels: float) -> None:
         )
 
 
+def require_short_sides(size: tuple[int, int]) -> None:
+    if max(size) > LONGEST_SIDE_PIXELS:
+        raise TooLargeError(f"The picture is over {LONGEST_SIDE_PIXELS:,} pixels long. Cut it into parts.")
+
+
 def affordable(megapixels: float) -> float:
     """A codec's own limit, in megapixels. It grows with the general one, once that is raised."""
     return megapixels * max(1, limits.in_force().max_megapixels / limits.Limits().max_megapixels)
@@ -58,7 +63,8 @@ def require_still(animated: bool) -> None:
 
 def unsupported(kind: str) -> UnsupportedMediaError:
     return UnsupportedMediaError(
-        f"{kind} cannot be copied without loss. Save the picture as a PNG of 8 or 16 bits."
+        f"{kind} cannot be copied without loss. Save the picture as a TIFF of 8 or 16 bits, in grey,"
+        " RGB or CMYK, with lossless compression."
     )
 
 
@@ -76,8 +82,7 @@ def opened(data: bytes, format: str) -> ImageFile.ImageFile:
         require_within_limit(math.inf)
     require_within_limit(image.width * image.height)
     require_affordable(image.size, DECODED_MEGAPIXELS.get(format, math.inf), format)
-    if max(image.size) > LONGEST_SIDE_PIXELS:
-        raise TooLargeError(f"The picture is over {LONGEST_SIDE_PIXELS:,} pixels long. Cut it into parts.")
+    require_short_sides(image.size)
     return image
 
 

@@ -11,6 +11,10 @@ GAIN_MAP = (
     " the picture in standard range."
 )
 DEPTH_MAPS = "Depth maps, mattes and other auxiliary pictures are left out, since they are unmarked."
+GROUPS = (
+    "The grouping of the file's pictures, such as a stereo pair or a burst, is left out. Viewers will show"
+    " them as separate, flat pictures."
+)
 TRAILER = (
     "What follows the picture in the file, such as further pictures or a motion photo's video, is left out,"
     " since it is unmarked."

@@ -13,6 +13,7 @@ from dyetrace.formats.image.metadata.kept import Metadata
 
 STRIP_ROWS = 64  # keeps temporaries in the cache, and small beside a 100-megapixel picture
 FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's code for each EXIF orientation, after transposing
+OPENCV_CHANNELS = 4  # the most that it turns
 UNDOING = {6: 8, 8: 6}  # every other orientation undoes itself
 
 
@@ -46,7 +47,10 @@ class Change:
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright ``pixels`` of 8 or 16 bits, as (rows, columns, channels), in mode L, LA, RGB, RGBA or CMYK."""
+    """Upright ``pixels`` of 8 or 16 bits, as (rows, columns, channels), in mode L, LA, RGB, RGBA or CMYK.
+
+    CMYK with alpha is CMYKA.
+    """
 
     pixels: Integers
     mode: str
@@ -70,8 +74,13 @@ class Picture:
         return [self, *self.further_pages]
 
     def image(self) -> Image.Image:
-        """The picture at 8 bits a sample."""
-        return image_of(self.plain().pixels, self.mode)
+        """The picture at 8 bits a sample. Pillow has no CMYKA, so that becomes RGBA."""
+        pixels = self.plain().pixels
+        if self.mode != "CMYKA":
+            return image_of(pixels, self.mode)
+        image = image_of(pixels[..., :-1], "CMYK").convert("RGB")
+        image.putalpha(image_of(pixels[..., -1], "L"))
+        return image
 
     def plain(self) -> "Picture":
         """This page at 8 bits a sample, with no metadata."""
@@ -95,6 +104,13 @@ class Picture:
             page[rows] = strip[..., 0] if self.mode == "L" else cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY)
         return page
 
+    def alpha(self) -> Integers:
+        """The last channel at 8 bits, as (rows, columns), made with no second copy of the others."""
+        plane = np.empty(self.pixels.shape[:2], np.uint8)
+        for rows in strips(len(plane)):
+            plane[rows] = replace(self, pixels=self.pixels[rows]).plain().pixels[..., -1]
+        return plane
+
     def stored(self) -> Integers:
         """The pixels, turned as the metadata says that the file holds them."""
         orientation = self.encoding.metadata.orientation
@@ -111,19 +127,19 @@ class Picture:
 
         Fully transparent pixels are blackened, since they may hold what was cut out of the picture.
         """
-        colours = len(self.mode) - self.has_alpha
-        scale = (2**self.bits - 1) / 255 * (-1 if self.mode == "CMYK" else 1)
+        colours, has_inks = len(self.mode) - self.has_alpha, self.mode.startswith("CMYK")
+        scale = (2**self.bits - 1) / 255 * (-1 if has_inks else 1)
         for rows in strips(len(self.pixels)):
             strip = self.pixels[rows]
             steps = np.rint(change[rows] * scale).astype(np.int16)
-            inked = strip[..., :3].any(axis=2) if self.mode == "CMYK" else None
+            inked = strip[..., :3].any(axis=2) if has_inks else None
             # OpenCV is several times faster within one type, so rises and falls are applied in turn.
             for apply, signed in ((cv2.add, steps), (cv2.subtract, -steps)):
                 amount = signed.clip(0, 2**self.bits // 2 - 1).astype(strip.dtype)
                 planes = [amount] * colours + [np.zeros_like(amount)] * self.has_alpha
                 if inked is not None:
                     # What is printed in black alone, such as text, stays so; the rest changes its three inks.
-                    planes = [amount * inked] * 3 + [amount * ~inked]
+                    planes = [amount * inked] * 3 + [amount * ~inked] + planes[colours:]
                 apply(strip, cv2.merge(planes), strip)
             if self.has_alpha:
                 strip[strip[..., -1] == 0] = 0
@@ -139,10 +155,27 @@ def strips(height: int, rows: int = STRIP_ROWS) -> Iterator[slice]:
 
 def upright(pixels: Integers, orientation: int) -> Integers:
     """Pixels that were stored in that EXIF orientation, as they are shown."""
+    if pixels.shape[2] > OPENCV_CHANNELS:
+        return np.ascontiguousarray(stored_view(pixels, UNDOING.get(orientation, orientation)))
     turned: Any = cv2.transpose(pixels) if orientation in range(5, 9) else pixels
     if orientation in FLIPS:
         turned = cv2.flip(turned, FLIPS[orientation], None if turned is pixels else turned)
     return np.atleast_3d(np.asarray(turned))
+
+
+def stored_view(pixels: Integers, orientation: int) -> Integers:
+    """Upright pixels as a file of that orientation holds them. It is a view, which takes no memory."""
+    flip = FLIPS.get(orientation)
+    flipped = pixels[:: -1 if flip in (0, -1) else 1, :: -1 if flip in (1, -1) else 1]
+    return flipped.swapaxes(0, 1) if orientation in range(5, 9) else flipped
+
+
+def blank_pixels(shape: tuple[int, int, int], bits: int, orientation: int) -> tuple[Integers, Integers]:
+    """Room for the upright pixels of a file that stores them in this shape, and its `stored_view`."""
+    height, width, channels = shape
+    size = (width, height) if orientation in range(5, 9) else (height, width)
+    pixels = np.zeros((*size, channels), f"u{bits // 8}")
+    return pixels, stored_view(pixels, orientation)
 
 
 def image_of(pixels: Integers, mode: str) -> Image.Image:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dyetrace.errors import DyetraceError, UnsupportedMediaError, UnusableInputError
 from dyetrace.formats.image import decoding, notes
-from dyetrace.formats.image.codecs import avif, bmp, gif, heic, heif, jpeg, png, tiff, webp
+from dyetrace.formats.image.codecs import avif, bmp, gif, heic, heif, jpeg, jpeg_ends, png, tiff, webp
 from dyetrace.formats.image.metadata import jpeg_segments
 from dyetrace.formats.image.metadata.kept import Metadata
 from dyetrace.formats.image.picture import Encoding, Picture, upright
@@ -39,7 +39,6 @@ GLANCES = {"heic": heic.glance, "tiff": tiff.glance}
 """Read the leaks that Pillow cannot."""
 GUARDS = {"jpeg": jpeg_segments.split, "avif": heif.checked}
 """Each refuses a file that would cost its decoder far more than the picture's size suggests."""
-JPEG_END = b"\xff\xd9"
 CONTENT_CREDENTIALS = b"jumdc2pa"
 
 
@@ -68,7 +67,7 @@ def read_leak(file: Path, *, needs_colour: bool = True) -> Picture:
             return GLANCES[format](data)
         if format in GUARDS:
             GUARDS[format](data)
-        image = decoding.opened(data + JPEG_END if format == "jpeg" else data, format)
+        image = decoding.opened(data + jpeg_ends.END if format == "jpeg" else data, format)
         if not needs_colour:
             image.draft("L", None)
         pixels, mode = decoding.shallow(image, salvaging=True)

@@ -43,7 +43,7 @@ WRITERS = {
         16_383,
         megapixels=lambda it: webp.most_megapixels(it.encoding, it.has_alpha),
     ),
-    "tiff": Writer(tiff.write, (*SCREEN_MODES, "CMYK"), bits=16),
+    "tiff": Writer(tiff.write, (*SCREEN_MODES, "CMYK", "CMYKA"), bits=16),
     "avif": Writer(avif.write, SCREEN_MODES, 32_768, megapixels=lambda _: avif.MEGAPIXELS),
     "heic": Writer(heic.write, ("L", "RGB"), 32_768),
     "gif": Writer(gif.write),

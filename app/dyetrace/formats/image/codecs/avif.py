@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 from dyetrace.formats.image import decoding, notes
 from dyetrace.formats.image.codecs import heif
+from dyetrace.formats.image.metadata import exif
 from dyetrace.formats.image.metadata.kept import Metadata
 from dyetrace.formats.image.picture import Encoding, Marking, Picture, image_of, swap_red_and_blue, upright
 
@@ -26,7 +27,7 @@ class _Verbatim(Image.Exif):
 
     def __init__(self, metadata: Metadata) -> None:
         super().__init__()
-        self[ExifTags.Base.Orientation], self._verbatim = metadata.orientation, metadata.exif
+        self[ExifTags.Base.Orientation], self._verbatim = exif.orientation(metadata.exif) or 1, metadata.exif
 
     def __bool__(self) -> bool:
         return True

@@ -57,7 +57,8 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
     for page in picture.pages:
         page.lighten(marking(page))
         metadata, options, samples = page.encoding.metadata, page.encoding.options, page.stored()
-        mode = page.mode
+        # The writer would make an orientation in XMP alone the container's, which every viewer heeds.
+        metadata, mode = metadata.oriented(exif.orientation(metadata.exif) or 1), page.mode
         if page.bits > 8:
             samples = samples.copy()
             decoding.rescale(samples, 16, options["bit_depth"])

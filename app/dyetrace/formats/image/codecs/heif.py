@@ -8,6 +8,7 @@ from dyetrace.formats.boxes import places
 from dyetrace.formats.image import decoding, notes
 
 USUAL = (b"ftyp", b"meta", b"mdat", b"free", b"skip", b"moov")
+ALTERNATIVES = b"altr"  # a group of renderings of one picture, which have notes of their own
 SIGNS = {  # of what no marked file keeps, in the box that lists the items
     rb"thmb": notes.PREVIEWS,
     rb"tmap|hdrgainmap": notes.GAIN_MAP,
@@ -31,4 +32,11 @@ def surveyed(data: bytes) -> tuple[bytes, list[str]]:
     boxes = checked(data)
     items = data[boxes[b"meta"]]
     said = notes.left_out(notes.name_of(name) for name in boxes if name not in USUAL)
+    said += [notes.GROUPS] * any(kind != ALTERNATIVES for kind in _group_kinds(items))
     return items, said + [note for sign, note in SIGNS.items() if re.search(sign, items)]
+
+
+def _group_kinds(items: bytes) -> list[bytes]:
+    stream = io.BytesIO(items)
+    lists = [(start, end) for name, start, end in places(stream, 4, len(items)) if name == b"grpl"]
+    return [name for start, end in lists for name, _, _ in places(stream, start, end)]

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import JpegImagePlugin
 
 from dyetrace.formats.image import decoding, notes
-from dyetrace.formats.image.codecs import jpeg_tables
+from dyetrace.formats.image.codecs import jpeg_ends, jpeg_tables
 from dyetrace.formats.image.metadata import jpeg_segments
 from dyetrace.formats.image.picture import Change, Encoding, Marking, Picture, image_of, strips, upright
 
@@ -28,11 +28,14 @@ FULL_CHROMA = "The colours' unusual subsampling cannot be written, so they are s
 
 
 def read(data: bytes) -> Picture:
-    segments, end = jpeg_segments.split(data)
-    if end > len(data):
-        raise ValueError("The picture has no end")
+    limit = jpeg_ends.samsung_trailer_start(data)
+    segments, end = jpeg_segments.split(data[:limit])
     if (bits := jpeg_segments.precision(segments)) != 8:
         raise decoding.unsupported(f"JPEG with {bits}-bit samples")
+    if end > limit:
+        if not jpeg_ends.is_whole(data[:limit], segments):
+            raise ValueError("The picture has no end")
+        data, end = data[:limit] + jpeg_ends.END + data[limit:], limit + len(jpeg_ends.END)
     image: Any = decoding.opened(data, "jpeg")
     said = [FINER_STEPS if image.quantization else notes.encoded_again("JPEG", QUALITY)]
     metadata = jpeg_segments.metadata(segments, data[end:], image.info, said)

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zlib import compress as stored_deflate
 
 import numpy as np
 from isal import isal_zlib as zlib  # five times as fast, and a mark leaves no long repeats to look for
@@ -12,18 +13,29 @@ from dyetrace.core.arrays import Bytes, Integers
 from dyetrace.formats.image import decoding, notes, palette
 from dyetrace.formats.image.metadata import png_texts
 from dyetrace.formats.image.metadata.kept import Metadata, Part
-from dyetrace.formats.image.picture import Encoding, Marking, Picture, strips, upright
+from dyetrace.formats.image.picture import (
+    Encoding,
+    Marking,
+    Picture,
+    blank_pixels,
+    stored_view,
+    strips,
+    upright,
+)
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER = struct.Struct(">IIBBxxB")
 GREY, COLOUR, INDEXED, GREY_ALPHA, COLOUR_ALPHA = 0, 2, 3, 4, 6
 KINDS_BY_CHANNELS = {1: GREY, 2: GREY_ALPHA, 3: COLOUR, 4: COLOUR_ALPHA}
+CHANNELS_BY_KIND = {kind: channels for channels, kind in KINDS_BY_CHANNELS.items()}
 KEPT = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI", b"pHYs", b"oFFs", b"sCAL", b"sTER", b"tIME")
 REWRITTEN = (b"IHDR", b"PLTE", b"tRNS", b"bKGD", b"IDAT", b"IEND", b"iCCP", b"eXIf")
 PASSES = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 """Of an interlaced picture: the first row and column of each pass, and the steps down and across."""
 PAETH = 4
 LINES_AT_ONCE = 16
+DECODED_AT_ONCE_BYTES = 2**22
+INFLATED_AT_ONCE_BYTES = 2**14  # of compressed data, which may grow a thousandfold
 METRES_AN_INCH = 0.0254
 
 
@@ -57,12 +69,21 @@ def read(data: bytes) -> Picture:
                     np.frombuffer(found[name], ">u2").astype(int) % 2**bits * widening
                 ).tolist()
     said += [notes.widened(bits)] * (bits < 8)
-    pixels = _deep(data, kind) if bits == 16 else decoding.shallow(image)[0]
-    if "key" in options:
-        opaque = (pixels != options["key"]).any(axis=2, keepdims=True)
-        pixels = np.dstack([pixels, opaque.astype(pixels.dtype) * np.iinfo(pixels.dtype).max])
+    if bits == 16:
+        channels = CHANNELS_BY_KIND[kind]
+        pixels, stored = blank_pixels(
+            (height, width, channels + ("key" in options)), 16, metadata.orientation
+        )
+        _read_deep(chunks, stored[..., :channels], kind, bool(interlaced))
+    else:
+        pixels = upright(decoding.shallow(image)[0], metadata.orientation)
+        pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1))) if "key" in options else pixels
+    for rows in strips(len(pixels)) if "key" in options else ():
+        pixels[rows, :, -1] = (pixels[rows, :, :-1] != options["key"]).any(axis=2) * np.iinfo(
+            pixels.dtype
+        ).max
     mode = decoding.MODES_BY_CHANNELS[pixels.shape[2]]
-    return Picture(upright(pixels, metadata.orientation), mode, Encoding("png", metadata, options, said))
+    return Picture(pixels, mode, Encoding("png", metadata, options, said))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:
@@ -78,7 +99,8 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
             parts.append((b"bKGD", bytes([np.abs(colours[:, :3] - np.array(background)).sum(1).argmin()])))
     else:
         picture.lighten(marking(picture))
-        samples = _keyed(picture.stored(), options["key"]) if "key" in options else picture.stored()
+        shown = _keyed(picture.pixels, options["key"]) if "key" in options else picture.pixels
+        samples = stored_view(shown, metadata.orientation)
         kind = KINDS_BY_CHANNELS[samples.shape[2]]
         for name, colour in ((b"tRNS", options.get("key")), (b"bKGD", background)):
             if colour:
@@ -110,10 +132,34 @@ def _chunk(name: bytes, body: bytes) -> bytes:
     return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(body, zlib.crc32(name)))
 
 
-def _deep(data: bytes, kind: int) -> Integers:
-    """The file's own channels: OpenCV widens grey with alpha, and turns a colour key into alpha."""
-    channels = {GREY: slice(1), COLOUR: slice(3), GREY_ALPHA: slice(2, 4), COLOUR_ALPHA: slice(4)}[kind]
-    return np.ascontiguousarray(decoding.deep(data)[..., channels])
+def _read_deep(
+    chunks: list[tuple[bytes, memoryview]], samples: Integers, kind: int, interlaced: bool
+) -> None:
+    """Decode 16-bit samples into the array. OpenCV would hold the whole picture twice, so it is given strips.
+
+    Each strip is a PNG of its own, which begins with the line above it, since filters refer to that.
+    """
+    pieces, pending = _inflated(chunks), bytearray()
+    channels = slice(2, 4) if kind == GREY_ALPHA else slice(None)  # OpenCV widens grey with alpha
+    for top, left, down, across in PASSES if interlaced else [(0, 0, 1, 1)]:
+        part = samples[top::down, left::across]
+        above = bytes(1 + 2 * part.shape[1] * part.shape[2])
+        for rows in strips(len(part) if part.size else 0, 1 + DECODED_AT_ONCE_BYTES // len(above)):
+            count = rows.stop - rows.start
+            while len(pending) < count * len(above):
+                pending += next(pieces)
+            lines, pending = above + pending[: count * len(above)], pending[count * len(above) :]
+            header = HEADER.pack(part.shape[1], 1 + count, 16, kind, False)
+            strip = [(b"IHDR", header), (b"IDAT", stored_deflate(lines, 0)), (b"IEND", b"")]
+            part[rows] = decoding.deep(SIGNATURE + b"".join(_chunk(*each) for each in strip))[1:, :, channels]
+            above = b"\0" + part[rows.stop - 1].astype(">u2").tobytes()
+
+
+def _inflated(chunks: list[tuple[bytes, memoryview]]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj()
+    for body in (body for name, body in chunks if name == b"IDAT"):
+        for start in range(0, len(body), INFLATED_AT_ONCE_BYTES):
+            yield inflater.decompress(body[start : start + INFLATED_AT_ONCE_BYTES])
 
 
 def _parts(metadata: Metadata) -> list[Part]:
@@ -132,8 +178,10 @@ def _parts(metadata: Metadata) -> list[Part]:
 def _keyed(pixels: Integers, key: list[int]) -> Integers:
     """The colours, with the key where the picture is transparent and nowhere else."""
     colours = pixels[..., :-1]
-    colours[(colours == key).all(axis=2), -1] ^= 1
-    colours[pixels[..., -1] == 0] = key
+    for rows in strips(len(pixels)):
+        strip = colours[rows]
+        strip[(strip == key).all(axis=2), -1] ^= 1
+        strip[pixels[rows, :, -1] == 0] = key
     return colours
 
 

@@ -15,7 +15,7 @@ from dyetrace.formats.image.codecs.tiff_strips import DEFLATE, DIFFERENCES, JPEG
 from dyetrace.formats.image.metadata import directories, exif
 from dyetrace.formats.image.metadata.directories import BYTE, RATIONAL, SHORT, UNDEFINED, Directory
 from dyetrace.formats.image.metadata.kept import Metadata
-from dyetrace.formats.image.picture import Encoding, Marking, Picture, upright
+from dyetrace.formats.image.picture import Encoding, Marking, Picture, blank_pixels, stored_view
 
 WHITE_IS_ZERO, GREY, RGB, INDEXED, INKS, YCBCR = 0, 1, 2, 3, 5, 6
 DEEP_MODES = {WHITE_IS_ZERO: "L", GREY: "L", RGB: "RGB", INKS: "CMYK"}
@@ -48,7 +48,7 @@ def read(data: bytes) -> Picture:
     decoding.require_within_limit(sum(_decoded_pixels(tags) for tags in pages.values()))
     said = [notes.PREVIEWS] * (len(pages) < len(chain))
     said += ["BigTIFF is written as ordinary TIFF."] * (b"+" in data[2:4])
-    shallow = _shallow_pages(data, [number for number, tags in pages.items() if not _is_deep(tags)])
+    shallow = _shallow_pages(data, [number for number, tags in pages.items() if not _needs_own_reader(tags)])
     first, *further = (_page(data, tags, shallow, said) for tags in pages.values())
     return replace(first, further_pages=further)
 
@@ -57,7 +57,7 @@ def glance(data: bytes) -> Picture:
     """The first page at 8 bits, with no metadata."""
     tags = directories.parse(data)[0]
     decoding.require_within_limit(_decoded_pixels(tags))
-    if _is_deep(tags):
+    if _needs_own_reader(tags):
         return _page(data, tags, iter(()), []).plain()
     return Picture(*decoding.shallow(decoding.opened(data, "tiff"), salvaging=True), Encoding("tiff"))
 
@@ -77,8 +77,18 @@ def _decoded_pixels(tags: Directory) -> int:
     return max(height, tags.number(Base.TileLength)) * max(width, tags.number(Base.TileWidth))
 
 
-def _is_deep(tags: Directory) -> bool:
-    return tags.number(Base.BitsPerSample) == 16
+def _needs_own_reader(tags: Directory) -> bool:
+    """Whether the page is of a kind that Pillow has no mode for: 16 bits, or CMYK with alpha."""
+    bits = tags.number(Base.BitsPerSample)
+    return bits == 16 or (bits == 8 and _is_cmyk_with_alpha(tags))
+
+
+def _is_cmyk_with_alpha(tags: Directory) -> bool:
+    return (
+        (tags.number(Base.PhotometricInterpretation), tags.number(Base.SamplesPerPixel)) == (INKS, 5)
+        and tags.number(Base.ExtraSamples) in (PREMULTIPLIED, STRAIGHT)
+        and tags.number(Base.Compression, RAW) in LOSSLESS
+    )
 
 
 def _shallow_pages(data: bytes, numbers: list[int]) -> Iterator[tuple[Integers, str]]:
@@ -94,12 +104,13 @@ def _page(data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]],
     channels, compression = tags.number(Base.SamplesPerPixel, 1), tags.number(Base.Compression, RAW)
     if tags.number(Base.SampleFormat, 1) != 1 or not (bits <= 8 or (bits == 16 and colours in DEEP_MODES)):
         raise decoding.unsupported(f"TIFF with {bits}-bit samples of this kind")
-    if colours not in (*DEEP_MODES, INDEXED, YCBCR) or channels > (4 if colours == INKS else MOST_CHANNELS):
-        raise decoding.unsupported("TIFF in Lab, in spot colours or in CMYK with alpha")
+    if colours not in (*DEEP_MODES, INDEXED, YCBCR) or channels > (
+        4 + _is_cmyk_with_alpha(tags) if colours == INKS else MOST_CHANNELS
+    ):
+        raise decoding.unsupported("TIFF in Lab, or in CMYK with spot colours or further channels,")
     metadata = _metadata(tags, said)
-    if _is_deep(tags):
-        pixels, mode = _deep(data, tags)
-        pixels = upright(pixels, metadata.orientation)
+    if _needs_own_reader(tags):
+        pixels, mode = _own_pixels(data, tags, metadata.orientation)
     else:
         pixels, mode = next(shallow)
     if compression == JPEG and mode in ("L", "RGB"):
@@ -116,13 +127,16 @@ def _page(data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]],
     return Picture(pixels, mode, Encoding("tiff", metadata, options, said))
 
 
-def _deep(data: bytes, tags: Directory) -> tuple[Integers, str]:
-    pixels, colours = tiff_strips.read_deep(data, tags), tags.number(Base.PhotometricInterpretation)
+def _own_pixels(data: bytes, tags: Directory, orientation: int) -> tuple[Integers, str]:
+    colours, channels = tags.number(Base.PhotometricInterpretation), tags.number(Base.SamplesPerPixel, 1)
     mode, extra = DEEP_MODES[colours], tags.number(Base.ExtraSamples, STRAIGHT)
-    mode += "A" * (pixels.shape[2] > len(mode) and extra in (PREMULTIPLIED, STRAIGHT))
-    if pixels.shape[2] < len(mode) or not pixels.size:
+    mode += "A" * (channels > len(mode) and extra in (PREMULTIPLIED, STRAIGHT))
+    shape = tags.number(Base.ImageLength), tags.number(Base.ImageWidth), len(mode)
+    if channels < len(mode) or not all(shape):
         raise ValueError("The page lacks samples")
-    pixels = np.ascontiguousarray(pixels[..., : len(mode)])
+    decoding.require_short_sides(shape[:2])
+    pixels, stored = blank_pixels(shape, tags.number(Base.BitsPerSample), orientation)
+    tiff_strips.read(data, tags, stored)
     if colours == WHITE_IS_ZERO:
         np.invert(pixels[..., 0], out=pixels[..., 0])
     if extra == PREMULTIPLIED:
@@ -160,7 +174,7 @@ def _changed(page: Picture, marking: Marking) -> tuple[Integers, dict[int, Seque
     options = page.encoding.options
     compression, predictor = options.get("compression", DEFLATE), options.get("predictor", DIFFERENCES)
     layout: dict[int, Sequence[int]] = {Base.Compression: [compression], Base.PlanarConfiguration: [1]}
-    colours = INKS if page.mode == "CMYK" else GREY if page.mode.startswith("L") else RGB
+    colours = INKS if page.mode.startswith("CMYK") else GREY if page.mode.startswith("L") else RGB
     if options.get("indexed"):
         indices, entries = palette.changed(page, marking(page))
         page, colours = Picture(indices, "L", page.encoding), INDEXED
@@ -174,4 +188,6 @@ def _changed(page: Picture, marking: Marking) -> tuple[Integers, dict[int, Seque
         layout[Base.ExtraSamples] = [STRAIGHT]
     if predictor == DIFFERENCES and compression in tiff_strips.PREDICTING:
         layout[Base.Predictor] = [DIFFERENCES]
-    return page.stored(), layout | {Base.PhotometricInterpretation: [colours]}
+    return stored_view(page.pixels, page.encoding.metadata.orientation), layout | {
+        Base.PhotometricInterpretation: [colours]
+    }

@@ -1,13 +1,13 @@
 """A TIFF page's samples, to and from the strips or tiles that hold them.
 
-Pillow has no mode for 16-bit colour. TIFF's lossless codecs see only bytes, though, so each strip passes
-through it as a grey picture of its own, and the rest is done here.
+Pillow has no mode for 16-bit colour or for CMYK with alpha. TIFF's lossless codecs see only bytes, so Pillow
+is given each strip as a grey picture, and the rest is done here.
 """
 
 import io
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import TiffImagePlugin
@@ -26,10 +26,10 @@ JPEG_QUALITY = 95
 STRIP_BYTES = 2**18
 
 
-def read_deep(data: bytes, tags: Directory) -> Integers:
-    """A page's 16-bit samples, as they are stored."""
-    height, width = tags.number(Base.ImageLength), tags.number(Base.ImageWidth)
-    pixels = np.empty((height, width, tags.number(Base.SamplesPerPixel, 1)), np.uint16)
+def read(data: bytes, tags: Directory, pixels: Integers) -> None:
+    """Decode a page's samples of 8 or 16 bits into the array, which may lack the last channels."""
+    height, width, _ = pixels.shape
+    channels = tags.number(Base.SamplesPerPixel, 1)
     if tiled := Base.TileWidth in tags.values:
         rows, columns = tags.number(Base.TileLength), tags.number(Base.TileWidth)
         offsets, sizes = tags.numbers(Base.TileOffsets), tags.numbers(Base.TileByteCounts)
@@ -37,16 +37,15 @@ def read_deep(data: bytes, tags: Directory) -> Integers:
         rows, columns = tags.number(Base.RowsPerStrip, height), width
         offsets, sizes = tags.numbers(Base.StripOffsets), tags.numbers(Base.StripByteCounts)
     separate = tags.number(Base.PlanarConfiguration) == SEPARATE_PLANES
-    planes = np.split(pixels, pixels.shape[2] if separate else 1, axis=2)
+    planes = [pixels[..., channel : channel + 1] for channel in range(channels)] if separate else [pixels]
     places = itertools.product(planes, range(0, height, rows), range(0, width, columns))
     for (plane, top, left), offset, size in zip(places, offsets, sizes, strict=True):
         part = plane[top : top + rows, left : left + columns]
-        shape = (rows if tiled else len(part), columns, part.shape[2])
-        samples = _unpacked(memoryview(data)[offset : offset + size], shape, tags)
-        part[:] = samples[: len(part), : part.shape[1]]
-        if _holds_differences(tags):
-            np.cumsum(part, axis=1, dtype=np.uint16, out=part)
-    return pixels
+        shape = (rows if tiled else len(part), columns, 1 if separate else channels)
+        unpacked = _unpacked(memoryview(data)[offset : offset + size], shape, tags)
+        for lines, samples in zip(strips(len(part)), unpacked, strict=False):
+            whole = np.cumsum(samples, axis=1, dtype=pixels.dtype) if _holds_differences(tags) else samples
+            part[lines] = whole[: lines.stop - lines.start, : part.shape[1], : part.shape[2]]
 
 
 def write(samples: Integers, tags: Directory, writer: DirectoryWriter) -> Directory:
@@ -57,7 +56,9 @@ def write(samples: Integers, tags: Directory, writer: DirectoryWriter) -> Direct
         part = samples[strip]
         if _holds_differences(tags):
             part = np.diff(part, axis=1, prepend=np.zeros_like(part[:, :1]))
-        packed = _packed(part.astype(f"{tags.order}u{part.itemsize}"), tags.number(Base.Compression))
+        packed = _packed(
+            part.astype(f"{tags.order}u{part.itemsize}", order="C"), tags.number(Base.Compression)
+        )
         offsets.append(writer.place(packed))
         sizes.append(len(packed))
     return _laid_out(tags, (height, width, channels), 8 * samples.itemsize, min(rows, height), offsets, sizes)
@@ -78,17 +79,23 @@ def _laid_out(
     )
 
 
-def _unpacked(packed: memoryview, shape: tuple[int, int, int], tags: Directory) -> Integers:
+def _unpacked(packed: memoryview, shape: tuple[int, int, int], tags: Directory) -> Iterator[Integers]:
+    """One strip or tile, some rows at a time, since a page may be a single strip."""
     compression, (rows, columns, channels) = tags.number(Base.Compression, RAW), shape
+    bits = tags.number(Base.BitsPerSample)
     if compression == RAW:
-        return np.frombuffer(packed, f"{tags.order}u2", math.prod(shape)).reshape(shape)
+        samples = np.frombuffer(packed, f"{tags.order}u{bits // 8}", math.prod(shape)).reshape(shape)
+        yield from (samples[lines] for lines in strips(rows))
+        return
     grey = Directory(tags.order).setting(SHORT, {Base.Compression: [compression]})
     grey, stream = grey.setting(SHORT, {Base.PhotometricInterpretation: [1]}), io.BytesIO()
     writer = DirectoryWriter(stream, grey)
     offset = writer.place(bytes(packed))
-    writer.append(_laid_out(grey, (rows, columns * channels, 1), 16, rows, [offset], [len(packed)]))
+    writer.append(_laid_out(grey, (rows, columns * channels, 1), bits, rows, [offset], [len(packed)]))
     stream.seek(0)
-    return np.asarray(TiffImagePlugin.TiffImageFile(stream)).reshape(shape)
+    image = TiffImagePlugin.TiffImageFile(stream)
+    for lines in strips(rows):
+        yield np.asarray(image.crop((0, lines.start, image.width, lines.stop))).reshape(-1, columns, channels)
 
 
 def _packed(samples: Integers, compression: int) -> bytes:

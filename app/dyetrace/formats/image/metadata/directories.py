@@ -20,6 +20,8 @@ MOST_DIRECTORIES = 2000
 MOST_TAGS = 4096  # in one directory, as libtiff has it
 MOST_REUSE = 4  # pages may share a value, but a small file must not unfold into a vast one
 FARTHEST_MAKER_NOTE_BYTES = 2**16
+MOST_OVERHANG_BYTES = 2**10
+PICTURE_OFFSETS = (Base.StripOffsets, Base.TileOffsets, Base.JpegIFOffset, Base.SubIFDs)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Value:
     type: int
     data: bytes
     offset: int = field(default=0, compare=False)
+    overhang: bytes = field(default=b"", compare=False)
+    """What follows a maker note and belongs to no other tag. Some cameras understate their note's length."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def parse(data: bytes) -> list[Directory]:
     count, entry, link = (
         struct.Struct(order + codes) for codes in (("Q", "HHQ8s", "Q") if big else ("H", "HHI4s", "I"))
     )
-    allowance = MOST_REUSE * len(data)
+    allowance, starts = MOST_REUSE * len(data), set()
 
     def take(start: int, size: int) -> bytes:
         nonlocal allowance
@@ -82,6 +86,7 @@ def parse(data: bytes) -> list[Directory]:
             raise IndexError
         if (allowance := allowance - size) < 0:
             raise ValueError("The tags overlap")
+        starts.add(start)
         return data[start : start + size]
 
     def read(start: int, parent: int) -> tuple[Directory, int]:
@@ -113,7 +118,20 @@ def parse(data: bytes) -> list[Directory]:
         chain[-1] = Directory(order, damaged=True)
     if data[:2] not in (b"II", b"MM") or next(iter(chain), -1) < 0:
         raise ValueError("There is no directory")
-    return list(chain.values())
+    starts.update(start for each in chain.values() for tag in PICTURE_OFFSETS for start in each.numbers(tag))
+    first, *further = chain.values()
+    return [_with_overhang(first, data, starts), *further]
+
+
+def _with_overhang(directory: Directory, data: bytes, starts: Collection[int]) -> Directory:
+    """``starts`` are where the data's directories, values and pictures begin."""
+    if not (note := directory.maker_note) or note.offset not in starts:
+        return directory
+    end = note.offset + len(note.data)
+    limit = min([end + MOST_OVERHANG_BYTES, *(start for start in starts if start > note.offset)])
+    tags = directory.children[IFD.Exif]
+    tags = replace(tags, values={**tags.values, Base.MakerNote: replace(note, overhang=data[end:limit])})
+    return replace(directory, children={**directory.children, IFD.Exif: tags})
 
 
 class DirectoryWriter:
@@ -127,13 +145,13 @@ class DirectoryWriter:
         self._note = note if stays else None
         stream.write(b"II*\0" if first.order == "<" else b"MM\0*")
         if self._note:
-            self._write(self._note.offset, self._note.data)
+            self._write(self._note.offset, self._note.data + self._note.overhang)
 
     def place(self, data: bytes) -> int:
         """Write the data in the next free place, and give its offset."""
         start, note = self._end, self._note
-        if note and start < note.offset + len(note.data) and start + len(data) > note.offset:
-            start = note.offset + len(note.data)
+        if note and start + len(data) > note.offset:
+            start = max(start, note.offset + len(note.data) + len(note.overhang))
         start += start % 2
         self._end = start + len(data) + len(data) % 2
         self._write(start, data)
@@ -155,7 +173,7 @@ class DirectoryWriter:
             value = values[tag]
             inline = value.data
             if len(inline) > 4:
-                offset = value.offset if value is self._note else self.place(value.data)
+                offset = value.offset if value is self._note else self.place(value.data + value.overhang)
                 inline = struct.pack(self._order + "I", offset)
             items = len(value.data) // TYPE_BYTES[value.type]
             table += struct.pack(self._order + "HHI4s", tag, value.type, items, inline)

@@ -74,4 +74,4 @@ def _value(tag: int, value: Value, said: list[str]) -> Value:
     clean = previews.without_thumbnails if tag == Base.ImageResources else previews.blanked
     data = clean(value.data)
     said.extend([notes.PREVIEWS] * (data != value.data))
-    return replace(value, data=data)
+    return replace(value, data=data, overhang=previews.before_picture(value.overhang))

@@ -41,5 +41,9 @@ class Metadata:
         return replace(self, exif=exif.oriented(self.exif, to), xmp=xmp.oriented(self.xmp, to))
 
     def portable(self) -> Self:
-        """For upright pixels in another format, where viewers may not heed an orientation."""
-        return replace(self.oriented(1), native=())
+        """For upright pixels in another format, where viewers may not heed an orientation.
+
+        An orientation in XMP alone stays, with the pixels as stored. Only some viewers heed it, and each of
+        them then shows the new file as it shows the master.
+        """
+        return replace(self.oriented(1) if exif.orientation(self.exif) else self, native=())

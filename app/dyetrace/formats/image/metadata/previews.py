@@ -20,6 +20,11 @@ def holds_picture(data: bytes) -> bool:
     return next(_pictures(data), None) is not None
 
 
+def before_picture(data: bytes) -> bytes:
+    """The data up to the first sign of a picture, which need not be whole."""
+    return blanked(data).partition(b"\xff\xd8\xff")[0]
+
+
 def blanked(data: bytes) -> bytes:
     """The data with zeros in place of its pictures, so that all else stays where offsets point to it."""
     result = bytearray(data)
