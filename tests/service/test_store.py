@@ -45,4 +45,4 @@ def test_a_missing_or_wrong_secret_stops_the_start_and_is_never_replaced(store):
     with pytest.raises(SetupError, match="not the one"):
         open_store(store.settings.model_copy(update={"secret": SecretStr("not the right secret")}))
     assert not file.exists()
-    assert open_store(store.settings.model_copy(update={"secret": SecretStr(secret)})).database.answers()
+    assert not open_store(store.settings.model_copy(update={"secret": SecretStr(secret)})).troubles()

@@ -18,7 +18,7 @@ app = typer.Typer(
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Files": [issue.issue, trace.trace, verify.verify, marks.mark, marks.detect, demo.demo],
     "The service": [service.serve, service.worker, upkeep.migrate, upkeep.ready],
-    "Its data": [upkeep.backup, upkeep.restore, upkeep.check, upkeep.reindex],
+    "Its data": [upkeep.backup, upkeep.restore, upkeep.close_links, upkeep.check, upkeep.reindex],
 }
 for panel, commands in PANELS.items():
     for command in commands:

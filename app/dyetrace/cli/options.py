@@ -9,6 +9,7 @@ import typer
 from dyetrace.errors import SetupError
 
 if TYPE_CHECKING:
+    from dyetrace.settings import Settings
     from dyetrace.store.opening import Store
 
 DataDir = Annotated[
@@ -18,17 +19,26 @@ DataDir = Annotated[
 
 
 def deployment(data_dir: Path | None, *, create: bool = False) -> "Store":
-    """Open the deployment that the environment and the option describe."""
+    """Open the deployment that the environment and the option describe.
+
+    A mistyped folder is refused unless ``create``. A PostgreSQL database was made on purpose, and is set up.
+    """
+    from dyetrace.store.opening import open_store
+
+    settings = settings_of(data_dir)
+    return open_store(settings, create=create or bool(settings.database_url))
+
+
+def settings_of(data_dir: Path | None) -> "Settings":
     from pydantic import ValidationError
     from pydantic_settings import SettingsError
 
     from dyetrace.settings import Settings
-    from dyetrace.store.opening import open_store
 
     if data_dir:
         os.environ["DYETRACE_DATA_DIR"] = str(data_dir)  # workers' children read it from there
     try:
-        settings = Settings()
+        return Settings()
     except ValidationError as error:
         faults = (
             "".join(f"DYETRACE_{name}: ".upper() for name in fault["loc"][:1]) + f"{fault['msg']}."
@@ -37,8 +47,3 @@ def deployment(data_dir: Path | None, *, create: bool = False) -> "Store":
         raise SetupError(" ".join(faults)) from None
     except SettingsError as error:
         raise SetupError(f"A list is set as JSON, such as '[\"10.0.0.0/8\"]': {error}.") from None
-    if not (create or settings.database_url or settings.sqlite_file.exists()):
-        raise SetupError(
-            f"{settings.data_dir.resolve()} holds no deployment. Give the --data-dir of `dyetrace serve`."
-        )
-    return open_store(settings)

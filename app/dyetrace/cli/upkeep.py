@@ -1,11 +1,11 @@
-"""Commands that keep a deployment whole."""
+"""The operator's commands: migration, backups, checks and rotation."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dyetrace.cli.options import DataDir, deployment
+from dyetrace.cli.options import DataDir, deployment, settings_of
 
 rotate = typer.Typer(
     help="Replace a key or the secret. What was made before is still read.", no_args_is_help=True
@@ -19,10 +19,15 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 def check(data_dir: DataDir = None) -> None:
-    """Check the logs, the ledger against them, and the blobs. Exits with 1 if anything is amiss."""
-    from dyetrace.services.admin import audit
+    """Check the database, logs, keys and blobs of a deployment or a backup. Exits with 1 if any is amiss."""
+    from dyetrace.services.admin import audit, restoring
+    from dyetrace.store.folder import is_backup
+    from dyetrace.store.opening import open_store
 
-    faults = list(audit.faults(deployment(data_dir)))
+    if is_backup(settings := settings_of(data_dir)):
+        faults = restoring.check(settings)
+    else:
+        faults = list(audit.faults(open_store(settings, create=False)))
     typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")
     raise typer.Exit(bool(faults))
 
@@ -30,33 +35,57 @@ def check(data_dir: DataDir = None) -> None:
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder")], data_dir: DataDir = None) -> None:
     """Copy the database and the blobs to a folder. The service may go on running."""
     from dyetrace.services.admin import backups
+    from dyetrace.store.opening import open_store
 
-    amiss = backups.back_up(store := deployment(data_dir), folder.resolve())
-    secret = (
-        "It opens only with today's DYETRACE_SECRET." if store.settings.secret else "It holds its own secret."
-    )
+    settings = settings_of(data_dir)
+    faults = backups.back_up(open_store(settings, create=False), folder.resolve())
+    secret = "It opens only with today's DYETRACE_SECRET." if settings.secret else "It holds its own secret."
     typer.echo(f"Backed up to {folder}. {secret} It holds the masters, so guard it.")
-    _end(amiss)
+    _end(faults)
 
 
 def restore(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A backup")],
+    close_links: Annotated[bool, typer.Option("--close-links", help="Revoke every link in it")] = False,
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Take what can be read of a backup that was refused")
+    ] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Fill an empty deployment from a backup. Its API keys are then those of the backup."""
-    from dyetrace.services.admin import backups
+    """Fill an empty deployment from a backup. Its API keys and links are then those of the backup."""
+    from dyetrace.services.admin import restoring
 
-    amiss = backups.restore(store := deployment(data_dir, create=True), folder.resolve())
-    (store.settings.data_dir / "admin.key").unlink(missing_ok=True)
-    store.database.close()
-    typer.echo("Restored.")
-    _end(amiss)
+    done = restoring.restore(
+        settings_of(data_dir), folder.resolve(), close_links=close_links, salvage=salvage
+    )
+    typer.echo(
+        f"Restored. The deployment is as it was at {done.backup_time:%Y-%m-%d %H:%M:%S} UTC. Copies issued"
+        " since then are unknown to it. Revoke again any API keys that were revoked since, and repeat any"
+        " erasures and deletions."
+    )
+    if done.links and close_links:
+        typer.echo(f"Its links ({done.links:,}) are closed.")
+    elif done.links:
+        typer.echo(
+            f"Its links ({done.links:,}) are as they were then: any that were revoked or used up since are"
+            " open again. `dyetrace close-links` revokes them all."
+        )
+    _end(done.faults)
 
 
-def _end(blobs_amiss: list[str]) -> None:
-    for name in blobs_amiss:
-        typer.echo(f"But the blob {name} is missing or was changed.", err=True)
-    raise typer.Exit(bool(blobs_amiss))
+def close_links(data_dir: DataDir = None) -> None:
+    """Revoke every link of every workspace, as after a restore. The copies still trace."""
+    from dyetrace.services.admin import restoring
+
+    with deployment(data_dir).database.writing() as session:
+        count = restoring.revoke_links(session)
+    typer.echo(f"Links revoked: {count:,}.")
+
+
+def _end(faults: list[str]) -> None:
+    if faults:
+        typer.echo("\n".join(["All else was done, but:", *faults]), err=True)
+    raise typer.Exit(bool(faults))
 
 
 def ready(data_dir: DataDir = None) -> None:
@@ -91,8 +120,12 @@ def marking_key(
 
 @rotate.command()
 def secret(data_dir: DataDir = None) -> None:
-    """Wrap all keys with a new secret. Stop the service first."""
+    """Wrap all keys with a new secret. It is refused while the service runs."""
     from dyetrace.services.admin import rotation
 
-    file = rotation.rotate_secret(deployment(data_dir))
-    typer.echo(f"The new secret is in {file}." if file else "Now set DYETRACE_SECRET to the new secret.")
+    faults = rotation.rotate_secret(store := deployment(data_dir))
+    if store.settings.secret:
+        typer.echo("Now set DYETRACE_SECRET to the new secret.")
+    else:
+        typer.echo(f"The new secret is in {store.settings.secret_file}.")
+    _end(faults)

@@ -28,12 +28,13 @@ class Blobs(Protocol):
 
 class FolderBlobs:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
         self._folder = folder
 
     def put(self, name: str, file: Path) -> None:
         target = self._folder / name
-        target.parent.mkdir(exist_ok=True)
+        if not target.parent.exists():
+            target.parent.mkdir(exist_ok=True)
+            sync(self._folder)
         sync(file)
         file.replace(target)
         sync(target.parent)

@@ -54,15 +54,6 @@ def entries(session: Session, workspace_id: str, first: int = 1) -> Iterator[tup
     return iter(session.execute(own.execution_options(yield_per=ROWS_PER_BATCH)))
 
 
-def first_break(session: Session, workspace_id: str) -> int | None:
-    """The sequence number of the first entry that does not follow from those before it, if any."""
-    latest = FIRST_HEAD
-    for sequence, body, stored in entries(session, workspace_id):
-        if (latest := latest.after(body)) != Head(sequence, stored):
-            return sequence
-    return None
-
-
 def append_restore(session: Session, workspace_id: str, key_id: str, backup_time: datetime) -> None:
     """Record that the deployment was restored from a backup of this time."""
     detail = {"deployment_id": DEPLOYMENT, "backup_made_at": backup_time.isoformat()}

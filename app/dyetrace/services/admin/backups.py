@@ -1,93 +1,89 @@
-"""Backing up and restoring. A backup is itself a data folder, on SQLite whatever the deployment runs on."""
+"""Making a backup: a folder with the database as SQLite, the blobs, and a manifest. See also `restoring`."""
 
 import shutil
+import tempfile
 from contextlib import closing
-from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import ConflictError, NotFoundError
-from dyetrace.services import files
+from dyetrace.errors import BusyError, ConflictError
+from dyetrace.services.admin import audit
+from dyetrace.services.admin.manifest import STAMP, Manifest
+from dyetrace.services.admin.transfer import copy_blob, copy_rows, damaged_blob, lasting_files
 from dyetrace.settings import Settings
-from dyetrace.store.blobs import FolderBlobs, sync
-from dyetrace.store.opening import Store, open_store
-from dyetrace.store.tables import Base, File, Job, LogEntry, Role
+from dyetrace.store.blobs import sync
+from dyetrace.store.database import Database
+from dyetrace.store.opening import Store, database_url, exclusively, open_blobs, open_scratch, set_up
+from dyetrace.store.tables import now
 
-ROWS_PER_BATCH = 5000
+MOST_SNAPSHOTS = 20
 
 
 def back_up(store: Store, folder: Path) -> list[str]:
-    """Gives the blobs that were amiss, if any. The service may go on running.
+    """Make ``folder`` a backup, or leave nothing there. Gives what was amiss. The service may go on running.
 
-    A secret from the environment is not copied. In place of one from the folder, the backup has its own.
+    A secret from the environment is not copied. In place of one from the data folder, the backup has its own.
     """
-    if folder.exists():
-        raise ConflictError(f"{folder} exists. Name a new folder for each backup.")
-    partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    backup = open_store(Settings.model_construct(data_dir=partial, secret=store.settings.secret))
-    with closing(backup.database):
-        faults = _copy(store, backup)
-    partial.rename(folder)
-    sync(folder.parent)
+    with exclusively(store) as store:
+        if folder.exists():
+            raise ConflictError(f"{folder} exists. Name a new folder for each backup.")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=f".{folder.name[:50]}.unfinished-", dir=folder.parent))
+        try:
+            faults = _write(store, Settings.model_construct(data_dir=draft, secret=store.settings.secret))
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        sync(folder.parent)
     return faults
 
 
-def restore(store: Store, folder: Path) -> list[str]:
-    """Fill an empty deployment from a backup, which is left as it is. Gives the blobs that were amiss."""
-    kept = Settings.model_construct(data_dir=folder)
-    if not kept.sqlite_file.exists():
-        raise NotFoundError(f"{folder} holds no backup. Give the folder that `dyetrace backup` made.")
-    with store.scratch.folder() as scratch:
-        for file in (*folder.glob(f"{kept.sqlite_file.name}*"), *folder.glob(kept.secret_file.name)):
-            shutil.copyfile(file, scratch / file.name)  # opening it may migrate it
-        secret = None if kept.secret_file.exists() else store.settings.secret
-        backup = open_store(Settings.model_construct(data_dir=scratch, secret=secret))
-        with closing(backup.database):
-            return _copy(replace(backup, blobs=FolderBlobs(folder / "blobs")), store)
+def _write(store: Store, settings: Settings) -> list[str]:
+    with closing(Database(database_url(settings))) as database:
+        with database.writing() as session:
+            vault = set_up(session, settings)
+            session.execute(text(f"{STAMP} = 1"))
+        backup = Store(settings, database, open_blobs(settings), open_scratch(settings), vault)
+        made_at, damaged = _copy_snapshot(store, backup)
+        faults = [*audit.record_faults(backup), *map(damaged_blob, sorted(damaged))]
+    shutil.rmtree(settings.data_dir / "scratch")
+    Manifest.of(made_at, settings.sqlite_file, settings.secret_file).write(settings.data_dir)
+    return faults
 
 
-def _copy(source: Store, target: Store) -> list[str]:
-    """The rows go last and all at once. No bad blob holds them back, since the ledger matters most."""
-    with target.database.reading() as session:
-        _require_empty(session)
-    with source.database.reading() as reading:
-        wanted = reading.scalars(select(File).where(File.job_id.is_not(None), File.role != Role.CACHE)).all()
-        amiss = [file.name for file in wanted if not _copied(source, target, file)]
-        with target.database.writing() as writing:
-            _require_empty(writing)
-            _copy_rows(reading, writing)
-            source.vault.hand_over(writing, target.vault)
-            files.release(writing, File.role == Role.CACHE)
-    with source.database.reading() as session:  # one that expired meanwhile is no fault
-        return list(session.scalars(select(File.name).where(File.name.in_(amiss), File.job_id.is_not(None))))
+def _copy_snapshot(store: Store, backup: Store) -> tuple[datetime, set[str]]:
+    """Copy the rows of one moment, with exactly their blobs. Gives that moment and the damaged blobs.
+
+    Blobs may be deleted meanwhile. If one of the snapshot's goes before it is copied, a new snapshot is
+    taken. Each has only the newest blobs left to copy, so the time in which that can happen shrinks.
+    """
+    with store.database.reading() as session:
+        earlier = lasting_files(session)
+    intact = {file.name: copy_blob(store.blobs, backup.blobs, backup.scratch, file) for file in earlier}
+    for _ in range(MOST_SNAPSHOTS):
+        made_at = now()
+        with store.database.reading() as snapshot:
+            wanted = {file.name: file for file in lasting_files(snapshot)}
+            for name in wanted.keys() - intact.keys():
+                intact[name] = copy_blob(store.blobs, backup.blobs, backup.scratch, wanted[name])
+            if (damaged := {name for name in wanted if not intact[name]}) and not damaged <= _lasting(store):
+                continue
+            _copy_rows(store, snapshot, backup)
+        for name in intact.keys() - wanted.keys():
+            backup.blobs.remove(name)
+        return made_at, damaged
+    raise BusyError("Files are being deleted faster than they can be backed up. Try again.")
 
 
-def _require_empty(session: Session) -> None:
-    if session.scalar(select(Job.id).limit(1)) or session.scalar(select(LogEntry.hash).limit(1)):
-        raise ConflictError("The deployment is not empty. Restore into a new data folder or database.")
+def _lasting(store: Store) -> set[str]:
+    with store.database.reading() as session:
+        return {file.name for file in lasting_files(session)}
 
 
-def _copy_rows(source: Session, target: Session) -> None:
-    for table in reversed(Base.metadata.sorted_tables):
-        if table.name != LogEntry.__tablename__:
-            target.execute(delete(table))
-    for table in Base.metadata.sorted_tables:
-        every = select(table).execution_options(yield_per=ROWS_PER_BATCH)
-        for rows in source.execute(every).mappings().partitions():
-            target.execute(insert(table), [dict(row) for row in rows])
-
-
-def _copied(source: Store, target: Store, file: File) -> bool:
-    """Whether it was there, and as it was stored. One that has changed is copied all the same."""
-    with target.scratch.folder() as scratch:
-        try:
-            shutil.copyfile(source.blobs.fetch(file.name, scratch), scratch / "copy")
-        except FileNotFoundError:
-            return False
-        with (scratch / "copy").open("rb") as content:
-            is_intact = files.digest(content) == file.sha256
-        target.blobs.put(file.name, scratch / "copy")
-    return is_intact
+def _copy_rows(store: Store, snapshot: Session, backup: Store) -> None:
+    with backup.database.writing() as session:
+        copy_rows(snapshot, session)
+        store.vault.rewrap(session, backup.vault)

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, SetupError
 from dyetrace.services.access import Caller, add_once, owned
+from dyetrace.settings import Settings
 from dyetrace.store.blobs import write_private
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import ApiKey, Scope, Workspace, new_id, now
@@ -32,15 +33,16 @@ def authenticate(store: Store, key: str) -> Caller | None:
 def operator(store: Store, workspace: str | None = None) -> Caller:
     """Whoever runs a command on the deployment itself. They have a key, for the log, that nobody knows."""
     with store.database.writing() as session:
-        workspace_id = _workspace(session, workspace or FIRST_WORKSPACE, create=not workspace)
-        row = session.scalar(
-            select(ApiKey).filter_by(workspace_id=workspace_id, digest=workspace_id.encode())
-        )
-        if not row:
-            row = _row("", COMMAND_LINE, list(Scope))
-            row.workspace_id, row.digest = workspace_id, workspace_id.encode()  # no key's SHA-256
-            session.add(row)
-        return _caller(row)
+        return operator_of(session, _workspace(session, workspace or FIRST_WORKSPACE, create=not workspace))
+
+
+def operator_of(session: Session, workspace_id: str) -> Caller:
+    row = session.scalar(select(ApiKey).filter_by(workspace_id=workspace_id, digest=workspace_id.encode()))
+    if not row:
+        row = _row("", COMMAND_LINE, list(Scope))
+        row.workspace_id, row.digest = workspace_id, workspace_id.encode()  # no key's SHA-256
+        session.add(row)
+    return _caller(row)
 
 
 def create(
@@ -97,7 +99,7 @@ def ensure_first(store: Store) -> Path | None:
     With none configured and none in force, make one and return the file that holds it.
     """
     configured = store.settings.admin_key
-    file = store.settings.data_dir.resolve() / "admin.key"
+    file = first_key_file(store.settings)
     in_force = ApiKey.is_first & ApiKey.revoked_at.is_(None)
     with store.database.writing() as session:
         if not configured and session.scalar(select(ApiKey).where(in_force)):
@@ -120,6 +122,10 @@ def ensure_first(store: Store) -> Path | None:
             return None
         write_private(file, key)
         return file
+
+
+def first_key_file(settings: Settings) -> Path:
+    return settings.data_dir.resolve() / "admin.key"
 
 
 def _count_call(store: Store, key_id: str) -> None:
