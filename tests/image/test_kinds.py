@@ -10,6 +10,7 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps, ImageSequence
 
+from dyetrace.formats.image.codecs.tiff import page_reader
 from dyetrace.formats.image.metadata.kept import Metadata
 from dyetrace.formats.image.picture import Encoding, Picture
 from dyetrace.formats.image.reading import read_leak, read_master
@@ -272,3 +273,17 @@ def test_a_copy_in_cmyk_with_alpha_can_be_read(register, scene):
     assert asset.survey.formats == ["tiff"]
     assert asset.clarity(asset.copy()) > 25
     assert asset.clarity_after_channel(asset.copy()) > 14
+
+
+def test_a_deep_page_in_one_strip_is_limited_by_its_pixels_not_its_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50_000)
+    (tmp_path / "file").write_bytes(tiff(samples := np.tile(noise(16, 3), (30, 1, 1)), 2))
+    assert np.array_equal(read_master(tmp_path / "file").pixels, samples)
+
+
+def test_any_page_of_a_leaked_tiff_is_read_in_any_order(small):
+    deep = Image.fromarray(np.asarray(small.convert("L")).astype(np.uint16) * 257)
+    pages = [small, deep, small.convert("CMYK"), small.rotate(180)]
+    read = page_reader(encoded(small, "tiff", save_all=True, append_images=pages[1:]))
+    for number in (3, 1, 0, 2):
+        assert np.array_equal(read(number).image(), small.convert("L") if number == 1 else pages[number])

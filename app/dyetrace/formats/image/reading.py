@@ -35,7 +35,7 @@ READERS = {
     "gif": gif.read,
     "bmp": bmp.read,
 }
-GLANCES = {"heic": heic.glance, "tiff": tiff.glance}
+LEAK_READERS = {"heic": heic.read_leak, "tiff": tiff.read_leak}
 """Read the leaks that Pillow cannot."""
 GUARDS = {"jpeg": jpeg_segments.split, "avif": heif.checked}
 """Each refuses a file that would cost its decoder far more than the picture's size suggests."""
@@ -63,8 +63,8 @@ def read_leak(file: Path, *, needs_colour: bool = True) -> Picture:
     A JPEG's luma alone is decoded in half the time.
     """
     with _decoding(file) as (format, data):
-        if format in GLANCES:
-            return GLANCES[format](data)
+        if format in LEAK_READERS:
+            return LEAK_READERS[format](data)
         if format in GUARDS:
             GUARDS[format](data)
         image = decoding.opened(data + jpeg_ends.END if format == "jpeg" else data, format)

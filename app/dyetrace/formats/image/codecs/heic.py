@@ -45,7 +45,7 @@ def read(data: bytes) -> Picture:
     return replace(first, further_pages=further)
 
 
-def glance(data: bytes) -> Picture:
+def read_leak(data: bytes) -> Picture:
     """The primary picture at 8 bits, with no metadata."""
     heif.checked(data)
     file = pillow_heif.open_heif(io.BytesIO(data))

@@ -1,7 +1,8 @@
 """TIFF. It is written here, since no library writes 16-bit colour together with its tags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -53,13 +54,23 @@ def read(data: bytes) -> Picture:
     return replace(first, further_pages=further)
 
 
-def glance(data: bytes) -> Picture:
-    """The first page at 8 bits, with no metadata."""
-    tags = directories.parse(data)[0]
-    decoding.require_within_limit(_decoded_pixels(tags))
-    if _needs_own_reader(tags):
-        return _page(data, tags, iter(()), []).plain()
-    return Picture(*decoding.shallow(decoding.opened(data, "tiff"), salvaging=True), Encoding("tiff"))
+def read_leak(data: bytes, page: int = 0) -> Picture:
+    """One page at 8 bits, with no metadata. What a truncated file lacks comes out blank."""
+    return page_reader(data)(page)
+
+
+def page_reader(data: bytes) -> Callable[[int], Picture]:
+    """`read_leak` for any number of pages, by their places among the file's directories."""
+    chain, opened = directories.parse(data), cache(lambda: decoding.opened(data, "tiff"))
+
+    def read(page: int) -> Picture:
+        decoding.require_within_limit(_decoded_pixels(chain[page]))
+        if _needs_own_reader(chain[page]):
+            return _page(data, chain[page], iter(()), []).plain()
+        opened().seek(page)
+        return Picture(*decoding.shallow(opened(), salvaging=True), Encoding("tiff"))
+
+    return read
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL import TiffImagePlugin
+from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base
 
 from dyetrace.core.arrays import Integers
@@ -94,6 +94,7 @@ def _unpacked(packed: memoryview, shape: tuple[int, int, int], tags: Directory) 
     writer.append(_laid_out(grey, (rows, columns * channels, 1), bits, rows, [offset], [len(packed)]))
     stream.seek(0)
     image = TiffImagePlugin.TiffImageFile(stream)
+    image.im = Image.new(image.mode, image.size, None).im  # or Pillow would count each sample as a pixel
     for lines in strips(rows):
         yield np.asarray(image.crop((0, lines.start, image.width, lines.stop))).reshape(-1, columns, channels)
 
