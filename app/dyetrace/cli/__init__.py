@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from dyetrace.cli import demo, issue, keys, marks, service, trace, upkeep, verify
+from dyetrace.cli import assets, demo, issue, keys, marks, service, trace, upkeep, verify
 from dyetrace.core import process
 from dyetrace.errors import DyetraceError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 PANELS: dict[str, list[Callable[..., None]]] = {
-    "Files": [issue.issue, trace.trace, verify.verify, marks.mark, marks.detect, demo.demo],
+    "Files": [issue.issue, assets.assets, trace.trace, verify.verify, marks.mark, marks.detect, demo.demo],
     "The service": [service.serve, service.worker, upkeep.migrate, upkeep.ready],
     "Its data": [upkeep.backup, upkeep.restore, upkeep.close_links, upkeep.check, upkeep.reindex],
 }

@@ -3,14 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dyetrace.cli.batch import AsJson, Batch, Input, Paths, Workspace, inputs, save
-from dyetrace.cli.options import DataDir, deployment
+from dyetrace.cli.batch import AsJson, Batch, Paths, Workspace, inputs
+from dyetrace.cli.options import DataDir, deployment, settings_of
 
 
 def issue(
@@ -23,43 +22,32 @@ def issue(
     column: Annotated[str | None, typer.Option(help="The heading of the CSV's column to use")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of a CSV that is not Unicode")] = None,
     format: Annotated[str | None, typer.Option(help="Default: each master's own")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Write over files that differ")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be done")] = False,
     as_json: AsJson = False,
     workspace: Workspace = None,
     data_dir: DataDir = None,
 ) -> None:
     """Register each master, unless it is already, and write each recipient's own copy of it."""
-    from dyetrace.cli.local_client import LocalClient
-    from dyetrace.services.delivery import copies
+    from dyetrace.cli.issuing import Order, rehearse, write_copies
     from dyetrace.services.people import rosters
 
     listed = rosters.read(recipients.read_bytes(), column=column, encoding=encoding) if recipients else []
     names = [member.name for member in rosters.distinct([*map(rosters.Member, to or ()), *listed])]
     if not names or not all(map(str.strip, names)):
         raise typer.BadParameter("name a recipient, or give --recipients", param_hint="--to")
-    client, batch, folders = (
-        LocalClient(deployment(data_dir, create=True), workspace),
-        Batch(as_json),
-        _folders(names),
+    settings, folders = (
+        settings_of(data_dir),
+        {name: out / folder for name, folder in _folders(names).items()},
     )
-    orders: list[tuple[Input, copies.IssuedCopy]] = []
-
-    def register(given: Input) -> None:
-        orders.extend(
-            (given, copy)
-            for copy in copies.issue(client.store, client.caller, client.asset(given.path).id, names)
-        )
-
-    def write(given: Input, copy: copies.IssuedCopy) -> None:
-        file = client.copy(copy.id, format)
-        target = save(file, out / folders[copy.recipient] / given.relative.with_suffix(file.suffix))
-        facts = {"asset_id": copy.asset_id, "copy_id": copy.id, "recipient": copy.recipient, "output": target}
-        batch.tell(given.path, facts, f"{copy.recipient} -> {target}")
-
-    for given in batch.each(inputs(paths, out), "Registering"):
-        batch.attempt(given, partial(register, given))
-    for given, copy in batch.each(orders, "Writing copies"):
-        batch.attempt(given, partial(write, given, copy))
-    batch.finish()
+    is_out_named = out.resolve() in [path.resolve() for path in paths]
+    masters = inputs(paths, out, never=[out] if is_out_named else list(folders.values()))
+    order, batch = Order(masters, folders, format, replace), Batch(as_json)
+    if dry_run:
+        rehearse(order, batch, settings, workspace)
+        batch.finish("to write, and nothing was changed")
+    write_copies(order, batch, deployment(data_dir, create=True), workspace)
+    batch.finish("written")
 
 
 def _folders(names: Sequence[str]) -> dict[str, str]:

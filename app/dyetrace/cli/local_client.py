@@ -47,17 +47,19 @@ class LocalClient:
             raise error
         return resource
 
+    def known_asset(self, master: Path) -> Asset | None:
+        with master.open("rb") as content:
+            same = Asset.master_sha256 == files.digest(content)
+        usable = Asset.deleted_at.is_(None), Asset.registration.has()
+        return next(
+            iter(access.page(self.store, self.caller, Asset, access.Paging(limit=1), same, *usable)), None
+        )
+
     def asset(self, master: Path) -> Asset:
         """The asset that has this master, registered now if there is none."""
+        if known := self.known_asset(master):
+            return known
         with master.open("rb") as content:
-            same = (
-                Asset.master_sha256 == files.digest(content),
-                Asset.deleted_at.is_(None),
-                Asset.registration.has(),
-            )
-            if known := access.page(self.store, self.caller, Asset, access.Paging(limit=1), *same):
-                return known[0]
-            content.seek(0)
             return self.done(assets.submit(self.store, self.caller, content, title=printable(master.stem)))
 
     def copy(self, copy_id: str, format: str | None = None) -> Delivery:
