@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import draw_biases, draw_codewords, unpack_codeword
+from dyetrace.codes.tardos.decoding import SAFETY_FACTOR
 from dyetrace.codes.tardos.pooling import ScoredCode, pool
 from dyetrace.codes.tardos.scores import symmetric_weights
 from dyetrace.tracing.fuse import fuse
@@ -64,4 +66,5 @@ def pooled(rng, assets, length, bound):
 def test_pooling_names_the_leaker_and_keeps_to_its_bound():
     rng = np.random.default_rng(0)
     assert [pooled(rng, assets, 100, 1e-6) for assets in (1, 12)] == [set(), {"0"}]
-    assert sum(bool(pooled(rng, 3, 24, 0.1) - {"0"}) for _ in range(300)) <= 15
+    wrong = sum(bool(pooled(rng, 3, 24, 0.1) - {"0"}) for _ in range(1000))
+    assert wrong <= binom.ppf(0.99, 1000, 0.1 / SAFETY_FACTOR)  # an exact test uses all of its share

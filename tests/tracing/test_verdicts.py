@@ -130,7 +130,7 @@ def test_eight_recipients_whole_copies_are_each_named_by_their_own_file():
 @pytest.mark.parametrize("assets", [(0, 0, 0, 0, 0, 0), (0, 1, 2, 0, 1, 2)], ids=["fused", "pooled"])
 def test_faint_files_name_their_recipient_together_even_beside_clear_copies_of_others(assets):
     world = World.of(2)
-    faint = [world.seen(asset, 5, 2 * FAINT) for asset in assets]
+    faint = [world.seen(asset, 5, 3 * FAINT) for asset in assets]
     result = world.trace(
         [*faint, *(world.seen(asset, holder, CLEAR) for asset in range(3) for holder in (0, 1))]
     )
