@@ -58,7 +58,22 @@ def test_a_copy_that_was_sent_out_names_its_recipient(client, release, case):
     (named,) = traced(client, case, (release / "sent" / case["file"]).read_bytes())["accused"]
     assert (named["recipient"], named["copy_id"]) == (case["recipient"], case["copy_id"])
     assert named["false_accusation_bound"] <= case["bound"] ** KEPT_SHARE
-    assert accused(client.get(f"/v1/traces/{case['trace_id']}").json()) == [case["recipient"]]
+
+
+@each("copies")
+def test_a_stored_trace_still_says_what_it_said(client, case):
+    trace = client.get(f"/v1/traces/{case['trace_id']}").json()
+    assert accused(trace) == accused(trace["assets"][0]) == accused(trace["parts"][0]) == [case["recipient"]]
+    assert trace["accused"][0]["false_accusation_bound"] == case["bound"]
+    assert (trace["leads"][0]["recipient"], trace["asset_id"]) == (case["recipient"], case["asset_id"])
+
+
+@each("copies")
+def test_a_recording_from_before_covers_were_marked_says_so(client, release, case):
+    notes = " ".join(client.get(f"/v1/assets/{case['asset_id']}").json()["notes"])
+    assert ("cover art goes out without a mark" in notes) == (
+        case["medium"] == "audio" and release.name == "v1"
+    )
 
 
 @each("copies")
