@@ -42,6 +42,9 @@ class Settings(BaseSettings):
     max_leak_bytes: ByteSize = ByteSize(Limits.max_leak_bytes)
     max_leak_seconds: float = Field(default=Limits.max_leak_seconds, gt=0)
 
+    disk_budget: ByteSize = Field(default=ByteSize(50 * 2**30), gt=0)
+    download_window_seconds: float = Field(default=3600, gt=0)
+    proxy_wait_seconds: float = Field(default=45, gt=0)
     render_cache_seconds: float = Field(default=DAY_SECONDS, gt=0)
     marked_file_seconds: float = Field(default=7 * DAY_SECONDS, gt=0)
     webhook_networks: list[IPvAnyNetwork] = Field(default=[])
