@@ -3,7 +3,9 @@
 import os
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from dyetrace.errors import UnavailableError
 from dyetrace.services.admin import keys
 from dyetrace.services.delivery import copies
 from tests.servers import on_the_spot, refusal, serving
-from tests.upkeep import RELEASED, issue_one, opened, run
+from tests.upkeep import RELEASED, issue_one, opened, run, traces_to_its_recipient
 
 NOBODY = 65534
 PAGE_BYTES = 4096
@@ -72,6 +74,20 @@ def test_a_lost_database_is_never_taken_for_a_first_start(tmp_path, loss, eviden
     else:
         shutil.rmtree(tmp_path / "blobs")
     assert "database is missing or empty" in str(run("migrate", data_dir=tmp_path).exception)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: os.truncate(file, file.stat().st_size // 2)])
+def test_commits_that_are_lost_with_the_write_ahead_log_do_not_go_unnoticed(tmp_path, damage):
+    earlier = issue_one(live := {"data_dir": tmp_path / "live"})
+    with opened(live) as store:
+        [later] = copies.issue(store, keys.operator(store), earlier.asset_id, ["ben"])
+        for name in ("crashed", "damaged"):
+            subprocess.run(["cp", "-a", tmp_path / "live", tmp_path / name], check=True)
+    assert traces_to_its_recipient(later, {"data_dir": tmp_path / "crashed"})
+    damage(tmp_path / "damaged" / "dyetrace.sqlite-wal")
+    assert "lost its last 1 log entries" in str(run("check", data_dir=tmp_path / "damaged").exception)
+    assert run("restore", tmp_path / "damaged", data_dir=tmp_path / "new").exit_code == 0
+    assert traces_to_its_recipient(earlier, {"data_dir": tmp_path / "new"})
 
 
 def test_the_check_fails_whichever_kind_of_page_is_zeroed(tmp_path):

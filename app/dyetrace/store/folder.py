@@ -1,6 +1,8 @@
 """The data folder: who may use it, and the files that say what it is."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from dyetrace.errors import SetupError
@@ -11,6 +13,7 @@ MANIFEST = "manifest.json"
 """Only a finished backup has this file."""
 MARKER = "deployment.txt"
 """Written once the folder's SQLite database is set up, so that its loss is not taken for a first start."""
+MARKER_TEXT = "This folder holds a dyetrace deployment. Back it up.\nEntries in its logs: {:<20}\n"
 
 
 def prepare(settings: Settings) -> None:
@@ -39,7 +42,24 @@ def prepare(settings: Settings) -> None:
 
 def mark_as_set_up(settings: Settings) -> None:
     if not settings.database_url and not is_set_up(settings.data_dir):
-        (settings.data_dir / MARKER).write_text("This folder holds a dyetrace deployment. Back it up.\n")
+        (settings.data_dir / MARKER).write_text(MARKER_TEXT.format(0))
+
+
+def note_log_length(folder: Path, entries: int) -> None:
+    """Call this after the commit, so that the marker may lag behind the database but never leads it."""
+    with suppress(OSError), (folder / MARKER).open("r+") as marker:
+        marker.write(MARKER_TEXT.format(entries))
+
+
+def require_log_length(folder: Path, entries: int) -> None:
+    """SQLite silently drops the commits in a write-ahead log that was lost or damaged after a crash."""
+    noted = re.search(rb"\d+", (folder / MARKER).read_bytes()) if is_set_up(folder) else None
+    if noted and (lost := int(noted[0]) - entries) > 0:
+        raise SetupError(
+            f"The database has lost its last {lost:,} log entries, and any copies that they issued: its file"
+            f" ending in -wal is missing or damaged, or it is an earlier copy. Put the files back. To go on"
+            f" without those entries, `dyetrace restore` {folder} or a backup into a new data folder."
+        )
 
 
 def is_set_up(folder: Path) -> bool:

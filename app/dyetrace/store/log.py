@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, text
+from sqlalchemy.event import listen
 from sqlalchemy.orm import Session
 
 from dyetrace.evidence.chain import FIRST_HEAD, Head
+from dyetrace.store import folder
 from dyetrace.store.bulk import insert_rows
 from dyetrace.store.tables import LogEntry, now
 
@@ -33,7 +36,7 @@ def head(session: Session, workspace_id: str) -> Head:
 def append(
     session: Session, workspace_id: str, key_id: str, event: str, details: Iterable[Mapping[str, object]]
 ) -> None:
-    """Add one entry for each of ``details``, in the writing transaction of the deed that they record.
+    """Add one entry for each of ``details``, in the writing transaction of the change that they record.
 
     The event ``copy.fetched`` is about the row that the detail ``copy_id`` names, and so on.
     """
@@ -45,6 +48,14 @@ def append(
         latest = latest.after(body)
         rows.append((latest.sequence, str(detail[subject]), body, latest.hash))
     insert_rows(session, LogEntry, ("sequence", "subject", "body", "hash"), rows, workspace_id=workspace_id)
+    if (url := session.connection().engine.url).get_backend_name() == "sqlite":
+        beside, count = Path(str(url.database)).parent, length(session)
+        listen(session, "after_commit", lambda _: folder.note_log_length(beside, count))
+
+
+def length(session: Session) -> int:
+    """The number of entries of all workspaces, on SQLite, without counting them."""
+    return session.scalar(text("SELECT max(rowid) FROM log")) or 0
 
 
 def entries(session: Session, workspace_id: str, first: int = 1) -> Iterator[tuple[int, str, str]]:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.errors import DyetraceError, SetupError, UnavailableError
 from dyetrace.settings import Settings
-from dyetrace.store import folder, locks
+from dyetrace.store import folder, locks, log
 from dyetrace.store.blobs import Blobs, FolderBlobs
 from dyetrace.store.database import LOCK_WAIT_SECONDS, Database, latest_revision, migrate
 from dyetrace.store.scratch import Scratch
@@ -65,6 +65,8 @@ def open_store(settings: Settings, *, create: bool = True) -> Store:
                 _require_no_lost_database(settings)
             with database.writing() as session:
                 vault = set_up(session, settings)
+                if database.file:
+                    folder.require_log_length(database.file.parent, log.length(session))
                 if is_empty(session):
                     _require_no_blobs(settings)
             folder.mark_as_set_up(settings)

@@ -82,6 +82,7 @@ def restore(
             vault = set_up(session, settings)
             _require_empty(session)
             copy_rows(source, session)
+            data_folder.note_log_length(settings.data_dir, 0)  # it may be that of a database that was lost
             backup.vault.rewrap(session, vault)
             for workspace_id in session.scalars(select(Workspace.id)).all():
                 log.append_restore(
