@@ -25,6 +25,7 @@ detecting = guarded("marks", Scope.DETECT)
 ROUTERS = (marking, detecting)
 
 Payload = Annotated[str, Field(examples=["0123456789abcdef"])]
+Locator = Annotated[str, Field(examples=["album.zip/kit.pdf, page 3"])]
 Scheme = Literal["spread", "wavelet", "tiles", "moments"]
 EMPTY = [""]  # as the example, or the form at /docs would fill in a value
 
@@ -62,6 +63,21 @@ class Mark(Work):
         )
 
 
+class MarkedPart(BaseModel):
+    """A recording or picture in the file, in which the mark was read."""
+
+    locator: Locator
+    sha256: str
+    content: Content = Field(description="Whether this part is what was marked")
+
+
+class DetectionNote(BaseModel):
+    """Something in the file that was not searched, or not in full."""
+
+    locator: Locator
+    reason: str
+
+
 class DetectedMark(BaseModel):
     payload: Payload
     scheme: str = Field(examples=["spread"])
@@ -69,17 +85,20 @@ class DetectedMark(BaseModel):
         description="Counts every guess that this detection made", examples=[2e-10]
     )
     content: Content = Field(
-        description="Whether this is what was marked. A mark can be pasted on other content"
+        description="Whether any of its parts is what was marked. A mark can be pasted on other content"
     )
     mark_id: str | None = Field(description="The mark that it stems from, if that is clear")
     clarity: float = Field(examples=[38.5])
     alignment: dict[str, Any] = Field(description="Where it was found, and what was undone")
+    parts: list[MarkedPart] = Field([], description="In the file's order")
 
 
 class Detection(Work):
     id: str = Field(examples=["det_0657d2a91c30f4d7be52086a1c9e47"])
+    file_name: str | None = Field(None, description="As it was sent", examples=["album.zip"])
     file_sha256: str
     marks: list[DetectedMark] = Field([], description="The clearest first; empty if there is none")
+    notes: list[DetectionNote] = []
 
     @classmethod
     def of(cls, row: tables.Detection) -> Self:
@@ -99,7 +118,7 @@ class Marking(BaseModel, extra="forbid"):
 
 
 class DetectionRequest(BaseModel, extra="forbid"):
-    file: UploadFile = Field(description="Audio, a video or a picture, as it was found")
+    file: UploadFile = Field(description="As it was found: audio, a picture, or a video, document, mail or archive")
     scheme: Scheme | None = Field(None, description="Look for this one only", examples=EMPTY)
 
 
@@ -144,7 +163,8 @@ async def fetch_marked_file(call: Call, id: str) -> Response:
 @detecting.post("/detections", status_code=201, responses=accepted_as(Detection), dependencies=ONE_FILE)
 async def detect_marks(call: Post, wait: Wait, form: Annotated[DetectionRequest, Multipart]) -> Detection:
     """Read the payloads of this workspace's marks from a file, which is not kept."""
-    submit = partial(marks.submit_detection, call.store, call.caller, form.file.file, scheme=form.scheme)
+    content, name = form.file.file, form.file.filename or "file"
+    submit = partial(marks.submit_detection, call.store, call.caller, content, name=name, scheme=form.scheme)
     return Detection.of(await created(call, submit, wait))
 
 

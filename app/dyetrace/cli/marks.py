@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from dyetrace.cli.options import DataDir, deployment
 Scheme = Annotated[
     str | None, typer.Option(help="spread or wavelet for audio, tiles or moments for pictures")
 ]
+MOST_PARTS_SHOWN = 3
 CONTENT = {
     "matches": "",
     "differs": ", but on other content than was marked",
@@ -84,11 +85,25 @@ def detect(
 
     def one(given: Input) -> None:
         with given.path.open("rb") as content:
-            row = client.done(marks.submit_detection(client.store, client.caller, content, scheme=scheme))
-        found = (row.outcome or {})["marks"]
-        words = "; ".join(f"{each['payload']} ({each['scheme']}){CONTENT[each['content']]}" for each in found)
-        batch.tell(given.path, {"id": row.id, "marks": found}, words or "no mark", found=bool(found))
+            row = client.done(
+                marks.submit_detection(client.store, client.caller, content, name=given.path.name, scheme=scheme)
+            )
+        outcome = row.outcome or {}
+        name, found, notes = outcome["file_name"], outcome["marks"], outcome["notes"]
+        words = [_in_words(each, name) for each in found] or ["no mark"]
+        words += (f"note on {note['locator']}: {note['reason']}" for note in notes)
+        facts = {"id": row.id, "marks": found, "notes": notes}
+        batch.tell(given.path, facts, "; ".join(words), found=bool(found))
 
     for given in batch.each(inputs(paths), "Detecting"):
         batch.attempt(given, partial(one, given))
     batch.finish()
+
+
+def _in_words(mark: dict[str, Any], file_name: str) -> str:
+    """A mark's parts are named unless it was read in the file itself."""
+    locators = [part["locator"] for part in mark["parts"]]
+    shown, others = locators[:MOST_PARTS_SHOWN], locators[MOST_PARTS_SHOWN:]
+    shown += [f"{len(others):,} more"] * bool(others)
+    where = f" in {' and '.join(shown)}" if locators != [file_name] else ""
+    return f"{mark['payload']} ({mark['scheme']}){where}{CONTENT[mark['content']]}"

@@ -63,7 +63,7 @@ class _File:
     locator: str
     allowance: Allowance
     depth: int = 0
-    sha256: str | None = None
+    sha256: str = ""
 
 
 @dataclass

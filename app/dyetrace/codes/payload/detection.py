@@ -20,6 +20,7 @@ SYMBOLS = polar.LENGTH
 CHECK_BYTES = 5
 LIST_SIZE = 32
 MOST_GUESSES = 2**20  # holds a detection's false-positive bound under 1e-6
+SHORT_LIST_SIZE = 4  # once half of them are spent. The rest then last eight times as long, and read nearly as well
 LOG_RATIO_SPREAD = 0.92  # of a mark that can only just be read; a clearer one reads at any scale
 
 
@@ -44,7 +45,7 @@ class Find:
 
 @dataclass
 class Detection:
-    """One search of one file. A scheme hands each of its hypotheses to `attempt`.
+    """One search of one recording or picture. A scheme hands each of its hypotheses to `attempt`.
 
     When a fresh mark is read back, ``wanted`` is its payload, and the search may end once that is found.
     """
@@ -95,6 +96,7 @@ class Detection:
                 break
             order, signs = _scrambling(self.key, scheme, size)
             messages = polar.decode(log_ratios[order] * signs, 8 * (size + CHECK_BYTES), LIST_SIZE)
+            messages = messages[: LIST_SIZE if self.guesses < MOST_GUESSES // 2 else SHORT_LIST_SIZE]
             self.guesses += len(messages)
             for message in map(bytes, np.packbits(messages, axis=1)):
                 if message[size:] == _check(self.key, scheme, message[:size]):

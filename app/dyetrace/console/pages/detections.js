@@ -1,7 +1,7 @@
 // Reading payloads from a file, the list of detections, and one detection.
 
 import { get, may } from "../api.js";
-import { badge, card, facts, folded, h, heading, hint, link, notice } from "../dom.js";
+import { badge, card, facts, folded, h, heading, hint, link, named, notice, table } from "../dom.js";
 import { alignmentFacts } from "../parts/alignment.js";
 import { clear, dropZone, fields, form } from "../parts/forms.js";
 import { statusBadge, submit, tray, unfinished } from "../parts/jobs.js";
@@ -13,7 +13,7 @@ const CONTENTS = {
   matches: {
     tone: "good",
     label: "Content matches",
-    meaning: "This file holds the content that the mark was put in.",
+    meaning: "It holds the content that the mark was put in.",
   },
   differs: {
     tone: "bad",
@@ -26,6 +26,8 @@ const CONTENTS = {
     meaning: "It cannot be told whether this is the content that was marked.",
   },
 };
+const ABOUT =
+  "Read the payloads in a file, or in all that a video, document, mail or archive holds. The file is not kept.";
 const NO_EVIDENCE =
   "A payload tells which marked file this stems from. It is no evidence against a person: for that, issue" +
   " copies of an asset and trace the leak.";
@@ -33,7 +35,11 @@ const NO_EVIDENCE =
 export function detectionsPage() {
   const list = listing({
     load: fromApi("/v1/detections"),
-    columns: { Examined: (each) => link(`/detections/${each.id}`, when(each.created_at)), Found: summary },
+    columns: {
+      Examined: (each) => link(`/detections/${each.id}`, when(each.created_at)),
+      File: (each) => each.file_name && named(each.file_name),
+      Found: summary,
+    },
     empty: "No file has been examined yet.",
   });
   const detect = (data, element) => {
@@ -45,7 +51,7 @@ export function detectionsPage() {
   };
   const options = folded("Options", fields(schemeField("Look for all")));
   return [
-    heading("Detections", { about: "Read the payload of a marked file. The file is not kept." }),
+    heading("Detections", { about: ABOUT }),
     card(
       "Detect marks",
       form("Detect", detect, dropZone("Audio, videos or pictures to examine"), options),
@@ -59,19 +65,23 @@ function summary(detection) {
   if (detection.status !== "done") return statusBadge(detection);
   const line = ({ payload, content }) =>
     h("div", h("code", payload), " ", badge(CONTENTS[content].label, CONTENTS[content].tone));
-  return detection.marks.length ? detection.marks.map(line) : "No mark";
+  const unread = detection.notes.length > 0 && badge("Not all was searched", "warn");
+  return [detection.marks.length ? detection.marks.map(line) : h("div", "No mark"), unread];
 }
 
 export async function detectionPage({ id, signal }) {
   const detection = await get(`/v1/detections/${id}`);
   const head = heading(["Detection of ", when(detection.created_at)], { up: ["/detections", "Detections"] });
   if (detection.status !== "done") return [head, unfinished("detections", detection, signal)];
-  const none = "The file was not marked in this workspace, or too little of its mark is left to read.";
+  const none = detection.notes.length
+    ? "Not all of the file could be searched: see below."
+    : "The file was not marked in this workspace, or too little of its mark is left to read.";
   return [
     head,
     detection.marks.length
       ? [detection.marks.map(foundCard), notice("plain", NO_EVIDENCE)]
       : h("section.card.verdict.plain", h("h2", "No mark was found"), h("p", none)),
+    detection.notes.length > 0 && notesCard(detection.notes),
     hint("SHA-256 of the file: ", h("code", detection.file_sha256)),
   ];
 }
@@ -89,5 +99,18 @@ function foundCard(found) {
       ...alignmentFacts(found.alignment),
       Mark: found.mark_id && may("mark") && link(`/marks/${found.mark_id}`, "See the mark"),
     }),
+    found.parts.length > 0 &&
+      table(
+        {
+          "Read in": (part) => named(part.locator),
+          "This part": (part) => CONTENTS[part.content].label,
+        },
+        found.parts,
+      ),
   );
+}
+
+function notesCard(notes) {
+  const columns = { Part: (note) => named(note.locator), Why: (note) => named(note.reason) };
+  return card("Not searched in full", table(columns, notes));
 }

@@ -37,11 +37,13 @@ def submit(
 
 
 def submit_detection(
-    store: Store, caller: Caller, content: BinaryIO, *, scheme: str | None = None
+    store: Store, caller: Caller, content: BinaryIO, *, name: str = "file", scheme: str | None = None
 ) -> Detection:
+    """``name`` is the sender's name for the file, with which every locator begins."""
     with files.received(store, Role.UPLOAD, [content]) as uploads, store.database.writing() as session:
         _ensure_key(store, session, caller)
         detection = Detection(id=new_id("det"), scheme=scheme, file_sha256=uploads[0].sha256)
+        detection.outcome = {"file_name": name}
         return jobs.add(store, session, caller, detection, uploads)
 
 

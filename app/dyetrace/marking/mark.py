@@ -1,4 +1,4 @@
-"""Putting a blind mark in a file and reading it back, for the service and the library alike."""
+"""Putting a blind mark in a file and reading it back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Master:
     @classmethod
     def of(cls, file: Path, scheme: str | None = None, *, fingerprinted: bool = False) -> "Master":
         medium = carrier_of(file).name
-        marker = _marker(medium, scheme)
+        marker = marker_for(medium, scheme)
         return cls(
             medium, scheme or next(iter(marker.schemes)), marker.host(file, fingerprinted=fingerprinted)
         )
@@ -91,15 +91,7 @@ def mark_file(
     )
 
 
-def detect_file(file: Path, keys: Sequence[bytes], *, scheme: str | None = None) -> Detection:
-    """Look for the marks of any of these keys, under one count of guesses."""
-    marker, detection = _marker(carrier_of(file).name, scheme), Detection(b"")
-    for detection.key in keys:
-        marker.search(file, [scheme] if scheme else list(marker.schemes), detection)
-    return detection
-
-
-def _marker(medium: str, scheme: str | None) -> Marker:
+def marker_for(medium: str, scheme: str | None) -> Marker:
     if not (marker := MARKERS.get(medium)):
         raise UnsupportedMediaError(
             f"The file is {medium}, and blind marks are for audio and pictures. Send one of those."
