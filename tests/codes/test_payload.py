@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from dyetrace.codes.payload.detection import LIST_SIZE, MOST_GUESSES, SYMBOLS, Detection, symbols
+from dyetrace.codes.payload.detection import (
+    LIST_SIZE,
+    MOST_GUESSES,
+    SHORT_LIST_SIZE,
+    SYMBOLS,
+    Detection,
+    symbols,
+)
 
 KEY = b"k" * 32
 SHORT, LONG = bytes(range(8)), bytes(range(100, 116))
@@ -51,6 +58,13 @@ def test_the_bound_counts_every_entry_of_every_list():
     for seed in range(3):
         assert detection.attempt("spread", heard(np.zeros(SYMBOLS), 0, seed), {}) is None
     assert detection.false_positive_bound == 3 * 2 * LIST_SIZE / 2**40
+
+
+def test_a_long_detection_spends_fewer_guesses_on_each_hypothesis_and_still_reads():
+    detection = Detection(KEY, guesses=MOST_GUESSES // 2)
+    assert detection.attempt("spread", heard(np.zeros(SYMBOLS), 0, 0), {}) is None
+    assert detection.guesses == MOST_GUESSES // 2 + 2 * SHORT_LIST_SIZE
+    assert detection.attempt("spread", heard(symbols(KEY, "spread", SHORT), 18, 0), {}) is not None
 
 
 def test_a_detection_stops_guessing_before_its_bound_passes_one_in_a_million():

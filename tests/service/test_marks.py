@@ -13,6 +13,7 @@ from dyetrace.image.synthetic import paint
 from dyetrace.interfaces.embedding import Trial
 from tests.servers import accused, created, eventually, refusal
 from tests.service.test_round_trip import DAMAGE
+from tests.unpack.files import picture, saved, zipped
 
 SCHEMES = {"spread": "audio", "wavelet": "audio", "tiles": "image", "moments": "image"}
 
@@ -123,3 +124,49 @@ def test_a_mark_that_does_not_read_back_is_strengthened_up_to_the_limit_and_then
     assert [strength_for(least, strength=0.5) for least in (0, 0.7)] == [0.5, 1]
     with pytest.raises(UnusableInputError, match="could not be read back"):
         strength_for(2.1)
+
+
+def test_marks_are_read_in_every_part_of_an_archive(client, masters):
+    song, photo = (client.mark(masters[medium]) for medium in ("audio", "image"))
+    marked = client.fetch(photo)
+    pages = saved(picture(1, (200, 200)), "TIFF", Image.open(BytesIO(marked)))
+    members = {"a": client.fetch(song), "b": marked, "c": marked, "d": pages, "e": marked[:20], "f": b"words"}
+    detection = created(client.post("/v1/detections", files={"file": ("found.zip", zipped(members))}))
+    found = {mark["mark_id"]: mark for mark in detection["marks"]}
+    assert {
+        id: [(part["locator"], part["content"]) for part in mark["parts"]] for id, mark in found.items()
+    } == {
+        song["id"]: [("found.zip/a", "matches")],
+        photo["id"]: [(f"found.zip/{place}", "matches") for place in ("b", "c", "d, page 2")],
+    }
+    assert [note["locator"] for note in detection["notes"]] == ["found.zip/e"]
+    alone = sum(
+        client.detect(content)[0]["false_positive_bound"] for content in (members["a"], marked, pages)
+    )
+    assert {mark["false_positive_bound"] for mark in found.values()} == {alone}
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "status", "cause"),
+    [
+        (bytes(range(256)) * 4, {}, 415, "not audio"),
+        (b"Only words", {}, 415, "is text"),
+        (zipped({"a": b"Only words"}), {}, 415, "holds no audio or image"),
+        (saved(picture(1))[:20], {}, 422, "truncated"),
+        (saved(picture(1)), {"scheme": "spread"}, 422, "tiles"),
+    ],
+    ids=["unknown", "text", "archive", "truncated", "scheme"],
+)
+def test_a_file_in_which_nothing_can_be_searched_is_refused(client, content, fields, status, cause):
+    assert cause in refusal(client.upload("/v1/detections", content, **fields), status)
+
+
+def test_a_detection_that_runs_out_of_guesses_says_where(tmp_path, monkeypatch):
+    monkeypatch.setattr("dyetrace.codes.payload.detection.MOST_GUESSES", 140)
+    (file := tmp_path / "a.zip").write_bytes(
+        zipped({str(n): saved(picture(n, (200, 200))) for n in range(20)})
+    )
+    detected = marking.detect_file(file, [bytes(32)])
+    [note] = detected.notes
+    assert note.locator.endswith("and all after it")
+    assert 140 <= detected.guesses < 144

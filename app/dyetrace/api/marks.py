@@ -98,7 +98,7 @@ class Detection(Work):
     file_name: str | None = Field(None, description="As it was sent", examples=["album.zip"])
     file_sha256: str
     marks: list[DetectedMark] = Field([], description="The clearest first; empty if there is none")
-    notes: list[DetectionNote] = []
+    notes: list[DetectionNote] = Field([], description="What could not be searched, and why")
 
     @classmethod
     def of(cls, row: tables.Detection) -> Self:
@@ -118,7 +118,9 @@ class Marking(BaseModel, extra="forbid"):
 
 
 class DetectionRequest(BaseModel, extra="forbid"):
-    file: UploadFile = Field(description="As it was found: audio, a picture, or a video, document, mail or archive")
+    file: UploadFile = Field(
+        description="As it was found: audio, a picture, or a video, document, mail or archive"
+    )
     scheme: Scheme | None = Field(None, description="Look for this one only", examples=EMPTY)
 
 

@@ -86,7 +86,9 @@ def detect(
     def one(given: Input) -> None:
         with given.path.open("rb") as content:
             row = client.done(
-                marks.submit_detection(client.store, client.caller, content, name=given.path.name, scheme=scheme)
+                marks.submit_detection(
+                    client.store, client.caller, content, name=given.path.name, scheme=scheme
+                )
             )
         outcome = row.outcome or {}
         name, found, notes = outcome["file_name"], outcome["marks"], outcome["notes"]

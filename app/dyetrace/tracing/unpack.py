@@ -9,7 +9,7 @@ import hashlib
 import re
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -80,15 +80,16 @@ class _Unpacking:
 
     def of(self, upload: Upload) -> Iterator[Part | Note]:
         file = _File(upload.path, upload.name, Allowance.of_upload(), sha256=upload.sha256)
-        reasons: Counter[str] = Counter()
+        noted: defaultdict[str, set[str]] = defaultdict(set)  # locators, by reason
         for item in self._file(file):
-            if isinstance(item, Note):
-                reasons[item.reason] += 1
-            if isinstance(item, Part) or reasons[item.reason] <= MOST_NOTES_ALIKE:
+            if isinstance(item, Part):
                 yield item
-        for reason, count in reasons.items():
-            if count > MOST_NOTES_ALIKE:
-                yield Note(self.number, f"{upload.name}, {count - MOST_NOTES_ALIKE:,} more members", reason)
+            elif item.locator not in noted[item.reason]:
+                noted[item.reason].add(item.locator)
+                yield from [item] * (len(noted[item.reason]) <= MOST_NOTES_ALIKE)
+        for reason, locators in noted.items():
+            if (others := len(locators) - MOST_NOTES_ALIKE) > 0:
+                yield Note(self.number, f"{upload.name}, {others:,} more members", reason)
 
     def _file(self, file: _File) -> Iterator[Part | Note]:
         size = file.path.stat().st_size

@@ -20,7 +20,9 @@ SYMBOLS = polar.LENGTH
 CHECK_BYTES = 5
 LIST_SIZE = 32
 MOST_GUESSES = 2**20  # holds a detection's false-positive bound under 1e-6
-SHORT_LIST_SIZE = 4  # once half of them are spent. The rest then last eight times as long, and read nearly as well
+SHORT_LIST_SIZE = (
+    4  # once half of them are spent. The rest then last eight times as long, and read nearly as well
+)
 LOG_RATIO_SPREAD = 0.92  # of a mark that can only just be read; a clearer one reads at any scale
 
 

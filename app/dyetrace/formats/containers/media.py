@@ -43,6 +43,7 @@ SIGNATURES = {
     "au": rb"\.snd\0",
 }
 OGG_FIRST_PAGE = b"OggS\0\x02" + bytes(8)
+MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 NO_DECODER = "It is in a codec that cannot be decoded, or is encrypted. Convert it, and send that."
 
 
@@ -76,6 +77,8 @@ def contents(container: str, file: Path, request: Request) -> Contents:
         for index, place in sounds_at:
             write = partial(sound.write, file, container, index)
             yield Omitted(place, NO_DECODER) if index < 0 else Member(place, write, "audio")
+    if not is_plain and _ends_early(file, container):
+        yield Omitted("", DAMAGED)
     yield from enclosed
     for index, place in subtitles_at if "text" in request.media else []:
         yield from texts(place, _subtitles(file, container, index, request) if index >= 0 else "")
@@ -84,6 +87,17 @@ def contents(container: str, file: Path, request: Request) -> Contents:
             yield Omitted(place, NO_DECODER)
         else:
             yield from video.Track(file, container, index, place * (len(moving_at) > 1), request).contents()
+
+
+def _ends_early(file: Path, container: str) -> bool:
+    """Whether the file is shorter than it states. FFmpeg reads these two kinds to their end with no error."""
+    head, stated = containers.head_of(file), 0  # a size with all bits set is unknown, and so becomes 0
+    if container == "avi":
+        stated = (int.from_bytes(head[4:8], "little") + 1) % 2**32
+    elif container == "matroska" and (field := head.partition(MATROSKA_SEGMENT)[2]):
+        length = 9 - field[0].bit_length()  # RFC 8794, section 4.
+        stated = (int.from_bytes(field[:length]) + 1) % 2 ** (7 * length)
+    return file.stat().st_size < stated
 
 
 def _places(streams: Sequence[Any], kind: str) -> list[tuple[int, str]]:

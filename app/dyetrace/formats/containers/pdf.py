@@ -11,6 +11,7 @@ from typing import Any
 from dyetrace.formats.containers.contents import Contents, Member, Omitted, Request, of_bytes, texts
 
 PROCESS = "dyetrace.formats.containers.pdf_process"
+STEP_SECONDS = 10  # of CPU time for one page or attachment
 POLL_SECONDS = 0.2
 MOST_ATTEMPTS = 3
 COSTLY = "It is damaged, or takes too much memory or time to read. Send a screenshot of what matters in it."
@@ -43,7 +44,7 @@ def contents(file: Path, request: Request) -> Contents:
 
 
 def _messages(file: Path, first: int, request: Request) -> Iterator[tuple[str, str, Any]]:
-    command = [sys.executable, "-P", "-m", PROCESS, str(file), str(first), *request.media]
+    command = [sys.executable, "-P", "-m", PROCESS, str(file), str(first), str(STEP_SECONDS), *request.media]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment

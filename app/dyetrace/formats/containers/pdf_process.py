@@ -18,7 +18,6 @@ from pypdfium2 import raw
 from dyetrace.formats.containers.contents import DAMAGED, ENCRYPTED, png
 
 MOST_MEMORY_BYTES = 2**31
-MOST_CPU_SECONDS = 20  # for one page
 PAGE_PIXELS = 2000  # on the longer side, whatever the page's size: A4 at 170 dots an inch
 LEAST_IMAGE_PIXELS = 32  # on the shorter side. Narrower strips are seen on the rendered page
 MOST_FORM_DEPTH = 64
@@ -27,16 +26,16 @@ Message = tuple[str, str, Any]
 """A kind, a place and a value: see `pdf.contents`."""
 
 
-def main(file: str, first: int, media: Collection[str]) -> None:
+def main(file: str, first: int, step_seconds: float, media: Collection[str]) -> None:
     with suppress(ValueError):  # the cap is lower already, or the system has none
         resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY_BYTES, MOST_MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     parent = Connection(sys.stdout.fileno(), readable=False)
-    signal.setitimer(signal.ITIMER_PROF, MOST_CPU_SECONDS)  # with no handler, its signal ends the process
+    signal.setitimer(signal.ITIMER_PROF, step_seconds)  # with no handler, its signal ends the process
     for message in _messages(file, first, media):
         parent.send(message)
         if message[0] == "step":
-            signal.setitimer(signal.ITIMER_PROF, MOST_CPU_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, step_seconds)
     parent.send(("end", "", None))
 
 
@@ -98,4 +97,4 @@ def _extracted(image: pdfium.PdfImage) -> bytes:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), sys.argv[3:])
+    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])

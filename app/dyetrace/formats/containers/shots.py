@@ -28,6 +28,7 @@ NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # of blocks, which a moving edge may 
 HOLD_SECONDS = 0.2
 STILL_LEVELS = 1.5  # the most that a block differs by while a picture stands still
 FAINT_LEVELS = 0.05  # a mean difference. Two recipients' copies of one picture differ by more
+TRANSITION_SECONDS = 0.7  # a shorter movement only leads to the still picture that follows it
 GRADUAL_SECONDS = 2
 BLANK_LEVELS = 4
 EQUAL_QUALITY = 0.99
@@ -106,16 +107,16 @@ def _shots(frames: Iterable[Frame[Picture]]) -> Iterator[_Shot[Picture]]:
         assert frame
         next_step = _distances(frame, following) if following else np.zeros_like(step)
         is_new = previous is not None and step.mean() > CUT_LEVELS and _is_unrelated(previous, frame)
-        if shot is None or is_new or _is_cut(step, recent, next_step):
-            yield from [shot] if shot else []
-            shot = _Shot(frame, frame, is_gradual=False)
-        elif _has_moved_on(shot, frame):
-            yield shot
-            shot = _Shot(frame, frame, is_gradual=True)
         if still is None or _distances(frame, still).max() > STILL_LEVELS:
             still = frame
         # A screen recorder writes no frames while nothing changes, so a frame counts until the next one.
         is_held = (following or frame).seconds - still.seconds >= HOLD_SECONDS
+        if shot is None or is_new or _is_cut(step, recent, next_step):
+            yield from [shot] if shot else []
+            shot = _Shot(frame, frame, is_gradual=False)
+        elif _has_moved_on(shot, frame, is_held):
+            yield shot
+            shot = _Shot(frame, frame, is_gradual=True)
         shot.consider(frame, is_held, float(min(step.mean(), next_step.mean())))
         recent.append(step)
         previous, step = frame, next_step
@@ -141,10 +142,12 @@ def _is_unrelated(one: Frame[Picture], other: Frame[Picture]) -> bool:
     )
 
 
-def _has_moved_on(shot: _Shot[Picture], frame: Frame[Picture]) -> bool:
-    if shot.is_held:
+def _has_moved_on(shot: _Shot[Picture], frame: Frame[Picture], is_held: bool) -> bool:
+    """A still picture has changed, a long movement has come to rest, or one has gone on for a while."""
+    seconds = frame.seconds - shot.first.seconds
+    if shot.is_held or (is_held and seconds >= TRANSITION_SECONDS):
         return _differs(_distances(frame, shot.best))
-    return frame.seconds - shot.first.seconds >= GRADUAL_SECONDS and _differs(_distances(frame, shot.first))
+    return seconds >= GRADUAL_SECONDS and _differs(_distances(frame, shot.first))
 
 
 def _distances(one: Frame[Picture], other: Frame[Picture]) -> Floats:

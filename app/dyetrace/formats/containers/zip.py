@@ -17,12 +17,15 @@ DOCUMENT_ENTRIES = {"[Content_Types].xml", "mimetype"}
 SETTINGS = re.compile(r"mimetype|layout-cache|.*/printerSettings\d*\.bin|.*\.css")
 MOST_SETTINGS_BYTES = 2**14
 OBFUSCATED_FONT = re.compile(r"(word|ppt)/fonts/[^/]+\.(odttf|fntdata)")
+SPANNING_MARKER_BYTES = 4  # all that may stand before the first member
 BAD_DIRECTORY = (zipfile.BadZipFile, NotImplementedError, OSError, ValueError)
 
 
 def contents(file: Path, request: Request) -> Contents:
     try:
         entries = zip_entries.listed(file)
+        if min((entry.offset for entry in entries), default=0) > SPANNING_MARKER_BYTES:
+            raise zipfile.BadZipFile("the file's end is lost, and this is the directory of a member")
     except BAD_DIRECTORY as error:
         if not isinstance(error, HeadersTooLargeError):
             yield Omitted("", DAMAGED)

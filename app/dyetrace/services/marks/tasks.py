@@ -12,13 +12,13 @@ from dyetrace.core import progress
 from dyetrace.interfaces.finder import Content, Leak
 from dyetrace.marking import Master, mark_file
 from dyetrace.marking.detect import detect_upload
-from dyetrace.tracing.parts import Part, Upload
-from dyetrace.registry import MARKERS, carrier_of, newest
+from dyetrace.registry import MARKERS, newest
 from dyetrace.services import files
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.services.marks.marks import marking_keys
 from dyetrace.store.tables import Detection, Mark, Role
+from dyetrace.tracing.parts import Part, Upload
 
 MOST_COMPARED = 50  # of the files that were marked with one payload
 CONTENTS_BY_WEIGHT = (Content.DIFFERS, Content.UNKNOWN, Content.MATCHES)
@@ -73,7 +73,7 @@ def detect(context: JobContext) -> Record:
 
     upload = Upload(file, (asked.outcome or {}).get("file_name", "file"), asked.file_sha256)
     detected = detect_upload(upload, keys, context.scratch, scheme=asked.scheme, on_finds=judge)
-    marks = []
+    marks: list[dict[str, Any]] = []
     for find in detected.clearest_first:
         parts = detected.parts[find.scheme, find.payload]
         read = [readings.get((part.sha256, find.scheme, find.payload), _unjudged(find)) for part in parts]
