@@ -11,6 +11,7 @@ from dyetrace.codes.payload.detection import symbols
 from dyetrace.errors import UnusableInputError
 from dyetrace.image.synthetic import paint
 from dyetrace.interfaces.embedding import Trial
+from dyetrace.registry import MARKERS
 from tests.servers import accused, created, eventually, refusal
 from tests.service.test_round_trip import DAMAGE
 from tests.unpack.files import picture, saved, zipped
@@ -115,7 +116,7 @@ def test_a_mark_that_does_not_read_back_is_strengthened_up_to_the_limit_and_then
     (tmp_path / "master").write_bytes(masters["image"])
 
     def strength_for(least, **options):
-        monkeypatch.setitem(marking.MARKERS, "image", Faint(least))
+        monkeypatch.setitem(MARKERS, "image", Faint(least))
         return marking.mark_file(
             marking.Master.of(tmp_path / "master"), tmp_path / "marked", b"key", bytes(8), **options
         ).strength
