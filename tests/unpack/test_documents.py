@@ -29,9 +29,8 @@ def test_a_mail_gives_its_bodies_attachments_and_attached_mails(unpacked, charse
     outer.add_alternative(f"<p>{WORDS}", "html", charset=charset, cte=cte)
     outer.add_attachment(inner, filename="fwd.eml")
     outer.add_attachment(zipped({"a": PNG}), "application", "zip")
-    found = unpacked(content := bytes(outer))
+    found = unpacked(bytes(outer))
     assert found.parts == {
-        "x": content,
         "x, body": WORDS.encode(),
         "x, HTML body, text": WORDS.encode(),
         "x/fwd.eml, body": b"Inner words",
@@ -39,6 +38,10 @@ def test_a_mail_gives_its_bodies_attachments_and_attached_mails(unpacked, charse
         "x, attachment/a": PNG,
     }
     assert not found.notes
+
+
+def test_a_mail_with_no_attachment_is_also_a_part_as_it_stands(unpacked):
+    assert unpacked(content := bytes(mail())).parts == {"x": content, "x, body": WORDS.encode()}
 
 
 def test_a_mailbox_gives_each_message(unpacked):
@@ -94,6 +97,7 @@ def test_a_page_gives_itself_and_the_text_that_it_shows(unpacked, encoding):
 def test_a_file_in_base64_is_a_part(unpacked, template, line_end):
     found = unpacked(template % base64.encodebytes(JPEG).replace(b"\n", line_end))
     assert (found.parts["x, embedded file 1"], list(found.media.values())) == (JPEG, ["text", "image"])
+    assert len(found.parts["x, source"]) < len(template)
 
 
 def test_addresses_and_entities_are_not_followed(unpacked, tmp_path):

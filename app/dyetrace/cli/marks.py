@@ -51,7 +51,7 @@ def mark(
                 )
             )
         file = client.marked(row)
-        target = save(file, out / given.relative.with_suffix(file.suffix))
+        target = save(file, batch.target(given, out, file.suffix))
         facts = {
             "id": row.id,
             "payload": row.payload,

@@ -6,7 +6,6 @@ of our own, and unpacked in their turn. Whatever fails or meets a limit becomes 
 
 import errno
 import hashlib
-import re
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -16,6 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dyetrace.core import limits, progress
+from dyetrace.core.names import showable
 from dyetrace.errors import DyetraceError, UnsupportedMediaError, UnusableInputError
 from dyetrace.formats.containers import kinds
 from dyetrace.formats.containers.contents import (
@@ -33,9 +33,6 @@ from dyetrace.tracing.unpack_limits import NO_ROOM, Allowance, MeteredFile
 
 MEDIA = ("audio", "image", "text")
 MOST_NOTES_ALIKE = 1000  # in one upload, with one reason. The rest are counted
-MOST_PLACE_CHARACTERS = 300
-# Control characters, lone surrogates, and the marks that would reorder the text around a name.
-UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 EMPTY = "The file is empty. With curl, send its content as `-F file=@PATH`."
 UNKNOWN = (
     "The file is not audio, a picture or plain text in a format that dyetrace reads, nor a video, document,"
@@ -114,7 +111,7 @@ class _Unpacking:
             with closing(reader(file.path, request)) as contents:
                 for item in contents:
                     if isinstance(item, Omitted):
-                        yield Note(self.number, file.locator + _shown(item.place), item.reason)
+                        yield Note(self.number, file.locator + showable(item.place), item.reason)
                     elif item.medium not in (None, *self.media):
                         continue
                     elif isinstance(item, Itself):
@@ -122,7 +119,7 @@ class _Unpacking:
                     else:
                         self._check()
                         file.allowance.spend(members=1)
-                        places[last := _shown(item.place)] += 1
+                        places[last := showable(item.place)] += 1
                         last += f" ({places[last]})" * (places[last] > 1)
                         yield from self._member(file, item, file.locator + last)
         except Exception as error:
@@ -181,10 +178,3 @@ class _Unpacking:
         return (
             NO_ROOM if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT) else DAMAGED
         )
-
-
-def _shown(place: str) -> str:
-    """Names are their senders', and may hold anything."""
-    if len(place) > MOST_PLACE_CHARACTERS:
-        place = f"{place[: MOST_PLACE_CHARACTERS // 2]}…{place[-MOST_PLACE_CHARACTERS // 2 :]}"
-    return UNSHOWABLE.sub("\ufffd", place)

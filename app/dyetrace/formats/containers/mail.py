@@ -64,8 +64,11 @@ def contents(file: Path, request: Request) -> Contents:
             return
     if size > markup.MOST_BYTES:
         raise UnreadableError(markup.TOO_LARGE)
-    yield Itself("text")
     message = _parsed(re.sub(rb"\A" + PREAMBLE, b"", file.read_bytes()), request)
+    if all(
+        map(_is_only_text, message.walk())
+    ):  # a part may be enclosed in evidence, and attachments must not
+        yield Itself("text")
     enclosed = {"".join(part.get("Content-Location", "").split()) for part in message.walk()}
     yield from _parts(message, "", request, enclosed)
 
@@ -80,6 +83,12 @@ def _parsed(content: bytes, request: Request) -> Message:
         return Message(policy)
 
     return email.message_from_bytes(content, new_part, policy=_Policy())
+
+
+def _is_only_text(part: Message) -> bool:
+    content = part.get_payload(decode=True)
+    holds_files = part.get_filename() or (isinstance(content, bytes) and b";base64," in content)
+    return part.get_content_maintype() in ("multipart", "text") and not holds_files
 
 
 def _parts(part: Message, mail: str, request: Request, enclosed: Collection[str]) -> Contents:

@@ -15,7 +15,16 @@ from urllib.parse import unquote
 import charset_normalizer
 from lxml import etree
 
-from dyetrace.formats.containers.contents import Contents, Itself, Member, Omitted, Request, texts
+from dyetrace.formats.containers.contents import (
+    Contents,
+    Itself,
+    Member,
+    Omitted,
+    Request,
+    UnreadableError,
+    of_bytes,
+    texts,
+)
 
 MOST_BYTES = 2**27  # of a page, mail or other text that is held in memory
 TOO_LARGE = (
@@ -52,15 +61,18 @@ SPACING = {"td", "th", "s", "tab"}
 
 
 def contents(file: Path, request: Request) -> Contents:
-    """Any text file. It is a part as it stands too, since a text master may itself be HTML."""
+    """Any text file. It is a part as it stands too, since a text master may itself be HTML.
+
+    A part may be enclosed in evidence, so files that are written into the text are first cut out of it.
+    """
     if file.stat().st_size > MOST_BYTES:
-        yield Omitted("", TOO_LARGE)
-        return
-    yield Itself("text")
+        raise UnreadableError(TOO_LARGE)
     content = file.read_bytes()
+    source, cuts = BASE64.subn("", content.decode("latin-1"))
+    yield Member(", source", of_bytes(source.encode("latin-1")), "text") if cuts else Itself("text")
     if BEGINS_WITH_TAG.match(content) or HTML_TAG.search(content):
         yield from page(decoded(content), "", request)
-    else:
+    elif cuts:
         yield from embedded(content.decode("latin-1"), "")
 
 

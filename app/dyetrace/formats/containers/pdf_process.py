@@ -12,7 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-import pypdfium2 as pdfium  # type: ignore[import-untyped, unused-ignore]
+import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from dyetrace.formats.containers.contents import DAMAGED, ENCRYPTED, png

@@ -38,24 +38,23 @@ def contents(format: str, file: Path, request: Request) -> Contents:
 def _tiff(data: bytes, request: Request) -> Contents | None:
     chain = directories.parse(data)
     pages = [n for n, tags in enumerate(chain) if not tags.number(Base.NewSubfileType) & tiff.PREVIEW_OR_MASK]
-    return _pages(data, pages, len(chain), request) if any(pages) else None
+    return _pages(data, pages, chain, request) if any(pages) else None
 
 
-def _pages(data: bytes, pages: list[int], listed: int, request: Request) -> Contents:
-    """A page that is damaged, or lost with the end of the file, fails as it is written."""
-    image = decoding.opened(data, "tiff")
+def _pages(data: bytes, pages: list[int], chain: list[directories.Directory], request: Request) -> Contents:
+    read = tiff.page_reader(data)
 
     def write(page: int, target: BinaryIO) -> None:
         with warnings.catch_warnings(action="ignore"):
-            image.seek(page)
-            decoding.require_within_limit(image.width * image.height)
-            pixels, mode = decoding.shallow(image)
-        target.write(png(Image.frombuffer(mode, pixels.shape[1::-1], pixels, "raw", mode, 0, 1)))
+            target.write(png(read(page).image()))
+        strips = zip(*map(chain[page].numbers, (Base.StripOffsets, Base.StripByteCounts)), strict=False)
+        if any(start + size > len(data) for start, size in strips):
+            raise EOFError  # what the page lacks was left blank
 
     for done, page in enumerate(pages):
         request.report(done / len(pages))
         yield Member(f", page {done + 1}", partial(write, page), "image")
-    if listed > directories.MOST_DIRECTORIES:
+    if len(chain) > directories.MOST_DIRECTORIES:
         yield Omitted(f", from page {len(pages) + 1} on", "The file has too many pages. Split it.")
 
 

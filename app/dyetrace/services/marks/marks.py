@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.payload import spelling
+from dyetrace.core.names import showable
 from dyetrace.errors import ConflictError, GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller
@@ -43,7 +44,7 @@ def submit_detection(
     with files.received(store, Role.UPLOAD, [content]) as uploads, store.database.writing() as session:
         _ensure_key(store, session, caller)
         detection = Detection(id=new_id("det"), scheme=scheme, file_sha256=uploads[0].sha256)
-        detection.outcome = {"file_name": name}
+        detection.outcome = {"file_name": showable(name)}
         return jobs.add(store, session, caller, detection, uploads)
 
 

@@ -1,5 +1,6 @@
 """Marking a file, and detecting marks in one. Neither keeps the file that it was sent."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -51,7 +52,14 @@ def mark(context: JobContext) -> Record:
         row.fingerprint_version = newest()[marked.medium].finder.fingerprint_version
         row.outcome = {name: asdict(marked)[name] for name in ("medium", "clarity", "quality", "notes")}
         files.give(session, context.job.id, file, store.settings.marked_file_seconds)
-        context.caller.log(session, "mark.made", mark_id=row.id, scheme=row.scheme, sha256=file.sha256)
+        context.caller.log(
+            session,
+            "mark.made",
+            mark_id=row.id,
+            scheme=row.scheme,
+            sha256=file.sha256,
+            fingerprint_sha256=hashlib.sha256(fingerprint).hexdigest(),
+        )
 
     return record
 
