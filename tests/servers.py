@@ -43,7 +43,9 @@ def eventually(condition):
 
 
 def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+    return (
+        shutil.which(name) or shutil.which(name, path="/usr/sbin") or pytest.skip(f"{name} is not installed")
+    )
 
 
 def environment(**settings):
@@ -86,17 +88,17 @@ def wait_until_listening(process, port):
 
 
 @contextmanager
-def redis_server(port, folder):
-    options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
+def redis_server(port, folder, *more):
+    options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder, *more]
     with running(program("redis-server"), *options, stdout=subprocess.DEVNULL) as process:
         wait_until_listening(process, port)
         yield process
 
 
 class Client(httpx.Client):
-    def __init__(self, url, key):
+    def __init__(self, url, key, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)
+        super().__init__(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False, **options)
 
     def upload(self, route, content=None, *, prefer=f"wait={PATIENCE_SECONDS}", **fields):
         parts = {name: (None, str(value)) for name, value in fields.items()}

@@ -1,10 +1,13 @@
 """A deployment's settings, each read from the variable ``DYETRACE_<NAME>``."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Self
 
-from pydantic import ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
+from pydantic import ByteSize, Field, FilePath, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from dyetrace.core.limits import Limits
@@ -29,6 +32,7 @@ class Settings(BaseSettings):
     s3_region: str = "us-east-1"
     s3_access_key_id: str | None = None
     s3_secret_access_key: SecretStr | None = None
+    ca_file: FilePath | None = None
 
     workers: int = Field(default=2, ge=1)
     lease_seconds: float = Field(default=30, gt=0)
@@ -65,10 +69,15 @@ class Settings(BaseSettings):
         return url
 
     @model_validator(mode="after")
-    def _has_bucket_keys(self) -> Self:
+    def _names_its_bucket_in_full(self) -> Self:
         if self.s3_url and not (self.s3_access_key_id and self.s3_secret_access_key):
             raise ValueError(
                 "DYETRACE_S3_URL needs DYETRACE_S3_ACCESS_KEY_ID and DYETRACE_S3_SECRET_ACCESS_KEY"
+            )
+        if self.s3_url and not self.s3_endpoint:
+            raise ValueError(
+                "DYETRACE_S3_URL needs DYETRACE_S3_ENDPOINT, the address of the S3 server. For Amazon S3 it"
+                f" is https://s3.{self.s3_region}.amazonaws.com"
             )
         return self
 
@@ -83,3 +92,13 @@ class Settings(BaseSettings):
     @property
     def secret_file(self) -> Path:
         return self.data_dir.resolve() / "secret"
+
+
+@contextmanager
+def hiding_variables(prefix: str) -> Iterator[None]:
+    """Keep another program's environment variables from a library that would let them override ours."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)

@@ -16,6 +16,7 @@ from tests.servers import eventually, free_port, program, running
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 ACCESS_KEY, SECRET_KEY, BUCKET = "the-tests", "the-secret-key-of-the-tests", "dyetrace"
+READ_ONLY_KEY = "a-reader"
 
 
 @contextmanager
@@ -52,10 +53,11 @@ def postgres_server():
 @contextmanager
 def s3_server(folder):
     """SeaweedFS with one bucket. Gives dyetrace's settings for it."""
-    credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
-    (folder / "s3.json").write_text(
-        json.dumps({"identities": [{"name": "tests", "credentials": credentials, "actions": ["Admin"]}]})
-    )
+    identities = [
+        {"name": key, "credentials": [{"accessKey": key, "secretKey": SECRET_KEY}], "actions": actions}
+        for key, actions in {ACCESS_KEY: ["Admin"], READ_ONLY_KEY: ["Read", "List"]}.items()
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = {
         f"{part}.port{kind}": free_port()
         for part in ("master", "volume", "filer", "s3")

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.production.backends import postgres_server, s3_server
+from tests.production.certificates import issue
 from tests.servers import ADMIN_KEY, Client, environment, free_port, program, running, wait_until_listening
 
 ROOT = Path(__file__).parents[2]
@@ -32,20 +33,20 @@ class Cluster:
     def __init__(self, stack, folder, database_url, bucket):
         self._stack, self._folder, self.processes = stack, folder, {}
         self.services = json.loads(compose("config", "--format", "json", **SECRETS).stdout)["services"]
-        self.ports = {name: free_port() for name in ("redis", "api", "api-2")}
+        self.ports = {name: free_port() for name in ("redis", "api", "api-2", "api-extra")}
         redis_url = self.services["api"]["environment"]["DYETRACE_REDIS_URL"].replace(
             "redis:6379", f"127.0.0.1:{self.ports['redis']}"
         )
         self.settings = {"database_url": database_url, "redis_url": redis_url, **bucket}
         self.settings |= {"secret": SECRETS["DYETRACE_SECRET"], "workers": 1, "lease_seconds": 3}
 
-    def start(self, name):
+    def start(self, name, **settings):
         service, port = self.services[name.partition("-")[0]], self.ports.get(name)
         program, *words = service["command"]
         if port:
             words += ["--bind" if name == "redis" else "--host", "127.0.0.1", "--port", port]
         given = {variable: value for variable, value in service.get("environment", {}).items() if value}
-        variables = given | environment(**self.settings, data_dir=self._folder / name)
+        variables = given | environment(**self.settings | settings, data_dir=self._folder / name)
         variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
         log = self._stack.enter_context((self._folder / f"{name}.log").open("a"))
         options = {"env": variables, "cwd": self._folder, "stdout": log, "stderr": log}
@@ -68,6 +69,16 @@ class Cluster:
         finally:
             self.start(name)
 
+    @contextmanager
+    def extra_api(self, **settings):
+        """One more API process, with some settings changed. Gives a client of it."""
+        self.start("api-extra", **settings)
+        try:
+            with self.client("api-extra") as client:
+                yield client
+        finally:
+            self.kill("api-extra")
+
     def client(self, name="api", key=ADMIN_KEY):
         return Client(f"http://127.0.0.1:{self.ports[name]}", key)
 
@@ -82,10 +93,20 @@ def new_database():
 
 
 @pytest.fixture(scope="package")
-def cluster(tmp_path_factory, new_database):
+def bucket(tmp_path_factory):
+    with s3_server(tmp_path_factory.mktemp("s3")) as settings:
+        yield settings
+
+
+@pytest.fixture(scope="package")
+def certificates(tmp_path_factory):
+    return issue(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="package")
+def cluster(tmp_path_factory, new_database, bucket):
     program("redis-server")
     with ExitStack() as stack:
-        bucket = stack.enter_context(s3_server(tmp_path_factory.mktemp("s3")))
         cluster = Cluster(stack, tmp_path_factory.mktemp("cluster"), new_database("dyetrace"), bucket)
         assert cluster.start("migrate").wait() == 0, cluster.log("migrate")
         for name in ("redis", "worker", "api", "api-2"):
