@@ -1,12 +1,14 @@
 """Processes are killed in the middle of a job. No accepted job is lost, and none is recorded twice."""
 
+import sqlite3
+from contextlib import closing
+
 import psutil
+import psycopg
 import pytest
 
 from dyetrace.services.jobs.leases import MAX_ATTEMPTS
-from dyetrace.settings import Settings
-from dyetrace.store.bucket import BucketBlobs
-from tests.servers import children_at_work, eventually, free_port, refusal
+from tests.servers import PATIENCE_SECONDS, children_at_work, eventually, refusal, serving
 
 
 @pytest.fixture
@@ -73,8 +75,28 @@ def test_a_file_that_kills_its_worker_fails_after_a_few_attempts(client, under_w
     assert client.register(code_length=8)["status"] == "done"
 
 
-def test_a_bucket_that_does_not_answer_is_noticed(cluster):
-    assert BucketBlobs(Settings(**cluster.settings)).answers()
-    assert not BucketBlobs(
-        Settings(**cluster.settings | {"s3_endpoint": f"http://127.0.0.1:{free_port()}"})
-    ).answers()
+@pytest.mark.parametrize("is_stuck", [False, True])
+def test_a_worker_that_is_stopped_hands_its_job_back(cluster, client, under_way, is_stuck):
+    """A stuck child cannot react before Compose's patience ends, and is killed."""
+    location, child = under_way()
+    cluster.processes["worker"].terminate()
+    eventually(lambda: client.get(location).json()["status"] == "queued")
+    if is_stuck:
+        cluster.kill("worker")
+    else:
+        child.resume()
+        assert cluster.processes["worker"].wait(PATIENCE_SECONDS) == 0
+    with psycopg.connect(cluster.settings["database_url"]) as database:
+        query = "SELECT status, attempts FROM jobs WHERE resource_id = %s"
+        assert database.execute(query, [location.rpartition("/")[2]]).fetchall() == [("queued", 0)]
+    cluster.start("worker")
+    assert is_done_once(client, location)
+
+
+def test_a_service_that_is_stopped_hands_back_the_job_of_a_stuck_child(tmp_path, masters):
+    with serving(tmp_path) as service, service.client() as client:
+        location = client.upload("/v1/assets", masters["audio"], prefer="respond-async").headers["location"]
+        eventually(lambda: client.get(location).json()["status"] == "running")
+        children_at_work(service.process)[0].suspend()
+    with closing(sqlite3.connect(tmp_path / "dyetrace.sqlite")) as database:
+        assert database.execute("SELECT status, attempts FROM jobs").fetchall() == [("queued", 0)]

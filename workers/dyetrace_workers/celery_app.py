@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery import Celery, signals
+from celery.worker import state
 from kombu.exceptions import OperationalError
 
 from dyetrace import logs
 from dyetrace.errors import SetupError
 from dyetrace.services.jobs.jobs import Runner
-from dyetrace.settings import Settings
-from dyetrace_workers import broadcast
+from dyetrace.services.jobs.upkeep import repeating
+from dyetrace.settings import Settings, hiding_variables
+from dyetrace.store.opening import open_store
+from dyetrace_workers import broadcast, redis_client
+from dyetrace_workers.stopping import hand_back
 
 TASK_NAME = "dyetrace.run_job"
-CONNECT_SECONDS = 2
+CELERY_VARIABLES = "CELERY_"  # such as CELERY_BROKER_URL, which Celery prefers to the URL that it is given
+STOP_POLL_SECONDS = 0.25
 CHILD_START_SECONDS = 60  # a spawned child imports every numerical library afresh
 
 logger = logging.getLogger(__name__)
@@ -23,7 +28,7 @@ logger = logging.getLogger(__name__)
 def create_celery(settings: Settings) -> Celery:
     if not settings.redis_url:
         raise SetupError("Set DYETRACE_REDIS_URL. Without Redis, `dyetrace serve` runs workers of its own.")
-    app = Celery("dyetrace", broker=settings.redis_url.get_secret_value())
+    app = Celery("dyetrace", broker=redis_client.url(settings))
     app.conf.update(
         imports=["dyetrace_workers.celery_task"],
         task_default_queue="dyetrace",
@@ -42,15 +47,14 @@ def create_celery(settings: Settings) -> Celery:
 
 @contextmanager
 def celery_sender(settings: Settings) -> Iterator[Runner]:
-    with create_celery(settings) as app, broadcast.listening(settings):
-        timeouts = {"socket_timeout": CONNECT_SECONDS, "socket_connect_timeout": CONNECT_SECONDS}
-        app.conf.broker_transport_options = {"max_retries": 0, **timeouts}
-        yield _Sender(app)
+    with hiding_variables(CELERY_VARIABLES), create_celery(settings) as app, broadcast.listening(settings):
+        app.conf.broker_transport_options = {"max_retries": 0, **redis_client.TIMEOUTS}
+        yield _Sender(app, settings)
 
 
 class _Sender:
-    def __init__(self, app: Celery) -> None:
-        self._app = app
+    def __init__(self, app: Celery, settings: Settings) -> None:
+        self._app, self._settings = app, settings
 
     def send(self, job_id: str) -> None:
         try:
@@ -59,12 +63,7 @@ class _Sender:
             logger.warning("Redis did not take %s, so it will be sent again: %s", job_id, error)
 
     def troubles(self) -> list[str]:
-        try:
-            with self._app.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-        except OperationalError:
-            return ["Redis does not answer."]
-        return []
+        return [trouble] if (trouble := redis_client.trouble(self._settings)) else []
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
@@ -74,4 +73,19 @@ def _log_as_the_service_does(**_: object) -> None:
 
 def run_worker(settings: Settings) -> None:
     """Work until stopped. Its children read their settings from the environment."""
-    create_celery(settings).worker_main(["--quiet", "worker", "--without-gossip", "--without-mingle"])
+    store, handed_back = open_store(settings, create=False), set[str]()
+    is_stopping = False
+
+    @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
+    def note_the_stop(**_: object) -> None:
+        nonlocal is_stopping
+        is_stopping = True
+
+    def hand_back_if_stopping() -> None:
+        """Celery waits for running jobs, but a supervisor such as Compose kills it after ten seconds."""
+        if is_stopping:
+            job_ids = {request.args[0] for request in list(state.reserved_requests)} - handed_back
+            handed_back.update(job_id for job_id in job_ids if hand_back(store, job_id))
+
+    with hiding_variables(CELERY_VARIABLES), repeating(hand_back_if_stopping, STOP_POLL_SECONDS):
+        create_celery(settings).worker_main(["--quiet", "worker", "--without-gossip", "--without-mingle"])

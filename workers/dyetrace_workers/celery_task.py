@@ -15,7 +15,7 @@ from dyetrace_workers.celery_app import TASK_NAME
 @cache
 def _store() -> Store:
     process.collect_seldom()
-    store = open_store(Settings())
+    store = open_store(Settings(), create=False)
     store.scratch.take_temporary_files()
     return store
 

@@ -6,6 +6,7 @@ import queue
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -17,6 +18,7 @@ from dyetrace.services.jobs import events
 from dyetrace.services.jobs.jobs import Runner
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
+from dyetrace_workers.stopping import hand_back
 
 RESTART_PAUSE_SECONDS = 1.0  # so that a child which cannot start does not spin
 STOP_SECONDS = 3.0  # for a child to hand its job back
@@ -39,7 +41,7 @@ class _Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._children: set[SpawnProcess] = set()
+        self._children: dict[SpawnProcess, str | None] = {}  # each with the job that it was given
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
@@ -57,10 +59,12 @@ class _Pool:
                 while True:
                     while job_id := pipe.recv():
                         events.arrived(job_id)
-                    pipe.send(self._waiting.get())
+                    self._children[child] = None
+                    self._children[child] = job_id = self._waiting.get()
+                    pipe.send(job_id)
             with self._lock:
                 child.join()
-                self._children.discard(child)
+                del self._children[child]
             if not self._stopped.wait(RESTART_PAUSE_SECONDS):
                 logger.error("A worker ended with status %s, and is being replaced", child.exitcode)
 
@@ -69,9 +73,16 @@ class _Pool:
             self._stopped.set()
             for child in self._children:
                 child.terminate()
-            for child in self._children:
-                child.join(STOP_SECONDS)
+            deadline, unfinished = time.monotonic() + STOP_SECONDS, []
+            for child, job_id in self._children.items():
+                child.join(max(0, deadline - time.monotonic()))
+                if child.is_alive() and job_id:
+                    unfinished.append(job_id)
                 child.kill()
+        if unfinished:
+            with closing((store := open_store(self._settings, create=False)).database):
+                for job_id in unfinished:
+                    hand_back(store, job_id)
 
     def _start_child(self) -> tuple[SpawnProcess, Connection] | None:
         spawning = multiprocessing.get_context("spawn")  # native thread pools hang after a fork
@@ -82,19 +93,19 @@ class _Pool:
             child = spawning.Process(target=_work, args=(self._settings, theirs), daemon=True)
             with theirs:
                 child.start()
-            self._children.add(child)
+            self._children[child] = None
         return child, ours
 
 
 def _work(settings: Settings, pipe: Connection) -> None:
-    """A child's life. It ends when the pipe closes, so it does not outlive a service that was killed."""
+    """A child's main loop. It ends when the pipe closes, so it does not outlive a killed service."""
     process.collect_seldom()
     from dyetrace.services.jobs.run import run_job  # the numerical libraries stay out of the API's process
 
     logs.configure()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    store = open_store(settings)
+    store = open_store(settings, create=False)
     store.scratch.take_temporary_files()
     with closing(store.database), suppress(EOFError, ConnectionError):
         while True:
