@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager, asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
 
 from dyetrace.api import (
     assets,
     campaigns,
     console,
     copies,
+    docs,
     evidence,
     health,
     keys,
@@ -25,6 +25,7 @@ from dyetrace.api import (
     webhooks,
 )
 from dyetrace.api.observing import Observed
+from dyetrace.api.proxies import BehindProxy
 from dyetrace.services.jobs.jobs import Runner
 from dyetrace.services.jobs.upkeep import sweeping
 from dyetrace.store.opening import Store
@@ -44,6 +45,7 @@ ROUTED = (
     webhooks,
     health,
     console,
+    docs,
 )
 DESCRIPTION = """
 Register a master, issue a copy to each recipient, and trace a leak to those whose copies it was made from.
@@ -51,6 +53,9 @@ Or put a payload in a file, and read it back without the master.
 
 A POST that starts work waits up to 30 s: it answers 201 with the finished resource, or 202 with a
 `Location` to poll. Errors are `application/problem+json`.
+
+Calls need an API key. The first is in the file `admin.key` in the service's data folder, unless the operator
+set `DYETRACE_ADMIN_KEY`. `dyetrace keys create` makes more.
 """
 
 
@@ -59,7 +64,7 @@ def create_app(
 ) -> FastAPI:
     """``runner`` is entered when the server starts, and left when it stops.
 
-    Once ``is_stopping``, calls wait no longer for their jobs, so that each gets its 202 before the end.
+    Once ``is_stopping``, calls stop waiting for their jobs, so that each gets its 202 before the exit.
     """
 
     @asynccontextmanager
@@ -68,17 +73,19 @@ def create_app(
             yield
         store.database.close()
 
-    app = FastAPIOffline(
+    app = FastAPI(
         title="dyetrace",
         version=version("dyetrace"),
         description=DESCRIPTION,
         lifespan=lifespan,
-        swagger_ui_parameters={"validatorUrl": None},
+        docs_url=None,
+        redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.store, app.state.is_stopping = store, is_stopping
     problems.install(app)
     app.add_middleware(Observed)
+    app.add_middleware(BehindProxy, store.settings.public_url)
     for module in ROUTED:
         for router in module.ROUTERS:
             app.include_router(router)
