@@ -85,6 +85,8 @@ def test_the_librarys_example_runs(tmp_path, masters, monkeypatch):
     Path("song.wav").write_bytes(masters["audio"])
     exec(blocks("marks.md", "python"), results := {})
     assert results["found"].payload == "0123456789abcdef"
+    exec(blocks("library.md", "python"), results)
+    assert results["result"].verdict == "attributed"
 
 
 def test_every_link_in_the_docs_leads_somewhere():

@@ -71,12 +71,13 @@ class Asset:
     ) -> Self:
         tracks, start, master = list[Track](), 0, cache(master)
         for number, record in enumerate(records):
+            carrier = carrier_for(record.carrier, record.version)
+            if record.strength not in {trial.strength for trial in carrier.trials}:
+                raise DyetraceError("The asset's stored strength is damaged. Restore it from a backup.")
             block = biases[start : start + record.length]
             parameters = EmbeddingParameters(track_key(key, number), block, record.strength, assembled)
             file = cache(partial(_cover, tracks[0], record.sha256, scratch)) if number else master
-            tracks.append(
-                Track(carrier_for(record.carrier, record.version), parameters, file, record.format, start)
-            )
+            tracks.append(Track(carrier, parameters, file, record.format, start))
             start += record.length
         return cls(tracks, scratch)
 

@@ -35,7 +35,7 @@ class Carrier(ABC):
     finder: Finder
     formats: Mapping[str, Format]
     trials: Sequence[Trial]
-    """In the order to try them. A master that passes none is refused."""
+    """In the order to try them. A master that passes none is refused. Stored tracks have their strengths."""
 
     @abstractmethod
     def recognises(self, file: Path) -> bool:

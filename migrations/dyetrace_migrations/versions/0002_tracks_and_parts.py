@@ -18,6 +18,13 @@ UNMARKED_COVER = (
 def upgrade() -> None:
     tracks()
     results()
+    caches()
+
+
+def caches() -> None:
+    """They are made again. Some were made from samples that version 0.1 misread."""
+    op.execute("UPDATE files SET job_id = NULL, expires_at = '2000-01-01 00:00:00' WHERE role = 'cache'")
+    op.execute("DELETE FROM jobs WHERE kind IN ('render', 'export')")
 
 
 def tracks() -> None:

@@ -8,8 +8,9 @@ from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder
 from dyetrace.errors import UnusableInputError
 from dyetrace.services.assets.catalogue import StoredCatalogue
 from dyetrace.services.jobs.context import JobContext
+from dyetrace.store import commitments
 from dyetrace.store.ledger import SqlLedger
-from dyetrace.store.tables import Recipient
+from dyetrace.store.tables import Copy
 from dyetrace.tracing.decide import decide
 from dyetrace.tracing.inheritance import marks_in
 from dyetrace.tracing.plan import plan
@@ -27,7 +28,8 @@ def screen(context: JobContext, master: Path) -> bool:
         for test in plan(observed.observations).tests:
             for accusation in decide(test, SqlLedger(session), Decoder.JOINT, DEFAULT_BOUND).accusations:
                 (asset_id, grounds), *_ = accusation.grounds.items()
-                name = json.dumps(session.get_one(Recipient, accusation.holder).name, ensure_ascii=False)
+                commitments.require_as_issued(session, copy := session.get_one(Copy, grounds.entry.copy_id))
+                name = json.dumps(copy.recipient.name, ensure_ascii=False)
                 raise UnusableInputError(
                     f"This file holds the mark of the copy {grounds.entry.copy_id} of the asset {asset_id},"
                     f" which was issued to {name}. All copies of it would hold their mark too. Make the"

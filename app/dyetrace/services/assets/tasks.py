@@ -17,7 +17,7 @@ from dyetrace.services.assets.analysis_cache import write_analysis_cache
 from dyetrace.services.assets.screening import screen
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
-from dyetrace.store import log
+from dyetrace.store import commitments, log
 from dyetrace.store.tables import Asset, Registration, Role, Track
 from dyetrace.store.vault import new_key
 
@@ -75,6 +75,7 @@ def register(context: JobContext) -> Record:
             "asset.registered",
             asset_id=asset.id,
             master_sha256=asset.master_sha256,
+            tracks_commitment=commitments.of_tracks(registration),
             biases_commitment=commitment(registration.salt, registration.packed_biases),
         )
 
