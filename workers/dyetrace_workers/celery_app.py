@@ -19,6 +19,7 @@ from dyetrace_workers.stopping import hand_back
 
 TASK_NAME = "dyetrace.run_job"
 CELERY_VARIABLES = "CELERY_"  # such as CELERY_BROKER_URL, which Celery prefers to the URL that it is given
+URGENT, ORDINARY = 0, 6  # priorities: on Redis, lower numbers are taken first
 STOP_POLL_SECONDS = 0.25
 CHILD_START_SECONDS = 60  # a spawned child imports every numerical library afresh
 
@@ -56,9 +57,11 @@ class _Sender:
     def __init__(self, app: Celery, settings: Settings) -> None:
         self._app, self._settings = app, settings
 
-    def send(self, job_id: str) -> None:
+    def send(self, job_id: str, is_urgent: bool = False) -> None:
         try:
-            self._app.send_task(TASK_NAME, [job_id], ignore_result=True)
+            self._app.send_task(
+                TASK_NAME, [job_id], ignore_result=True, priority=URGENT if is_urgent else ORDINARY
+            )
         except OperationalError as error:
             logger.warning("Redis did not take %s, so it will be sent again: %s", job_id, error)
 

@@ -1,5 +1,6 @@
 """The runner that needs nothing else installed: supervised child processes of the service itself."""
 
+import itertools
 import logging
 import multiprocessing
 import queue
@@ -40,13 +41,14 @@ def embedded_pool(settings: Settings) -> Iterator[Runner]:
 class _Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._waiting: queue.PriorityQueue[tuple[bool, int, str]] = queue.PriorityQueue()
+        self._order = itertools.count()
         self._children: dict[SpawnProcess, str | None] = {}  # each with the job that it was given
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
-    def send(self, job_id: str) -> None:
-        self._waiting.put(job_id)
+    def send(self, job_id: str, is_urgent: bool = False) -> None:
+        self._waiting.put((not is_urgent, next(self._order), job_id))
 
     def troubles(self) -> list[str]:
         return []
@@ -60,7 +62,7 @@ class _Pool:
                     while job_id := pipe.recv():
                         events.arrived(job_id)
                     self._children[child] = None
-                    self._children[child] = job_id = self._waiting.get()
+                    self._children[child] = job_id = self._waiting.get()[-1]
                     pipe.send(job_id)
             with self._lock:
                 child.join()
