@@ -25,6 +25,7 @@ from dyetrace.api import (
     webhooks,
 )
 from dyetrace.api.observing import Observed
+from dyetrace.api.openapi import DocumentedApp
 from dyetrace.api.proxies import BehindProxy
 from dyetrace.services.jobs.jobs import Runner
 from dyetrace.services.jobs.upkeep import sweeping
@@ -73,7 +74,7 @@ def create_app(
             yield
         store.database.close()
 
-    app = FastAPI(
+    app = DocumentedApp(
         title="dyetrace",
         version=version("dyetrace"),
         description=DESCRIPTION,

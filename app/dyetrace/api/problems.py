@@ -36,8 +36,10 @@ class Problem(BaseModel):
     )
 
 
+_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}  # which `openapi` adds
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"description": "Refused", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    "4XX": {"description": "Refused", "content": _CONTENT},
+    "5XX": {"description": "The service failed, or is unavailable for now", "content": _CONTENT},
 }
 
 
