@@ -16,6 +16,7 @@ from dyetrace.image.common import geometry
 from dyetrace.image.common.planes import blurred, fitted, floats, rescaling
 from dyetrace.image.common.resampling import reduced
 from dyetrace.image.common.views import Views
+from dyetrace.image.identify.candidates import Hint
 from dyetrace.image.identify.verification import VerifiedMatch
 from dyetrace.interfaces.embedding import Reading
 
@@ -116,15 +117,14 @@ class _Copies:
         return bool(has_detail.sum() >= LEAST_DETAIL_PIXELS)
 
 
-def read_copies(leak: Views, pages: Sequence[Page], hint: Sequence[VerifiedMatch] | None) -> list[Reading]:
+def read_copies(leak: Views, pages: Sequence[Page], hint: Hint | None) -> list[Reading]:
     """A reading for each copy: those that show the pilot first, and the most precise of them first.
 
-    ``hint`` has the places where the index found the master. It is empty if the whole leak only looks like
-    the master, and None if the index was not asked.
+    Without a ``hint``, which means that the index was not asked, every page is searched for.
     """
-    copies, matches = _Copies(leak), hint or ()
-    copies.read_first(pages, matches[0] if matches else None)
-    for match in matches[1:]:
+    copies = _Copies(leak)
+    copies.read_first(pages, hint[0] if hint else None)
+    for match in filter(None, hint[1:] if hint else ()):
         copies.read_at(pages, match)
     for page in pages if hint is None else dict.fromkeys(copy.page for copy in copies.found):
         copies.read_further(page)

@@ -1,4 +1,8 @@
-"""Which assets a leak is worth reading against."""
+"""Choosing the assets that a leak is read against.
+
+Catalogues hold relatives: crops, retouched versions and frames of a burst. Only the mark can tell which of
+them leaked, so every asset is a candidate that matches about as well as the best one in its place.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from dyetrace.image.common.geometry import project
+from dyetrace.image.common.geometry import UNIT_SQUARE, project
 from dyetrace.image.common.planes import rescaling
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify import shades, wholes
@@ -16,67 +20,97 @@ from dyetrace.image.identify.verification import VerifiedMatch, clear
 from dyetrace.interfaces.finder import Candidate, LookUp
 
 LEAST_SCORE = 2.5
-RIVAL_SHARE = 0.5  # of the best score in a place: near copies of one master score alike
-MOST_OUTSIDERS = 3  # that are read beside the rivals, and one more for each further place
+RIVAL_SHARE = 0.25  # of the score that an exact relative of the best match would have
+MOST_LONG_SHOTS = 3  # matches that may be chance, and one more for each further place in the leak
+TWIN_SHARE = 0.15  # of a picture's side: how far apart the corners of two frames of a burst may land
+SMOOTH_KEYPOINTS = 150  # with fewer firm ones, a leak may match the grain of one relative and not of another
 LEAST_LIKENESS = 0.6
-MOST_LOOKALIKES = 2  # by each kind of landmark
-MOST_CANDIDATES = 100
+BEST_LOOKALIKES = 2  # by each kind of landmark
+TIED_LIKENESS = 0.15  # how far noise moves the likeness of shades
 MIDDLE = np.array([(0.5, 0.5)])
+
+Hint = list[VerifiedMatch | None]
+"""The places where an asset may lie, the likeliest first. None stands for an unknown place."""
 
 
 def candidates(leak: Views, look_up: LookUp) -> list[Candidate]:
-    """The likeliest first. A hint has the `VerifiedMatch` of each place where the asset may lie."""
-    found = _worth_reading(search(leak, look_up))
-    by_look = sorted(_by_look(leak, look_up, clear(found)), key=lambda candidate: -candidate.score)
+    """The likeliest first, each with a `Hint`."""
+    found = list(_worth_reading(search(leak, look_up)))
+    lookalikes = sorted(_by_appearance(leak, look_up, clear(found)), key=lambda candidate: -candidate.score)
     chosen: dict[int, Candidate] = {}
-    for candidate in (
-        *map(_candidate, clear(found)),
-        *by_look,
-        *map(_candidate, (m for m in found if not m.is_clear)),
-    ):
-        best = chosen.setdefault(candidate.asset, Candidate(candidate.asset, candidate.score, []))
-        best.hint.extend(candidate.hint)
-    return list(chosen.values())[:MOST_CANDIDATES]
+    for each in (*map(_candidate, clear(found)), *lookalikes):
+        chosen.setdefault(each.asset, Candidate(each.asset, each.score, [])).hint.extend(each.hint)
+    # The place of a faint match may be chance even where its asset is right, so it comes last.
+    for match in found:
+        chosen.setdefault(match.asset, _candidate(match))
+    return list(chosen.values())
 
 
 def _candidate(match: VerifiedMatch) -> Candidate:
     return Candidate(match.asset, match.score, [match])
 
 
-def _worth_reading(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
-    """The best in each place of the leak, its rivals, and a few outsiders."""
-    chosen: list[VerifiedMatch] = []
-    places = outsiders = 0
+def _worth_reading(found: list[VerifiedMatch]) -> Iterator[VerifiedMatch]:
+    """The best clear match in each place with its rivals, and a few long shots with their twins."""
+    leaders: list[VerifiedMatch] = []
+    long_shots: list[VerifiedMatch] = []
     for match in found:
-        if match.score < LEAST_SCORE or len(chosen) == MOST_CANDIDATES:
-            break
-        best = max((other.score for other in chosen if other.covers(match.points).mean() > 0.5), default=0)
-        is_rival = match.score >= RIVAL_SHARE * best
-        if match.is_clear and is_rival:
-            chosen.append(match)
-            places += not best
-        elif outsiders < MOST_OUTSIDERS + max(0, places - 1) and (match.is_clear or is_rival):
-            chosen.append(match)
-            outsiders += 1
-    return chosen
+        if any(_is_twin(match, other) for other in long_shots):
+            yield match
+        elif match.score >= LEAST_SCORE:
+            better = [leader for leader in leaders if leader.covers(match.points).mean() > 0.5]
+            has_room = len(long_shots) < MOST_LONG_SHOTS + max(0, len(leaders) - 1)
+            if match.is_clear and not better:
+                leaders.append(match)
+                yield match
+            elif any(_is_rival(match, leader) for leader in better):
+                yield match
+            elif has_room and (match.is_clear or not better):
+                long_shots.append(match)
+                yield match
 
 
-def _by_look(leak: Views, look_up: LookUp, known: list[VerifiedMatch]) -> Iterator[Candidate]:
-    """What looks like the leak, or like a panel of it, where keypoints found nothing."""
-    if not known:
-        yield from (
-            Candidate(asset, score, []) for asset, score in _lookalikes(leak.thumbnail, look_up).items()
-        )
+def _is_rival(match: VerifiedMatch, leader: VerifiedMatch) -> bool:
+    """Whether it scores about as a relative of the leader would.
+
+    A crop of the leader has only the leader's inliers within it to match. A picture that the leader is a crop
+    of has its landmarks spread over a larger area.
+    """
+    expected = leader.score * match.covers(leader.points).mean() * min(1, leader.area / match.area)
+    return bool(match.score >= RIVAL_SHARE * expected)
+
+
+def _is_twin(match: VerifiedMatch, other: VerifiedMatch) -> bool:
+    """Whether two assets lie alike in the leak, as the frames of a burst do and chance matches do not."""
+    if len(match.points) < len(other.points) / 2:
+        return False
+    here, there = (project(each.homography, UNIT_SQUARE) for each in (match, other))
+    return bool(np.abs(here - there).max() < TWIN_SHARE * other.area**0.5)
+
+
+def _by_appearance(leak: Views, look_up: LookUp, known: list[VerifiedMatch]) -> Iterator[Candidate]:
+    """The assets that look like the leak, or like a panel of it, where keypoints leave room for doubt."""
+    if not any(match.is_strong for match in known) or len(leak.coarse.firm()) < SMOOTH_KEYPOINTS:
+        for asset, score in _lookalikes(leak.thumbnail, look_up).items():
+            yield Candidate(asset, score, [None])
     for panel in panels(leak.thumbnail):
         homography = rescaling(leak.thumbnail.size, leak.size) @ panel
-        if not any(match.covers(project(homography, MIDDLE)).all() for match in known):
+        if not any(match.is_strong and match.covers(project(homography, MIDDLE)).all() for match in known):
             for asset, score in _lookalikes(upright(leak.thumbnail, panel), look_up).items():
                 yield _candidate(VerifiedMatch(asset, score, homography, np.empty((0, 2))))
 
 
 def _lookalikes(picture: Image.Image, look_up: LookUp) -> dict[int, float]:
-    kinds = [Counter(kind.likenesses(picture, look_up)) for kind in (wholes, shades)]
-    both = kinds[0] + kinds[1]
+    """The best few by each kind of landmark, and all whose shades match about as well as theirs."""
+    by_whole, by_shade = (Counter(kind.likenesses(picture, look_up)) for kind in (wholes, shades))
+    both = by_whole + by_shade
     # Many gradients have one look, and many skies one shade, so each kind's ties are settled by the other.
-    ranked = [[asset for asset, _ in both.most_common() if kind[asset] >= LEAST_LIKENESS] for kind in kinds]
-    return {asset: both[asset] for assets in ranked for asset in assets[:MOST_LOOKALIKES]}
+    ranked = [
+        [asset for asset, _ in both.most_common() if kind[asset] >= LEAST_LIKENESS]
+        for kind in (by_whole, by_shade)
+    ]
+    least = max(by_shade.values(), default=0) - TIED_LIKENESS
+    tied = [asset for asset in ranked[1] if by_shade[asset] >= least]
+    return {
+        asset: both[asset] for asset in (*ranked[0][:BEST_LOOKALIKES], *ranked[1][:BEST_LOOKALIKES], *tied)
+    }

@@ -15,6 +15,7 @@ from dyetrace.image.identify.landmarks import Matches
 
 LEAST_MATCHES = 3
 CLEAR_SCORE = 8.0  # chance seldom gets this far, except between pages in one font
+STRONG_SCORE = 50.0  # below this, a relative of the asset may have been missed altogether
 ASSETS_PER_BATCH = 300  # verified at once, those with the most matches first
 LAST_ASSETS = 30  # of a batch: if one of these is verified convincingly, the next batch is verified too
 CONVINCING_POINTS = 5
@@ -41,6 +42,10 @@ class VerifiedMatch:
     @property
     def is_clear(self) -> bool:
         return self.score >= CLEAR_SCORE
+
+    @property
+    def is_strong(self) -> bool:
+        return self.score >= STRONG_SCORE
 
     @property
     def is_panel(self) -> bool:
