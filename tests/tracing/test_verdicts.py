@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.simulation import draw_ledger
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.decoding import SAFETY_FACTOR, Decoder
+from dyetrace.interfaces.embedding import Reading
 from dyetrace.tracing.advice import advice
 from dyetrace.tracing.catalogue import TrackId
 from dyetrace.tracing.ledger import Entry
@@ -54,7 +55,9 @@ class World:
         signs = 0 if holder is None else 2.0 * np.unpackbits(ledger.codewords[holder], count=length) - 1
         values = signs + self.rng.normal(0, variance**0.5, length)
         symbols, sha256 = SoftSymbols(values, np.full(length, variance)), hashlib.sha256(values).hexdigest()
-        return Observation(TrackId(f"a{asset}", 0), sha256, symbols, ledger.biases, length, "audio")
+        return Observation.of(
+            TrackId(f"a{asset}", 0), sha256, "audio", ledger.biases, 0, Reading(symbols, {})
+        )
 
     def possible_heirs(self, asset_id):
         return ()

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -85,7 +85,7 @@ class Asset:
     def main(self) -> Track:
         return self.tracks[0]
 
-    @property
+    @cached_property
     def biases(self) -> Floats:
         return np.concatenate([track.parameters.biases for track in self.tracks])
 

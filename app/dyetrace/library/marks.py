@@ -1,5 +1,6 @@
 """Putting blind marks in files and arrays, and reading them."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,8 @@ class Found:
     payload: str
     scheme: str
     false_positive_bound: float
+    parts: tuple[str, ...]
+    """The locators of the parts that it was read in."""
 
 
 def mark_file(
@@ -50,11 +53,18 @@ def mark_file(
 
 
 def detect_file(source: StrPath, *, key: bytes, scheme: str | None = None) -> list[Found]:
-    """The marks that this key made in the file, the clearest first."""
-    detection = marking.detect_file(Path(source), [checked_key(key)], scheme=scheme)
+    """The marks that this key made in the file, the clearest first. What was not examined gives a warning."""
+    detected = marking.detect_file(Path(source), [checked_key(key)], scheme=scheme)
+    for note in detected.notes:
+        warnings.warn(f"{note.locator}: {note.reason}", stacklevel=2)
     return [
-        Found(find.payload.hex(), find.scheme, detection.false_positive_bound)
-        for find in detection.clearest_first
+        Found(
+            find.payload.hex(),
+            find.scheme,
+            detected.false_positive_bound,
+            tuple(part.locator for part in detected.parts[find.scheme, find.payload]),
+        )
+        for find in detected.clearest_first
     ]
 
 

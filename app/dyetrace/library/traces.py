@@ -11,6 +11,7 @@ import numpy as np
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, checked_bound
 from dyetrace.copying import asset as copying
 from dyetrace.core.arrays import Bytes, Integers
+from dyetrace.core.names import showable
 from dyetrace.errors import UnusableInputError
 from dyetrace.interfaces.candidates import MemoryIndex
 from dyetrace.interfaces.finder import Hits
@@ -60,7 +61,7 @@ def trace(
 def _uploads(paths: Iterable[StrPath]) -> Iterator[Upload]:
     for path in map(Path, paths):
         for file in filter(Path.is_file, sorted(path.rglob("*"))) if path.is_dir() else [path]:
-            yield Upload(file, file.relative_to(path.parent).as_posix(), sha256_of(file))
+            yield Upload(file, showable(file.relative_to(path.parent).as_posix()), sha256_of(file))
 
 
 class _Catalogue:

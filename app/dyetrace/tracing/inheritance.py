@@ -40,7 +40,7 @@ def marks_in(
 ) -> Observed:
     """What a master reads as, against those of these assets that it resembles."""
     observer = Observer(catalogue, scratch, among=among, most_candidates=most_candidates)
-    return observer.observe(unpack([Upload(master, "The master", sha256="")], scratch))
+    return observer.observe(unpack([Upload(master, "The master")], scratch))
 
 
 def inheritances(

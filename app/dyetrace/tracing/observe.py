@@ -1,66 +1,74 @@
 """Finding the catalogue's tracks in each part of a leak, and reading soft symbols. No codeword is used."""
 
 import hashlib
-import logging
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import cv2
+from typing import Any, Self
 
 from dyetrace.codes import pilot
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.copying.asset import Asset
 from dyetrace.core import limits, progress
 from dyetrace.core.arrays import Floats
-from dyetrace.errors import FAULT, DyetraceError
-from dyetrace.interfaces.embedding import Alignment
+from dyetrace.interfaces.embedding import Alignment, Reading
 from dyetrace.interfaces.finder import Finder, Leak
 from dyetrace.registry import finders
 from dyetrace.tracing.catalogue import Catalogue, TrackId
-from dyetrace.tracing.parts import Note, Part
-
-NUMERICAL_FAULTS = (ArithmeticError, IndexError, MemoryError, ValueError, cv2.error)
-
-logger = logging.getLogger(__name__)
+from dyetrace.tracing.parts import Note, Part, noting
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
     """One reading of one track, in the part with the hash ``sha256``. ``hint`` tells a reader where.
 
-    ``symbols``, ``biases`` and ``medium`` are the whole asset's. Only
-    the track's ``length`` positions are read.
+    ``symbols``, ``biases`` and ``medium`` are the whole asset's, and ``length`` is the track's share of them.
+    ``identity`` is the same for observations that say the same, such as one copy in two lossless formats.
     """
 
     track: TrackId
     sha256: str
-    symbols: SoftSymbols
-    biases: Floats
-    length: int
     medium: str
-    alignment: Alignment = field(default_factory=dict)
-    hint: Any = None
+    length: int
+    biases: Floats
+    symbols: SoftSymbols
+    symbols_read: int
+    is_unmarked: bool
+    pilot_score: float
+    identity: tuple[str, bytes]
+    alignment: Alignment
+    hint: Any
 
-    @cached_property
-    def is_unmarked(self) -> bool:
-        return pilot.is_unmarked(self.symbols, self.biases)
-
-    @cached_property
-    def pilot_score(self) -> float:
-        return pilot.symbol_score(self.symbols, self.biases)
-
-    @cached_property
-    def identity(self) -> tuple[str, bytes]:
-        """The same for observations that say the same, such as those of one copy in two lossless formats."""
-        symbols = self.symbols.bounded()
-        return self.track.asset, hashlib.sha256(
-            symbols.values.tobytes() + symbols.variances.tobytes()
-        ).digest()
+    @classmethod
+    def of(
+        cls,
+        track: TrackId,
+        sha256: str,
+        medium: str,
+        biases: Floats,
+        start: int,
+        reading: Reading,
+        hint: Any = None,
+    ) -> Self:
+        """An unmarked one is never tested, so its symbols are dropped: a series may give thousands."""
+        symbols = reading.symbols.bounded().placed(start, len(biases))
+        is_unmarked = pilot.is_unmarked(symbols, biases)
+        return cls(
+            track,
+            sha256,
+            medium,
+            len(reading.symbols.values),
+            biases,
+            SoftSymbols.unread(0) if is_unmarked else symbols,
+            int(symbols.read.sum()),
+            is_unmarked,
+            pilot.symbol_score(symbols, biases),
+            (track.asset, hashlib.sha256(symbols.values.tobytes() + symbols.variances.tobytes()).digest()),
+            reading.alignment,
+            hint,
+        )
 
 
 @dataclass
@@ -114,7 +122,7 @@ class Observer:
             if item.sha256 not in notes_on:
                 notes, known = notes_on.setdefault(item.sha256, []), len(observed.observations)
                 with (
-                    _noting(item, notes),
+                    noting(item, notes),
                     progress.stage(0, self.part_share),
                     finders[item.medium].examine(item.path) as leak,
                 ):
@@ -141,7 +149,7 @@ class Observer:
                 notes.append(Note(part.file, part.locator, reason))
                 return
             if asset := self.catalogue.asset(track.asset):
-                with _noting(part, notes), progress.step(done, len(hints)):
+                with noting(part, notes), progress.step(done, len(hints)):
                     found = read(leak, part.sha256, asset, track, hint)
                     if self.named and hint is not None and not found:
                         found = read(leak, part.sha256, asset, track)
@@ -184,20 +192,6 @@ class Observer:
             self.observed.files[part.sha256] = kept
 
 
-@contextmanager
-def _noting(part: Part, notes: list[Note]) -> Iterator[None]:
-    try:
-        yield
-    except DyetraceError as error:
-        if error.status >= FAULT:
-            raise
-        notes.append(Note(part.file, part.locator, str(error), error))
-    except NUMERICAL_FAULTS:
-        logger.exception("A part could not be examined")
-        reason = "A fault in dyetrace kept it from being examined in full. The service's log has the details."
-        notes.append(Note(part.file, part.locator, reason))
-
-
 def read(
     leak: Leak,
     sha256: str,
@@ -207,17 +201,8 @@ def read(
     excluding: Sequence[Alignment] = (),
 ) -> list[Observation]:
     """Every observation of one track in one part."""
-    track, biases = asset.tracks[track_id.number], asset.biases
+    track, medium = asset.tracks[track_id.number], asset.main.carrier.name
+    readings = track.carrier.read(leak, track.master(), track.parameters, hint, excluding)
     return [
-        Observation(
-            track_id,
-            sha256,
-            reading.symbols.placed(track.start, len(biases)),
-            biases,
-            track.parameters.code_length,
-            asset.main.carrier.name,
-            reading.alignment,
-            hint,
-        )
-        for reading in track.carrier.read(leak, track.master(), track.parameters, hint, excluding)
+        Observation.of(track_id, sha256, medium, asset.biases, track.start, each, hint) for each in readings
     ]

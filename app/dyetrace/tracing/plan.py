@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from dyetrace.core.grouping import grouped
 from dyetrace.tracing.observe import Observation
 from dyetrace.tracing.result import TestCounts
 
 FAINT_PILOT = 9.0  # an observation with a higher pilot score names a lone leaker by itself
+MOST_FUSED = 500  # of one asset, which bounds memory. The others are still tested alone
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,7 @@ def plan(observations: Iterable[Observation]) -> Plan:
     distinct = {each.identity: each for each in observations if not each.is_unmarked}
     tested = tuple(distinct[key] for key in sorted(distinct))
     faint = tuple(each for each in tested if each.pilot_score < FAINT_PILOT)
-    faint_groups = [group for group in (*_by_asset(faint).values(), faint) if len(group) > 1]
-    joint = dict.fromkeys(filter(None, [*_by_asset(tested).values(), tested, *faint_groups]))
+    joint = dict.fromkeys([*_joint_groups(tested), *(group for group in _joint_groups(faint) if group[1:])])
     alone = [(each,) for each in tested if (each,) not in joint]
     counts = TestCounts(alone=len(alone), joint=len(joint))
     return Plan(
@@ -47,6 +48,15 @@ def plan(observations: Iterable[Observation]) -> Plan:
         ],
         counts,
     )
+
+
+def _joint_groups(observations: Sequence[Observation]) -> list[tuple[Observation, ...]]:
+    """Each asset's clearest observations, and then all of those."""
+    groups = [
+        tuple(sorted(group, key=lambda each: -each.pilot_score)[:MOST_FUSED])
+        for group in _by_asset(observations).values()
+    ]
+    return [*groups, tuple(chain.from_iterable(groups))] if groups else []
 
 
 def _by_asset(observations: Iterable[Observation]) -> dict[str, tuple[Observation, ...]]:

@@ -156,11 +156,8 @@ class Summary:
         leads = {each.copy_id: (each.recipient, each.score) for each in accused} | {
             copy_id: lead for copy_id, lead in leads.items() if copy_id not in named and copy_id not in heirs
         }
-        used = [each for each in observations if not each.is_unmarked] or observations
-        heard = fuse(
-            [each.symbols for each in sorted(used, key=lambda each: each.identity)]
-        ).without_erasures()
-        is_clear = len(heard.values) and np.mean(heard.expected_signs() ** 2) > CLEAR_CERTAINTY
+        tested = bool(decisions)
+        share_read, symbols_read_clearly = _how_much_was_read(observations, decisions)
         return result.Found(
             asset_id=asset_id,
             title=None,
@@ -177,10 +174,10 @@ class Summary:
             ],
             recipients_tested=shown.recipients if shown else 0,
             score_census=list(shown.histogram if shown else ()),
-            share_of_code_read=len(heard.values) / sum({each.track: each.length for each in used}.values()),
-            symbols_read_clearly=len(heard.values) if is_clear else None,
+            share_of_code_read=share_read,
+            symbols_read_clearly=symbols_read_clearly,
             readings=[
-                self._reading(each, each in used)
+                self._reading(each, not (tested and each.is_unmarked))
                 for each in sorted(observations, key=lambda each: self._places[each.sha256])
             ],
         )
@@ -200,6 +197,19 @@ class Summary:
     def _interest(self, observation: Observation) -> tuple[bool, bool, float]:
         """Puts first the observation that says most."""
         return not self._alone[observation.identity], observation.is_unmarked, -observation.pilot_score
+
+
+def _how_much_was_read(
+    observations: Sequence[Observation], decisions: Sequence[Decision]
+) -> tuple[float, int | None]:
+    """The share of the observed tracks' symbols, and their number if they were read without doubt."""
+    if not decisions:
+        return max(each.symbols_read / each.length for each in observations), None
+    fused = decisions[0].test.observations
+    heard = fuse([each.symbols for each in fused]).without_erasures()
+    count = len(heard.values)
+    is_clear = count and np.mean(heard.expected_signs() ** 2) > CLEAR_CERTAINTY
+    return count / sum({each.track: each.length for each in fused}.values()), count if is_clear else None
 
 
 def _verdict(accuses: bool, observations: Sequence[Observation]) -> Verdict:
