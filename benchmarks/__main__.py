@@ -32,6 +32,8 @@ def main(
         ]
         if corpus.originals(folder, medium):
             runs += [["gauntlet", *suite, "--every", every] for suite in suites]
+    if all(corpus.originals(folder, medium)[1:] for medium in SECOND_SCHEMES):
+        runs.append(["gauntlet.found"])
     statuses = []
     for module, *options in runs:
         print("\n##", module, *options, flush=True)

@@ -41,11 +41,10 @@ class Service:
     def pids(self) -> list[int]:
         return [process.pid for process in (self._process, *self._process.children(recursive=True))]
 
-    def submit(self, route: str, file: Path | None, **fields: str) -> Resource:
-        """Upload a file, under a name that says nothing, and wait for the finished resource."""
-        parts: dict[str, Any] = {name: (None, value) for name, value in fields.items()}
-        if file:
-            parts["file"] = (f"upload{file.suffix}", file.read_bytes())
+    def submit(self, route: str, *files: Path | None, **fields: str) -> Resource:
+        """Upload files, under names that say nothing, and wait for the finished resource."""
+        parts: list[Any] = [(name, (None, value)) for name, value in fields.items()]
+        parts += [("file", (f"upload{file.suffix}", file.read_bytes())) for file in files if file]
         return self.finished(route, checked(self.http.post(route, files=parts)).json())
 
     def finished(self, route: str, resource: Resource) -> Resource:
