@@ -1,4 +1,4 @@
-"""The runner for workers that are started on their own: Celery on Redis. It carries only job ids."""
+"""The runner for `dyetrace worker`: Celery on Redis. Its messages hold only job ids."""
 
 import logging
 from collections.abc import Iterator

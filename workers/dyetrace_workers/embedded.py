@@ -54,7 +54,7 @@ class _Pool:
         return []
 
     def supervise(self) -> None:
-        """Feed one child job after job, and replace it if it dies. Its job comes back when the lease ends."""
+        """Send jobs to one child, and replace it if it dies. Its job is queued again when the lease ends."""
         while started := self._start_child():
             child, pipe = started
             with pipe, suppress(EOFError, OSError):

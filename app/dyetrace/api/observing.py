@@ -1,4 +1,4 @@
-"""Gives each request an id, a line in the log and a place in the metrics."""
+"""Gives each request an id, logs it, and records its duration for the metrics."""
 
 import logging
 import time
@@ -45,12 +45,10 @@ class Observed:
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):
             try:
-                has_nul = (
-                    "\0" in scope["path"] or b"%00" in scope["query_string"]
-                )  # which PostgreSQL cannot take
-                await (problem(400, "The URL holds a NUL character.") if has_nul else self._app)(
-                    scope, receive, noted
-                )
+                if "\0" in scope["path"] or b"%00" in scope["query_string"]:  # PostgreSQL cannot store it
+                    await problem(400, "The URL holds a NUL character.")(scope, receive, noted)
+                else:
+                    await self._app(scope, receive, noted)
             except Exception:
                 logger.exception("The request failed")
                 if not status:

@@ -44,9 +44,8 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> JSONResponse:
-    printable = detail.encode(
-        errors="replace"
-    ).decode()  # it may quote half a surrogate pair from the request
+    # The detail may quote half a surrogate pair from the request.
+    printable = detail.encode(errors="replace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable, **more)
     return JSONResponse(body.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
 

@@ -1,4 +1,4 @@
-"""The routes that all resources with a job have alike."""
+"""The routes to get and to cancel a resource, which are the same for all that have a job."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Shapes that several routes share."""
+"""Request and response models that several routes share."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
