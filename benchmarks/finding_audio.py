@@ -28,7 +28,7 @@ from dyetrace.registry import MARKERS
 
 STRANGERS = 20
 NAMING_CLARITY = 10  # names one recipient of 1,000 at a bound of 1e-6
-FINDER = AudioFinder()
+CARRIER, FINDER = AudioCarrier(), AudioFinder()
 CHAINS = {
     "faster_room": (clip(15), speed(1.05, 1.2), edited(attacks.room)),
     "slower_voice": (clip(15), speed(0.82, 0.95), voice_over),
@@ -48,8 +48,8 @@ class Original:
     codeword: Bits
     fingerprint: bytes
 
-    def is_named(self, reading: Reading | None) -> bool:
-        return reading is not None and reading.symbols.clarity(self.codeword) >= NAMING_CLARITY
+    def is_named(self, readings: list[Reading]) -> bool:
+        return any(reading.symbols.clarity(self.codeword) >= NAMING_CLARITY for reading in readings)
 
 
 def main(recordings: Path, every: int = 1, lossy: bool = False, seed: int = 0) -> None:
@@ -69,9 +69,7 @@ def main(recordings: Path, every: int = 1, lossy: bool = False, seed: int = 0) -
         trace_unregistered(indexes[-1], real, originals[0].parameters, scratch)
         for number, original in enumerate(originals):
             copy = scratch / f"copy{original.master.suffix}"
-            AudioCarrier().render(
-                original.master, original.parameters, original.codeword, copy, copy.suffix[1:]
-            )
+            CARRIER.render(original.master, original.parameters, original.codeword, copy, copy.suffix[1:])
             for name, attack in list(ATTACKS.items())[number % every :: every]:
                 file = attack.apply(copy, scratch, int(rng.integers(1 << 32)))
                 row, content = traced(number, original, file, indexes)
@@ -104,9 +102,10 @@ def traced(
                 time.process_time() - started,
             ]
         named = any(
-            original.is_named(leak.read(original.master, original.parameters, each.hint)) for each in own
+            original.is_named(CARRIER.read(leak, original.master, original.parameters, each.hint))
+            for each in own
         )
-        told = named or original.is_named(leak.read(original.master, original.parameters))
+        told = named or original.is_named(CARRIER.read(leak, original.master, original.parameters))
         return [*row, named, told], leak.resembles(original.fingerprint)
 
 
@@ -120,15 +119,15 @@ def trace_unregistered(
         with FINDER.examine(stranger) as leak:
             for found in leak.candidates(counted):
                 tried += 1
-                aligned += (
-                    leak.read(master_of(found.asset, real, scratch), parameters, found.hint) is not None
+                aligned += bool(
+                    CARRIER.read(leak, master_of(found.asset, real, scratch), parameters, found.hint)
                 )
     keys, hits = counted.keys // STRANGERS, counted.hits // STRANGERS
     print(f"{STRANGERS} strangers: {keys} keys and {hits} hits each, {tried} candidates, {aligned} aligned")
 
 
 def issued(master: Path, rng: Generator) -> Original:
-    biases = code.draw_biases(AudioCarrier().survey(master).code_length, rng.bytes)
+    biases = code.draw_biases(CARRIER.survey(master).code_length, rng.bytes)
     codeword = rng.random(len(biases)) < biases
     return Original(
         master,

@@ -8,9 +8,11 @@ import soxr
 from scipy import signal
 
 from dyetrace.audio.align import search
-from dyetrace.audio.carrier import hints, reader
+from dyetrace.audio.carrier import hints, locating, sampling
+from dyetrace.audio.common.waveform import HOP_SECONDS
 from dyetrace.audio.identify import fingerprint, peaks
 from dyetrace.audio.identify.finder import AudioFinder
+from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import FILLER_RATE as RATE
 from dyetrace.audio.synthetic import compose, filler
 from dyetrace.errors import UnsupportedMediaError
@@ -19,7 +21,7 @@ from dyetrace.interfaces.candidates import MemoryIndex
 from dyetrace.interfaces.finder import Content
 from dyetrace.registry import MARKERS
 
-FINDER = AudioFinder()
+CARRIER, FINDER = AudioCarrier(), AudioFinder()
 ASSETS, SECONDS = 12, 12
 
 
@@ -132,7 +134,9 @@ def test_unrelated_sound_is_read_as_no_asset_and_differs(catalogue, studio):
     with FINDER.examine(stranger) as leak:
         candidates = leak.candidates(catalogue.index)
         assert len(candidates) <= 3
-        assert not any(leak.read(catalogue.masters[c.asset], studio.parameters, c.hint) for c in candidates)
+        assert not any(
+            CARRIER.read(leak, catalogue.masters[c.asset], studio.parameters, c.hint) for c in candidates
+        )
         assert leak.resembles(MARKERS["audio"].host(catalogue.masters[0]).fingerprint()) == Content.DIFFERS
 
 
@@ -198,14 +202,13 @@ def test_two_equally_loud_recordings_at_once_are_both_found(catalogue, examine):
 def test_an_album_gives_every_track_and_each_is_read_only_near_its_place(
     catalogue, studio, examine, monkeypatch
 ):
-    monkeypatch.setattr(hints, "REACH_SECONDS", 3)
     tracks = [catalogue.sound(asset) for asset in range(8)]
     tracks[2], tracks[7] = at_speed(tracks[2], 1.2), studio.marked(catalogue.masters[7])[:, 0]
     searched, find = [], search.CoarseAligner.find
     monkeypatch.setattr(search.CoarseAligner, "find", lambda *a, **k: searched.append(1) or find(*a, **k))
     with examine(np.concatenate(tracks)) as leak:
         found = {candidate.asset: candidate.hint for candidate in leak.candidates(catalogue.index)}
-        reading = leak.read(catalogue.masters[7], studio.parameters, found[7])
+        [reading] = CARRIER.read(leak, catalogue.masters[7], studio.parameters, found[7])
     assert set(found) == set(range(8))
     assert reading.alignment["stretches"][0]["leak_start"] == pytest.approx(82, abs=0.2)
     assert reading.symbols.clarity(studio.codeword) > 30
@@ -218,44 +221,67 @@ def test_a_clip_of_a_long_master_is_read_from_an_excerpt(studio, examine, decode
     with examine(clip) as leak:
         [candidate] = leak.candidates(index)
         decoded.clear()
-        reading = leak.read(master, studio.parameters, candidate.hint)
+        [reading] = CARRIER.read(leak, master, studio.parameters, candidate.hint)
     assert sum(decoded) < 70
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(101.3, abs=0.1)
     assert reading.alignment["speed"] == pytest.approx(1.1, abs=0.002)
     assert reading.symbols.clarity(studio.codeword) > 20
 
 
-@pytest.mark.parametrize("hinted", ["another turn of the loop", "other music"])
-def test_a_wrong_hint_is_followed_by_a_search_of_everything(catalogue, studio, examine, monkeypatch, hinted):
+@pytest.mark.parametrize("repeats", [0, 10], ids=["other music", "other repeats of a loop"])
+def test_a_wrong_hint_is_followed_by_a_search_of_everything(catalogue, studio, examine, monkeypatch, repeats):
     monkeypatch.setattr(hints, "SHORT_MASTER_SECONDS", 0)
-    opening = catalogue.sound(0 if hinted == "another turn of the loop" else 1)
-    master = studio.save("master", np.concatenate([opening, hiss(30), catalogue.sound(0)]), RATE)
-    with examine(part(studio.marked(master), 43, 48)) as leak:
-        [candidate] = leak.candidates(index_of(catalogue.masters[0]))
-        reading = leak.read(master, studio.parameters, candidate.hint)
-    assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(43, abs=0.1)
+    bar = part(catalogue.sound(0), 0, 4.096)
+    opening = np.tile(bar, repeats) if repeats else catalogue.sound(1)
+    master = studio.save("master", np.concatenate([opening, hiss(120)[len(opening) :], bar]), RATE)
+    indexed = studio.save("indexed", np.tile(bar, max(1, repeats)), RATE)
+    with examine(part(studio.marked(master), 120, 124)) as leak:
+        [candidate] = leak.candidates(index_of(indexed))
+        [reading] = CARRIER.read(leak, master, studio.parameters, candidate.hint)
+    assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(120, abs=0.1)
 
 
-def test_a_long_leak_is_sampled_from_end_to_end_and_shows_both_halves_of_a_splice(studio, monkeypatch):
-    monkeypatch.setattr(reader, "PIECE_FRAMES", 125)
-    monkeypatch.setattr(reader, "SWEEP_PIECES", 6)
-    monkeypatch.setattr(reader, "ENOUGH_VARIANCE", 0.1)
-    filler(master := studio.folder / "master", 100, seconds=48)
-    halves = part(studio.marked(master), 0, 24), part(studio.marked(master, studio.other_codeword), 24, 48)
-    reading = studio.read(master, np.concatenate(halves), RATE)
-    assert reading.alignment["sampled"]
-    assert reading.alignment["matched_seconds"] == pytest.approx(24, abs=1)
-    assert min(map(reading.symbols.clarity, (studio.codeword, studio.other_codeword))) > 30
+@pytest.mark.parametrize(("episodes", "seconds"), [(150, 11), (500, 11), (500, 2)])
+def test_every_episode_that_shares_an_intro_is_a_candidate(catalogue, examine, episodes, seconds):
+    index = MemoryIndex([list(FINDER.landmarks(catalogue.masters[0]))] * episodes)
+    with examine(part(catalogue.sound(0), 0.5, 0.5 + seconds)) as leak:
+        assert len(leak.candidates(index)) == episodes
+
+
+def test_every_short_edit_of_a_recording_is_a_candidate(catalogue, studio, examine):
+    whole = np.concatenate([catalogue.sound(asset) for asset in range(3)])
+    edits = [studio.save(f"edit-{n}", part(whole, 4 * n, 4 * n + 3.5), RATE) for n in range(8)]
+    with examine(whole) as leak:
+        assert len(leak.candidates(index_of(studio.save("whole", whole, RATE), *edits))) == 9
+
+
+def test_an_episode_is_compared_with_a_long_relative_only_in_their_intro(
+    catalogue, studio, examine, decoded, monkeypatch
+):
+    episode = np.concatenate([catalogue.sound(asset) for asset in range(6)])
+    relative = studio.save("relative", np.concatenate([catalogue.sound(0), hiss(130)]), RATE)
+    index = index_of(studio.save("episode", episode, RATE), relative)
+    searched, find = [], search.CoarseAligner.find
+    monkeypatch.setattr(
+        search.CoarseAligner, "find", lambda *a, **k: searched.append(len(a[1])) or find(*a, **k)
+    )
+    with examine(episode) as leak:
+        _, candidate = leak.candidates(index)
+        decoded.clear()
+        [reading] = CARRIER.read(leak, relative, studio.parameters, candidate.hint)
+    assert reading.alignment["matched_seconds"] == pytest.approx(SECONDS, abs=0.5)
+    assert sum(decoded) < 30
+    assert sum(searched) * HOP_SECONDS < 17
 
 
 def test_a_whole_copy_of_a_loop_is_followed_through_more_turns_than_are_ever_compared(
     catalogue, studio, examine, monkeypatch
 ):
-    monkeypatch.setattr(reader, "PIECE_FRAMES", 250)
-    monkeypatch.setattr(reader, "MOST_RIVALS", 1)
+    monkeypatch.setattr(sampling, "PIECE_FRAMES", 250)
+    monkeypatch.setattr(locating, "MOST_RIVALS", 1)
     master = studio.save("master", np.tile(part(catalogue.sound(0), 0, 4.1), 8), RATE)
     with examine(studio.marked(master)) as leak:
         [candidate] = leak.candidates(index_of(master))
-        reading = leak.read(master, studio.parameters, candidate.hint)
+        [reading] = CARRIER.read(leak, master, studio.parameters, candidate.hint)
     assert reading.alignment["matched_seconds"] > 30
     assert reading.symbols.clarity(studio.codeword) > 100

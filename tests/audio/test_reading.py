@@ -7,7 +7,7 @@ import soxr
 from scipy import signal
 
 from dyetrace.audio.align import search
-from dyetrace.audio.carrier import reader
+from dyetrace.audio.carrier import locating, sampling
 from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE, compose
 
@@ -107,9 +107,9 @@ def test_what_is_not_the_master_is_an_erasure(studio, song):
     assert gain(reading.symbols, 2.0 * studio.codeword - 1) == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize("piece_frames", [reader.PIECE_FRAMES, 130])
+@pytest.mark.parametrize("piece_frames", [sampling.PIECE_FRAMES, 130])
 def test_a_repeat_is_no_new_evidence(studio, song, monkeypatch, piece_frames):
-    monkeypatch.setattr(reader, "PIECE_FRAMES", piece_frames)
+    monkeypatch.setattr(sampling, "PIECE_FRAMES", piece_frames)
     clip = noisy(cut(studio.marked(song), 2, 6), 20)
     once, thrice = (studio.read(song, leak).symbols for leak in (clip, np.tile(clip, (3, 1))))
     assert np.sum(1 / thrice.variances) == pytest.approx(np.sum(1 / once.variances), rel=0.25)
@@ -124,7 +124,7 @@ def test_the_right_turn_of_a_loop_is_found(studio, samples):
 
 
 def test_a_loop_with_too_many_turns_is_never_read_at_a_wrong_one(studio, samples, monkeypatch):
-    monkeypatch.setattr(reader, "MOST_RIVALS", 2)
+    monkeypatch.setattr(locating, "MOST_RIVALS", 2)
     loop = np.tile(cut(samples, 0, 2.1), (6, 1))
     assert not studio.read(studio.save("master", loop), cut(loop, 2.3, 4.1)).symbols.read.any()
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dyetrace.audio.carrier import assembling, cells, streaming
+from dyetrace.audio.carrier import assembling, cells, reader, streaming
 from dyetrace.audio.carrier.embedding import marked
 from dyetrace.audio.carrier.overview import Overview, overview_of
 from dyetrace.audio.common import refusals
 from dyetrace.audio.common.duration import is_lengthy
 from dyetrace.audio.comparison import exhibit
 from dyetrace.audio.identify.finder import AudioFinder
-from dyetrace.audio.leak import AudioLeak
+from dyetrace.audio.identify.leak import AudioLeak
 from dyetrace.core.arrays import Bits
 from dyetrace.errors import UnusableInputError
 from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics
@@ -109,8 +109,7 @@ class AudioCarrier(Carrier):
         hint: Any = None,
         excluding: Sequence[Alignment] = (),
     ) -> list[Reading]:
-        reading = leak.read(master, parameters, hint)
-        return [reading] if reading else []
+        return reader.read(leak.waveform, decode.probe(master), parameters, hint or (), excluding)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
         return exhibit(leak, copy, alignment)

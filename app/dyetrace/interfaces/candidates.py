@@ -1,24 +1,23 @@
-"""What finders share: joining keys, and weighing rival claims on a stretch of a leak."""
+"""What finders share: joining keys, and choosing candidates among the index's matches."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from dyetrace.core.arrays import Integers
 from dyetrace.interfaces.finder import Hits, Landmarks
 
-RIVAL_SHARE = 0.25  # of the best claim on a part of a leak; a remaster or a second edition keeps this much
-BENEATH_SCORE = 1.25  # earns a reading even if outdone: one recording may lie on top of another
-FAINT_SHARE = 0.5  # of the best claim, or of a sure one, below which a claim is taken for chance
-MOST_LONG_SHOTS = 3  # of faint assets, and of outdone ones. Each costs a reading, and most are in vain
+RIVAL_SHARE = 0.25  # of the best score on a part of a leak; a remaster or a second edition keeps this much
+BENEATH_SCORE = 1.25  # is read even beside a far better match, since one recording may lie on top of another
+FAINT_SHARE = 0.5  # of the best score, or of 1 if that is less; a lower score is put down to chance
+MOST_FAINT_ASSETS = 3  # each costs a reading, and most are chance
 
 
 @dataclass(frozen=True)
 class IndexMatch:
-    """That the leak holds an asset from ``start`` to ``stop``. A score of 1 or more is beyond chance."""
+    """The leak seems to hold an asset from ``start`` to ``stop``. A score of 1 or more is beyond chance."""
 
     asset: int
     score: float
@@ -29,29 +28,35 @@ class IndexMatch:
     def is_sure(self) -> bool:
         return self.score >= 1
 
+    def shares_evidence(self, other: Self) -> bool:
+        """Whether it rests on the same landmarks of the leak as the other, as a relative's match does."""
+        return (self.start, self.stop) == (other.start, other.stop)
 
-C = TypeVar("C", bound=IndexMatch)
+
+M = TypeVar("M", bound=IndexMatch)
 
 
-def leading(matches: Iterable[C]) -> dict[int, list[C]]:
-    """The claims of each asset that is not far outdone on some part of the leak, best first."""
+def leading(matches: Iterable[M]) -> dict[int, list[M]]:
+    """The assets that are worth reading, each with its matches, best first.
+
+    A weak match is left out if a far better one covers the same part of the leak. Only a few assets with
+    faint matches are kept, but those that share a kept asset's evidence do not count towards that limit.
+    """
     ranked = sorted(matches, key=lambda match: -match.score)
     ranked = [match for match in ranked if match.score >= FAINT_SHARE * min(1, ranked[0].score)]
-    scores, starts, stops = np.array([(c.score, c.start, c.stop) for c in ranked]).reshape(-1, 3).T
-    assets: dict[int, list[C]] = {}
-    long_shots = Counter[bool]()
+    scores, starts, stops = np.array([(m.score, m.start, m.stop) for m in ranked]).reshape(-1, 3).T
+    assets: dict[int, list[M]] = {}
+    faint_assets = 0
     for match in ranked:
-        if match.asset not in assets:
+        if match.asset not in assets and match.score < BENEATH_SCORE:
             middle = (match.start + match.stop) / 2
-            is_outdone = np.any((starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > match.score))
-            if is_outdone and match.score < BENEATH_SCORE:
+            if np.any((starts <= middle) & (middle <= stops) & (RIVAL_SHARE * scores > match.score)):
                 continue
-            if is_outdone or not match.is_sure:
-                long_shots[match.is_sure] += 1
-                if long_shots[match.is_sure] > MOST_LONG_SHOTS:
+            if not (match.is_sure or any(match.shares_evidence(own[0]) for own in assets.values())):
+                if faint_assets == MOST_FAINT_ASSETS:
                     continue
-            assets[match.asset] = []
-        assets[match.asset].append(match)
+                faint_assets += 1
+        assets.setdefault(match.asset, []).append(match)
     return assets
 
 

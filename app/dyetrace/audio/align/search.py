@@ -84,6 +84,16 @@ class CoarseAligner:
                 break
         return best
 
+    def similarity(self, match: Match) -> float:
+        """The mean similarity, up to 1, along part of a match that may be with another mix."""
+        stretch = max(match.stretches, key=lambda part: part.stop - part.first)
+        rows = np.arange(stretch.first, stretch.stop)
+        frames = np.rint(stretch.in_master(rows)).astype(int).clip(0)
+        sections, within = np.divmod(frames, SECTION_FRAMES)
+        fullest = int(np.bincount(sections).argmax())
+        own = sections == fullest
+        return float(np.vecdot(match.sketched[rows[own]], self.section(fullest)[within[own]]).mean())
+
     def rivals(self, match: Match, stretch: Stretch) -> list[Stretch]:
         """The other places in the whole master that sound much the same, as in a loop. Likeliest first."""
         spanned = int(stretch.end - stretch.origin) - POOLED_FRAMES

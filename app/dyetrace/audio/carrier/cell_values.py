@@ -8,6 +8,7 @@ import numpy as np
 from dyetrace.codes import pilot
 from dyetrace.core.arrays import Bits, Floats, Integers
 
+SURE_PILOT = 4.0  # a z-score that only a marked copy, rightly aligned, reaches
 NOISE_CLASSES = 8
 PRIOR_CELLS = 20.0  # how much scatter it takes to overrule a class's stated precision
 RESCALINGS = 3  # each changes the means that the next measures against
@@ -31,13 +32,17 @@ class CellValues:
             np.concatenate([part.precisions for part in parts]),
         )
 
-    def only(self, kept: Bits) -> Self:
+    def only(self, kept: Bits | slice) -> Self:
         return type(self)(self.positions[kept], self.values[kept], self.precisions[kept])
+
+    @property
+    def weights(self) -> Floats:
+        """The precisions, given that a symbol also varies by 1 from copy to copy."""
+        return self.precisions / (1 + self.precisions)
 
     def pilot(self, biases: Floats) -> float:
         """The z-score of the pilot in these cells."""
-        weights = self.precisions / (1 + self.precisions)
-        return pilot.score(pilot.from_biases(biases[self.positions]), self.values, weights)
+        return pilot.score(pilot.from_biases(biases[self.positions]), self.values, self.weights)
 
     def sums(self, length: int) -> Floats:
         """The two rows of `SoftSymbols.from_sums`, once the precisions have been put to the test.

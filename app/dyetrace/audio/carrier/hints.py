@@ -1,50 +1,75 @@
-"""What the places that the index gave spare a reader: most of a long master, and most of a long leak."""
+"""Using the index's places to decode only part of a long master, and to read only part of a long leak."""
 
 from collections.abc import Sequence
-from itertools import product
+
+import numpy as np
 
 from dyetrace.audio.align.search import Guess
+from dyetrace.audio.carrier import stretches
 from dyetrace.audio.carrier.segment import AlignedSegment
 from dyetrace.audio.common.waveform import HOP_SECONDS, RATE, Waveform
 from dyetrace.audio.identify.votes import Place
 from dyetrace.formats.audio.decode import Recording
 
-REACH_SECONDS = 45.0  # how far beyond its votes a place may go on, where landmarks were lost or not tried
-SLACK_SECONDS = 10
-SHORT_MASTER_SECONDS = 130  # is decoded and searched whole in no time
+SLACK_SECONDS = 10  # around each excerpt
+SHORT_MASTER_SECONDS = 130  # a shorter master is quick to decode and search whole
 LARGEST_SHARE = 0.5  # of a master, beyond which excerpts save too little
-SAME_PITCH = 0.006  # within what a sketch tolerates
+SAME_PITCH = 0.006  # a sketch tolerates this difference
 MOST_PITCHES = 3
+REPEAT_SHARE = 0.7  # of the best score, above which a place may be an exact repeat
+MANY_REPEATS = 8  # fewer than `votes` gives for one asset before it stops
 
 
 def excerpts(places: Sequence[Place], master: Recording, leak: Waveform) -> list[range]:
     """The seconds of the master that are worth decoding, in order and apart. Empty if they are most of it."""
-    seconds = master.rough_seconds
-    spans: list[range] = []
-    for start, stop in sorted(_in_master(place, 0, leak.length / RATE, REACH_SECONDS) for place in places):
-        first, last = max(0, int(start) - SLACK_SECONDS), max(0, int(stop)) + SLACK_SECONDS
-        if spans and first <= spans[-1].stop:
-            before = spans.pop()
-            first, last = before.start, max(last, before.stop)
-        spans.append(range(first, last))
-    wanted = sum(map(len, spans))
-    # If more of the leak matches than the excerpts hold, they are only some turns of a loop.
+    shown = (
+        (place.in_master(max(0, place.earliest)), place.in_master(min(leak.length / RATE, place.latest)))
+        for place in places
+    )
+    padded = (
+        (max(0, int(start) - SLACK_SECONDS), max(0, int(stop)) + SLACK_SECONDS) for start, stop in shown
+    )
+    spans = [range(int(start), int(stop)) for start, stop in stretches.merged(padded)]
+    seconds, wanted = master.rough_seconds, sum(map(len, spans))
+    # If more of the leak matches than the excerpts hold, they are only some repeats of a loop.
     matched = len({second for place in places for second in range(int(place.start), int(place.stop))})
-    return spans if seconds > SHORT_MASTER_SECONDS and matched <= wanted < LARGEST_SHARE * seconds else []
+    is_worthwhile = seconds > SHORT_MASTER_SECONDS and wanted < LARGEST_SHARE * seconds
+    return spans if is_worthwhile and (matched <= wanted or not may_lack_repeats(places)) else []
 
 
-def near(places: Sequence[Place], first: int, stop: int) -> list[Place]:
-    """The places that may reach into the leak's frames ``first`` to ``stop``."""
-    start, end = first * HOP_SECONDS - REACH_SECONDS, stop * HOP_SECONDS + REACH_SECONDS
-    return [place for place in places if start < place.stop and place.start < end]
+def may_lack_repeats(places: Sequence[Place]) -> bool:
+    """Whether the index may have left out a repeat: all places are faint, or many equal ones overlap."""
+    equals = [place for place in places if place.score > REPEAT_SHARE * places[0].score]
+    starts, stops = np.sort([[place.start for place in equals], [place.stop for place in equals]])
+    middles = [(place.start + place.stop) / 2 for place in equals]
+    overlapping = np.searchsorted(starts, middles, "right") - np.searchsorted(stops, middles)
+    return bool(overlapping.max(initial=0) >= MANY_REPEATS or not any(place.is_sure for place in equals))
+
+
+def within(places: Sequence[Place], first: int, stop: int) -> list[Place]:
+    """The places that overlap the leak's frames ``first`` to ``stop``."""
+    return [
+        place for place in places if first < place.stop / HOP_SECONDS and place.start / HOP_SECONDS < stop
+    ]
+
+
+def trimmed(places: Sequence[Place], first: int, stop: int) -> tuple[int, int]:
+    """Those frames, less any at either end that no place reaches."""
+    near = _reaching(places, first, stop)
+    earliest = min((int(place.earliest / HOP_SECONDS) for place in near), default=stop)
+    latest = max((int(place.latest / HOP_SECONDS) for place in near), default=stop)
+    return max(first, earliest), min(stop, latest)
 
 
 def guesses(places: Sequence[Place], first: int, stop: int, last: AlignedSegment | None) -> list[Guess]:
-    """Where those frames may come from: after the ``last`` passage, at the places, or beyond them."""
-    start, end = first * HOP_SECONDS, stop * HOP_SECONDS
-    found = [last.continued(first, stop)] if last else []
-    for reach, place in product((0, REACH_SECONDS), near(places, first, stop)):
-        earliest, latest = _in_master(place, start, end, reach)
+    """Where those frames may come from: after the ``last`` segment, at the places, or within their reach."""
+    found, near = [last.continued(first, stop)] if last else [], _reaching(places, first, stop)
+    spans = [(each, each.start, each.stop) for each in near] + [
+        (each, each.earliest, each.latest) for each in near
+    ]
+    for place, start, end in spans:
+        earliest = place.in_master(max(start, first * HOP_SECONDS))
+        latest = place.in_master(min(end, stop * HOP_SECONDS))
         if earliest < latest:
             pitch = 1.0 if abs(place.pitch - 1) < SAME_PITCH else place.pitch
             guess = next((guess for guess in found if abs(guess.pitch - pitch) < SAME_PITCH), None)
@@ -54,8 +79,6 @@ def guesses(places: Sequence[Place], first: int, stop: int, last: AlignedSegment
     return found[:MOST_PITCHES]
 
 
-def _in_master(place: Place, start: float, stop: float, reach: float) -> tuple[float, float]:
-    """The seconds of the master that those of the leak show, as far as the place reaches."""
-    start, stop = max(start, place.start - reach), min(stop, place.stop + reach)
-    origin = place.origin - place.tempo * place.start
-    return origin + place.tempo * start, origin + place.tempo * stop
+def _reaching(places: Sequence[Place], first: int, stop: int) -> list[Place]:
+    start, end = first * HOP_SECONDS, stop * HOP_SECONDS
+    return [place for place in places if start < place.latest and place.earliest < end]

@@ -33,6 +33,8 @@ def stream(
     format: str,
 ) -> Stream | None:
     """None if the file's size, or what its first bytes say of it, is known only at its end."""
+    if properties["codec"] != recording.codec:  # the first release misread it, so its stored length is wrong
+        return None
     encoding = ENCODINGS[format]
     if (
         encoding.codec_for(recording) != "pcm"

@@ -1,15 +1,16 @@
 """A recording as the reader sees it: at 16 kHz, on disk, and cut into frames."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import IO
+from dataclasses import dataclass, replace
+from typing import IO, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from dyetrace.audio.common import channels
 from dyetrace.core import progress
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode
@@ -21,24 +22,30 @@ HOP_SECONDS = HOP / RATE
 BIN_HZ = RATE / FRAME
 WINDOW = (np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME) ** 2).astype(np.float32)
 HELD_BYTES = 2**25  # a track that is longer goes to a temporary file
-OPPOSED_CORRELATION = -0.5  # channels more opposed than this would cancel in a plain sum
 
 
 @dataclass(frozen=True)
 class Waveform:
-    """Samples that can be read from anywhere, and the weights that mix their channels to one.
+    """Samples with random access, and the weights that mix their channels to one.
 
-    If it has ``excerpts``, only those seconds were decoded, and the rest is silent.
+    If it has ``excerpts``, only those seconds were decoded, and the rest is silent. ``products`` are as in
+    `channels`. ``mix_name`` is empty for the downmix.
     """
 
     spool: IO[bytes]
     length: int
+    products: Floats
     mix: Floats
     excerpts: Sequence[range] = ()
+    mix_name: str = ""
 
     @property
     def frames(self) -> int:
         return self.length // HOP
+
+    def remixed(self, mixes: Mapping[str, Floats]) -> list[Self]:
+        """The same samples under each of these named mixes."""
+        return [replace(self, mix=mix, mix_name=name) for name, mix in mixes.items()]
 
     def samples(self, start: int, stop: int) -> Floats:
         """Shaped (channels, stop - start), with zeros beyond either end."""
@@ -84,14 +91,7 @@ def spooled(
                 if spool.write(block.T.tobytes()):
                     length = spool.tell() // sample_bytes
                 products += block @ block.T
-        yield Waveform(spool, length, mix_of(products), only)
-
-
-def mix_of(products: Floats) -> Floats:
-    """The weights of the channels, from the sums of the products of each two."""
-    powers = products.diagonal()
-    opposed = products[powers.argmax()] < OPPOSED_CORRELATION * (powers + powers.max()) / 2
-    return np.where(opposed, -1, 1).astype(np.float32) / len(powers)
+        yield Waveform(spool, length, products, channels.downmix(products), only)
 
 
 def magnitudes(samples: Floats, centres: Floats) -> Floats:

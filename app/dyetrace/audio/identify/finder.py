@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from dyetrace.audio.identify import peaks, triplets
-from dyetrace.audio.leak import AudioLeak, examine
+from dyetrace.audio.identify import indexing
+from dyetrace.audio.identify.leak import AudioLeak, examine
 from dyetrace.formats.audio import decode
 from dyetrace.interfaces.finder import Landmarks
 
@@ -18,8 +18,7 @@ class AudioFinder:
     fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
-        recording = decode.probe(master)
-        return triplets.indexed(peaks.pieces(decode.blocks(recording), recording.rate))
+        return indexing.landmarks(decode.probe(master))
 
     def examine(self, leak: Path) -> AbstractContextManager[AudioLeak]:
         return examine(leak)

@@ -10,8 +10,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from dyetrace.audio.common import halving
-from dyetrace.audio.common.waveform import RATE, mix_of
+from dyetrace.audio.common import channels, halving
+from dyetrace.audio.common.waveform import RATE
 from dyetrace.audio.identify.salience import CENTRES_HZ, FRAME_HOPS, hop_at, salience
 from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.core.kernels import compiled
@@ -71,7 +71,7 @@ class Listener:
             block = np.hstack([self._ungrouped, block])
         self._ungrouped = block[:, block.shape[1] - block.shape[1] % self._group :]
         mono = np.zeros(block.shape[1] // self._group, np.float32)
-        for samples, weight in zip(block, mix_of(self._products) / self._group, strict=True):
+        for samples, weight in zip(block, channels.downmix(self._products) / self._group, strict=True):
             _mix_in(np.ascontiguousarray(samples, np.float32), weight, self._group, mono)
         return self._pieces(mono)
 

@@ -1,6 +1,6 @@
 """Asking an index where a leak comes from: cheaply first, and harder only about what stays unexplained."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,7 @@ TWO_CHANGES = [warp for warp in GRID if warp not in ONE_CHANGE]
 EXPLAINED_SECONDS = 1.5  # around each vote for a sure place
 LEAST_ANCHORS = 15
 SOLE_SCORE_A_SECOND = 0.25  # an unchanged place with less may have another recording beneath it
-COMMON_HITS = 6  # a key with more matches by chance more often, and its votes weigh less
+CLEAN_SCORE_A_SECOND = 0.3  # an undamaged leak scores 0.33 to 0.47
 MOST_HITS = 120_000  # for one piece; where much of the catalogue sounds alike, fewer keys are tried
 SCOUTS = 40  # keys that are tried first, to learn how many hits a key brings
 SHAPE_CENTS = 35  # by which the three peaks of a match may disagree about its pitch
@@ -64,6 +64,15 @@ def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
                 (thinly if is_thin else explained)[_is_near(peaks.seconds, place.voters)] = True
 
 
+def is_clean(found: Sequence[Place], seconds: float) -> bool:
+    """Whether the places match a leak of so many seconds too well to leave room for another recording."""
+    best = np.zeros(int(seconds) + 1)
+    for place in found:
+        span = best[int(place.start) : int(place.stop) + 1]
+        np.maximum(span, place.score / max(1, place.stop - place.start), out=span)
+    return bool(np.median(best) > CLEAN_SCORE_A_SECOND)
+
+
 def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes.Votes:
     """``keys`` has those of all the triplets under the first warp, then under the second, and so on."""
     order = np.lexsort((hits.assets, hits.keys))
@@ -74,22 +83,18 @@ def _votes(tried: Triplets, keys: Integers, tempos: Floats, hits: Hits) -> votes
     seconds, cents = triplets.unpacked(hits.values[answers])
     shifts = np.sort(tried.cents)[own] - cents
     kept = np.ptp(shifts, axis=1) < SHAPE_CENTS
+    is_new_asset = np.diff(asked << 32 | assets, prepend=-1) != 0
     return votes.Votes(
         assets[kept],
-        _weights(asked, assets)[kept],
+        asked[kept],
+        np.bincount(asked)[asked[kept]],
+        np.bincount(asked, is_new_asset).astype(np.int64)[asked[kept]],
         warps[kept],
         tempos[warps[kept]],
         tried.seconds[own[kept], 0],
         seconds[kept],
         shifts[kept].mean(axis=1),
     )
-
-
-def _weights(asked: Integers, assets: Integers) -> Floats:
-    """Less for a common key. Its repeats within one asset count for less than that, as they may be a loop."""
-    is_first = np.diff(asked << 32 | assets, prepend=-1) != 0
-    commonness = np.sqrt(np.bincount(asked) * np.bincount(asked, is_first))[asked]
-    return np.asarray(np.sqrt(np.minimum(1, COMMON_HITS / commonness)))
 
 
 def _is_near(seconds: Floats, voters: Floats) -> Bits:

@@ -63,12 +63,14 @@ def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
     return Triplets(peaks.seconds[members], peaks.cents[members])
 
 
-def indexed(pieces: Iterable[Peaks]) -> Iterator[Landmarks]:
+def indexed(
+    pieces: Iterable[Peaks], ranks: int = INDEXED_RANKS, partners: int = INDEXED_PARTNERS
+) -> Iterator[Landmarks]:
     """The landmarks of a recording whose peaks come piece by piece."""
-    strong = (piece.only(piece.ranks < INDEXED_RANKS) for piece in pieces)
+    strong = (piece.only(piece.ranks < ranks) for piece in pieces)
     for piece, following in pairwise(chain(strong, [Peaks.joined([])])):
         peaks = Peaks.joined([piece, following])
-        triplets = formed(peaks, np.arange(len(peaks.ranks)) < len(piece.ranks), INDEXED_PARTNERS)
+        triplets = formed(peaks, np.arange(len(peaks.ranks)) < len(piece.ranks), partners)
         values = np.rint(triplets.seconds[:, 0] / TICK_SECONDS).astype(np.int64)
         for cents in np.rint(np.sort(triplets.cents)).astype(np.int64).T:
             values = values << CENT_BITS | cents

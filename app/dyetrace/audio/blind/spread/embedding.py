@@ -11,7 +11,7 @@ from dyetrace.audio.blind.spread import carrier, frames, ripples
 from dyetrace.audio.blind.spread.masking import Masking
 from dyetrace.audio.common import fourier, halving
 from dyetrace.audio.common.batches import Tape
-from dyetrace.audio.common.waveform import OPPOSED_CORRELATION
+from dyetrace.audio.common.channels import OPPOSED_CORRELATION
 from dyetrace.core.arrays import Floats
 from dyetrace.core.kernels import compiled
 from dyetrace.interfaces.marker import Mark
