@@ -44,7 +44,7 @@ def opened(settings):
 
 def issue_one(settings, name="ana"):
     """Issue a copy of a new bare code, and give the copy."""
-    assert run("migrate", **settings).exit_code == 0
+    assert on_the_spot("migrate", **settings).exit_code == 0
     with opened(settings) as store:
         client = LocalClient(store)
         asset = client.done(assets.submit_bare_code(store, client.caller, 300))
@@ -63,22 +63,6 @@ def traces_to_its_recipient(copy, settings):
 def faults(settings):
     with opened(settings) as store:
         return list(audit.faults(store))
-
-
-def run(*arguments, **settings):
-    """Run a command in this process, and close its connections as the end of a process would."""
-    engines = set()
-
-    def note(connection):
-        engines.add(connection.engine)
-
-    event.listen(Engine, "begin", note)
-    try:
-        return on_the_spot(*arguments, **settings)
-    finally:
-        event.remove(Engine, "begin", note)
-        for engine in engines:
-            engine.dispose()
 
 
 def _command(arguments, settings, last_step, start):
@@ -141,7 +125,7 @@ class UpkeepTests:
         restorable = []
         for folder in (tmp_path / "backups").iterdir():
             target = {"data_dir": tmp_path / f"from{folder.name}", **secret}
-            if run("restore", folder, **target).exit_code == 0:
+            if on_the_spot("restore", folder, **target).exit_code == 0:
                 assert (faults(target), traces_to_its_recipient(copy, target)) == ([], True)
                 restorable.append(folder)
             else:
@@ -152,7 +136,7 @@ class UpkeepTests:
 
     def test_a_restore_that_is_killed_is_done_or_can_be_run_again(self, empty, tmp_path):
         copy = issue_one(live := empty())
-        assert run("backup", tmp_path / "backup", **live).exit_code == 0
+        assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
         target = empty()
         for step in itertools.count(1):
             is_killed = was_killed(step, ["restore", tmp_path / "backup"], target)
@@ -180,7 +164,7 @@ class UpkeepTests:
     def test_a_first_start_that_is_killed_can_be_repeated(self, empty):
         for step in itertools.count(1):
             is_killed = was_killed(step, ["migrate"], new := empty())
-            assert run("migrate", **new).exit_code == 0
+            assert on_the_spot("migrate", **new).exit_code == 0
             assert faults(new) == []
             if not is_killed:
                 break
@@ -220,8 +204,8 @@ class UpkeepTests:
             (new, ["migrate"]),
         ):
             with closing(Database(database_url(Settings(**settings)))) as database, locks.upkeep(database):
-                assert "under way" in str(run(*arguments, **settings).exception)
-                assert run("keys", "list", **live).exit_code == 0
+                assert "under way" in str(on_the_spot(*arguments, **settings).exception)
+                assert on_the_spot("keys", "list", **live).exit_code == 0
                 assert database.revision() == (None if settings is new else latest_revision())
 
     def test_the_secret_is_not_rotated_under_a_running_service(self, empty):
@@ -229,18 +213,18 @@ class UpkeepTests:
         both, after = rotating(live)
         others = {name: value for name, value in live.items() if name != "data_dir"}
         with serving(live["data_dir"], **others) as service, service.client() as client:
-            assert "service is running" in str(run("rotate", "secret", **both).exception)
+            assert "service is running" in str(on_the_spot("rotate", "secret", **both).exception)
             assert client.get("/readyz").status_code == 200
             assert client.get(f"/v1/copies/{copy.id}/file").text.strip() == copy.codeword
-        assert run("rotate", "secret", **both).exit_code == 0
+        assert on_the_spot("rotate", "secret", **both).exit_code == 0
         assert traces_to_its_recipient(copy, after)
 
     def test_a_restore_with_a_wrong_secret_leaves_nothing(self, empty, tmp_path):
         right, wrong = {"secret": "the secret of the backup"}, {"secret": "some other long secret"}
         copy = issue_one(live := empty() | right)
-        assert run("backup", tmp_path / "backup", **live).exit_code == 0
+        assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
         target = empty()
-        assert "secret is not" in str(run("restore", tmp_path / "backup", **target | wrong).exception)
+        assert "secret is not" in str(on_the_spot("restore", tmp_path / "backup", **target | wrong).exception)
         assert not target["data_dir"].exists()
-        assert run("restore", tmp_path / "backup", **target | right).exit_code == 0
+        assert on_the_spot("restore", tmp_path / "backup", **target | right).exit_code == 0
         assert traces_to_its_recipient(copy, target | right)

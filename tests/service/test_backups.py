@@ -17,13 +17,13 @@ from dyetrace.services.delivery import links
 from dyetrace.store import log
 from dyetrace.store.blobs import FolderBlobs
 from dyetrace.store.tables import Asset, Link, WrappedKey, now
+from tests.servers import on_the_spot
 from tests.upkeep import (
     RELEASED,
     UpkeepTests,
     faults,
     issue_one,
     opened,
-    run,
     traces_to_its_recipient,
     was_killed,
 )
@@ -51,7 +51,7 @@ def copy(live):
 
 @pytest.fixture
 def backup(live, copy, tmp_path):
-    assert run("backup", tmp_path / "backup", **live).exit_code == 0
+    assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
     return tmp_path / "backup"
 
 
@@ -76,7 +76,7 @@ def test_a_migration_that_is_killed_leaves_the_earlier_schema_or_the_new(tmp_pat
 
 def test_a_backup_touches_no_folder_but_its_own(live, copy, tmp_path):
     (tmp_path / "backups" / "b.partial").mkdir(parents=True)
-    assert run("backup", tmp_path / "backups" / "b", **live).exit_code == 0
+    assert on_the_spot("backup", tmp_path / "backups" / "b", **live).exit_code == 0
     assert sorted(os.listdir(tmp_path / "backups")) == ["b", "b.partial"]  # noqa: PTH208
 
 
@@ -96,14 +96,14 @@ def test_an_unfinished_or_damaged_backup_is_refused_and_nothing_is_left(backup, 
     for name, damage in DAMAGE.items():
         damage(damaged := shutil.copytree(backup, tmp_path / name))
         before, target = contents(damaged), empty()
-        assert "backup" in str(run("restore", damaged, **target).exception), name
+        assert "backup" in str(on_the_spot("restore", damaged, **target).exception), name
         assert (target["data_dir"].exists(), contents(damaged)) == (False, before), name
 
 
 def test_what_is_left_of_a_refused_backup_can_be_salvaged(backup, copy, empty):
     DAMAGE["half a manifest"](backup)
     target = empty()
-    assert run("restore", backup, "--salvage", **target).exit_code == 0
+    assert on_the_spot("restore", backup, "--salvage", **target).exit_code == 0
     assert traces_to_its_recipient(copy, target)
 
 
@@ -115,16 +115,16 @@ def test_a_draft_from_before_manifests_is_refused(empty, tmp_path):
         for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             if table not in ("alembic_version", "wrapped_keys"):
                 database.execute(f"DELETE FROM {table}")
-    assert "unfinished or empty" in str(run("restore", draft, **empty()).exception)
+    assert "unfinished or empty" in str(on_the_spot("restore", draft, **empty()).exception)
 
 
 def test_a_backup_is_checked_where_it_lies_and_is_never_used_as_a_deployment(backup):
     before = contents(backup)
-    assert run("check", data_dir=backup).exit_code == 0
-    assert "is a backup" in str(run("migrate", data_dir=backup).exception)
+    assert on_the_spot("check", data_dir=backup).exit_code == 0
+    assert "is a backup" in str(on_the_spot("migrate", data_dir=backup).exception)
     assert contents(backup) == before
     flip_a_bit(master := next(backup.glob("blobs/masters/*")), 0)
-    assert master.name in run("check", data_dir=backup).stdout
+    assert master.name in on_the_spot("check", data_dir=backup).stdout
 
 
 def test_assets_that_come_and_go_during_a_backup_are_whole_or_absent(live, empty, tmp_path, monkeypatch):
@@ -143,10 +143,10 @@ def test_assets_that_come_and_go_during_a_backup_are_whole_or_absent(live, empty
         return copy_blob(source, target, scratch, file)
 
     monkeypatch.setattr(backups, "copy_blob", meddle_then_copy)
-    assert run("backup", tmp_path / "backup", **live).exit_code == 0
+    assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
     assert len(list(tmp_path.glob("backup/blobs/masters/*"))) == 2
     target = empty()
-    assert run("restore", tmp_path / "backup", **target).exit_code == 0
+    assert on_the_spot("restore", tmp_path / "backup", **target).exit_code == 0
     assert faults(target) == []
     assert all(traces_to_its_recipient(issued[kept], target) for kept in (1, 4))
 
@@ -166,7 +166,7 @@ def test_an_unreadable_blob_and_damaged_keys_are_named_and_the_rest_is_done(live
         (["backup", tmp_path / "backup"], live, [*keys_named, master.name]),
         (["restore", tmp_path / "backup"], target, [*keys_named, master.name]),
     ):
-        outcome = run(*arguments, **settings)
+        outcome = on_the_spot(*arguments, **settings)
         assert (outcome.exit_code, [name for name in named if name not in outcome.output]) == (1, [])
         assert "secret is not" not in outcome.output
         assert traces_to_its_recipient(sound, settings)
@@ -178,9 +178,9 @@ def test_an_unreadable_blob_and_damaged_keys_are_named_and_the_rest_is_done(live
 def test_a_restore_that_fails_halfway_takes_back_its_blobs(live, empty, tmp_path, monkeypatch):
     for _ in range(2):
         issue_one(live)
-    assert run("backup", tmp_path / "backup", **live).exit_code == 0
+    assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
     target = empty()
-    assert run("migrate", **target).exit_code == 0
+    assert on_the_spot("migrate", **target).exit_code == 0
     put = FolderBlobs.put
 
     def put_only_one(blobs, name, file):
@@ -190,25 +190,25 @@ def test_a_restore_that_fails_halfway_takes_back_its_blobs(live, empty, tmp_path
 
     with monkeypatch.context() as patched:
         patched.setattr(FolderBlobs, "put", put_only_one)
-        assert "No space" in str(run("restore", tmp_path / "backup", **target).exception)
+        assert "No space" in str(on_the_spot("restore", tmp_path / "backup", **target).exception)
     assert faults(target) == []
-    assert run("restore", tmp_path / "backup", **target).exit_code == 0
+    assert on_the_spot("restore", tmp_path / "backup", **target).exit_code == 0
 
 
 def test_a_lost_database_is_restored_beside_the_blobs_that_survived(live, copy, backup):
     for file in live["data_dir"].glob("dyetrace.sqlite*"):
         file.unlink()
     flip_a_bit(next(backup.glob("blobs/masters/*")), 0)
-    assert run("restore", backup, **live).exit_code == 0
+    assert on_the_spot("restore", backup, **live).exit_code == 0
     assert (faults(live), traces_to_its_recipient(copy, live)) == ([], True)
 
 
 def test_each_workspaces_log_shows_the_restore_and_the_time_of_its_backup(live, copy, empty, tmp_path):
-    assert run("keys", "create", "a shop", "--workspace", "other", **live).exit_code == 0
-    assert run("backup", tmp_path / "backup", **live).exit_code == 0
+    assert on_the_spot("keys", "create", "a shop", "--workspace", "other", **live).exit_code == 0
+    assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
     made_at = json.loads((tmp_path / "backup" / "manifest.json").read_text())["made_at"]
     target = empty()
-    assert made_at[11:19] in run("restore", tmp_path / "backup", **target).stdout
+    assert made_at[11:19] in on_the_spot("restore", tmp_path / "backup", **target).stdout
     for settings, expected in ((live, None), (target, made_at)):
         with opened(settings) as store:
             for caller in [keys.operator(store, name) for name in ("default", "other")]:
@@ -225,15 +225,15 @@ def test_restore_says_that_links_are_open_again_and_can_close_them(live, copy, e
 
     with opened(live) as store:
         link = links.create(store, keys.operator(store), copy.id, {"expires_at": now() + timedelta(days=1)})
-        assert run("backup", tmp_path / "backup", **live).exit_code == 0
+        assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
         links.revoke(store, keys.operator(store), link.id)
 
     warned = empty()
-    assert "open again" in run("restore", tmp_path / "backup", **warned).stdout
+    assert "open again" in on_the_spot("restore", tmp_path / "backup", **warned).stdout
     assert state(warned) == "open"
-    assert run("close-links", **warned).stdout == "Links revoked: 1.\n"
+    assert on_the_spot("close-links", **warned).stdout == "Links revoked: 1.\n"
     closed = empty()
-    assert "closed" in run("restore", tmp_path / "backup", "--close-links", **closed).stdout
+    assert "closed" in on_the_spot("restore", tmp_path / "backup", "--close-links", **closed).stdout
     for settings in (warned, closed):
         assert (state(settings), faults(settings)) == ("revoked", [])
         with opened(settings) as store:

@@ -13,7 +13,7 @@ from dyetrace.errors import UnavailableError
 from dyetrace.services.admin import keys
 from dyetrace.services.delivery import copies
 from tests.servers import on_the_spot, refusal, serving
-from tests.upkeep import RELEASED, issue_one, opened, run, traces_to_its_recipient
+from tests.upkeep import RELEASED, issue_one, opened, traces_to_its_recipient
 
 NOBODY = 65534
 PAGE_BYTES = 4096
@@ -39,9 +39,9 @@ def test_no_copy_goes_out_once_the_database_is_deleted_and_the_next_start_says_w
             client.get("/readyz"),
         ):
             assert "dyetrace.sqlite was deleted" in refusal(answer, 503)
-        assert "service is running" in str(run("restore", RELEASED, data_dir=tmp_path).exception)
+        assert "service is running" in str(on_the_spot("restore", RELEASED, data_dir=tmp_path).exception)
     for command in ("serve", "check"):
-        assert "database is missing" in str(run(command, data_dir=tmp_path).exception)
+        assert "database is missing" in str(on_the_spot(command, data_dir=tmp_path).exception)
     assert not (tmp_path / "dyetrace.sqlite").exists()
 
 
@@ -73,7 +73,7 @@ def test_a_lost_database_is_never_taken_for_a_first_start(tmp_path, loss, eviden
         (tmp_path / "deployment.txt").unlink()
     else:
         shutil.rmtree(tmp_path / "blobs")
-    assert "database is missing or empty" in str(run("migrate", data_dir=tmp_path).exception)
+    assert "database is missing or empty" in str(on_the_spot("migrate", data_dir=tmp_path).exception)
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda file: os.truncate(file, file.stat().st_size // 2)])
@@ -85,15 +85,15 @@ def test_commits_that_are_lost_with_the_write_ahead_log_do_not_go_unnoticed(tmp_
             subprocess.run(["cp", "-a", tmp_path / "live", tmp_path / name], check=True)
     assert traces_to_its_recipient(later, {"data_dir": tmp_path / "crashed"})
     damage(tmp_path / "damaged" / "dyetrace.sqlite-wal")
-    assert "lost its last 1 log entries" in str(run("check", data_dir=tmp_path / "damaged").exception)
-    assert run("restore", tmp_path / "damaged", data_dir=tmp_path / "new").exit_code == 0
+    assert "lost its last 1 log entries" in str(on_the_spot("check", data_dir=tmp_path / "damaged").exception)
+    assert on_the_spot("restore", tmp_path / "damaged", data_dir=tmp_path / "new").exit_code == 0
     assert traces_to_its_recipient(earlier, {"data_dir": tmp_path / "new"})
 
 
 def test_the_check_fails_whichever_kind_of_page_is_zeroed(tmp_path):
     """The first and the last page of each kind, in each table and index."""
     folder = shutil.copytree(RELEASED, tmp_path / "data")
-    assert run("check", data_dir=folder).exit_code == 0
+    assert on_the_spot("check", data_dir=folder).exit_code == 0
     with closing(sqlite3.connect(file := folder / "dyetrace.sqlite")) as database:
         ends = database.execute(
             "SELECT min(pageno), max(pageno) FROM dbstat"
@@ -107,7 +107,7 @@ def test_the_check_fails_whichever_kind_of_page_is_zeroed(tmp_path):
         start = (page - 1) * PAGE_BYTES
         delete_database(folder)
         file.write_bytes(sound[:start] + bytes(PAGE_BYTES) + sound[start + PAGE_BYTES :])
-        outcome = run("check", data_dir=folder)
+        outcome = on_the_spot("check", data_dir=folder)
         if not (
             outcome.exit_code == 1
             and any(
@@ -126,7 +126,7 @@ def test_root_is_refused_on_another_users_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     before = set(tmp_path.rglob("*"))
     for command in (["keys", "list"], ["rotate", "secret"], ["restore", RELEASED]):
-        assert "Run the command as that user" in str(run(*command, data_dir=tmp_path).exception)
+        assert "Run the command as that user" in str(on_the_spot(*command, data_dir=tmp_path).exception)
     assert set(tmp_path.rglob("*")) == before
 
 

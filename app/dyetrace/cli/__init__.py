@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from dyetrace.cli import assets, demo, issue, keys, marks, service, trace, upkeep, verify
+from dyetrace.cli import assets, demo, issue, keys, marks, options, service, trace, upkeep, verify
 from dyetrace.core import process
 from dyetrace.errors import DyetraceError
 
@@ -25,6 +25,11 @@ for panel, commands in PANELS.items():
         app.command(rich_help_panel=panel)(command)
 app.add_typer(keys.key_commands, name="keys", rich_help_panel="The service")
 app.add_typer(upkeep.rotate, name="rotate", rich_help_panel="Its data")
+
+
+@app.callback()
+def _begin(context: typer.Context) -> None:
+    options.COMMAND.set(context)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from dyetrace.cli.batch import Batch, Input, save, say
 from dyetrace.cli.local_client import LocalClient
+from dyetrace.cli.options import opened
 from dyetrace.core import limits
 from dyetrace.errors import ConflictError
 from dyetrace.formats import names
@@ -17,7 +18,7 @@ from dyetrace.services.assets.assets import registered
 from dyetrace.services.assets.forecasts import forecast
 from dyetrace.services.delivery import copies
 from dyetrace.settings import Settings
-from dyetrace.store.opening import Store, open_store
+from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset
 
 REMEDY = "If its master has changed, add --replace. Otherwise name another --out."
@@ -62,7 +63,7 @@ def write_copies(order: Order, batch: Batch, store: Store, workspace: str | None
 def rehearse(order: Order, batch: Batch, settings: Settings, workspace: str | None) -> None:
     """Say where each copy would go, and refuse what can be refused without a trial copy."""
     is_deployed = settings.database_url or settings.sqlite_file.exists()
-    client = LocalClient(open_store(settings), workspace) if is_deployed else None
+    client = LocalClient(opened(settings, create=True), workspace) if is_deployed else None
 
     def survey(given: Input) -> None:
         carrier = carrier_of(given.path)

@@ -1,6 +1,7 @@
 """What the commands that work on a deployment have in common."""
 
 import os
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,8 @@ from dyetrace.errors import SetupError
 if TYPE_CHECKING:
     from dyetrace.settings import Settings
     from dyetrace.store.opening import Store
+
+COMMAND: ContextVar[typer.Context] = ContextVar("command")
 
 DataDir = Annotated[
     Path | None,
@@ -23,10 +26,17 @@ def deployment(data_dir: Path | None, *, create: bool = False) -> "Store":
 
     A mistyped folder is refused unless ``create``. A PostgreSQL database was made on purpose, and is set up.
     """
+    settings = settings_of(data_dir)
+    return opened(settings, create=create or bool(settings.database_url))
+
+
+def opened(settings: "Settings", *, create: bool = False) -> "Store":
+    """It is closed when the command ends, so that SQLite folds its write-ahead log into the database."""
     from dyetrace.store.opening import open_store
 
-    settings = settings_of(data_dir)
-    return open_store(settings, create=create or bool(settings.database_url))
+    store = open_store(settings, create=create)
+    COMMAND.get().call_on_close(store.database.close)
+    return store
 
 
 def settings_of(data_dir: Path | None) -> "Settings":

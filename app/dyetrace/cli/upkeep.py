@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dyetrace.cli.options import DataDir, deployment, settings_of
+from dyetrace.cli.options import DataDir, deployment, opened, settings_of
 
 rotate = typer.Typer(
     help="Replace a key or the secret. What was made before is still read.", no_args_is_help=True
@@ -14,7 +14,7 @@ rotate = typer.Typer(
 
 def migrate(data_dir: DataDir = None) -> None:
     """Set a deployment up, or bring its database up to date. Every start does that too."""
-    deployment(data_dir, create=True).database.close()
+    deployment(data_dir, create=True)
     typer.echo("The database is up to date.")
 
 
@@ -22,12 +22,11 @@ def check(data_dir: DataDir = None) -> None:
     """Check the database, logs, keys and blobs of a deployment or a backup. Exits with 1 if any is amiss."""
     from dyetrace.services.admin import audit, restoring
     from dyetrace.store.folder import is_backup
-    from dyetrace.store.opening import open_store
 
     if is_backup(settings := settings_of(data_dir)):
         faults = restoring.check(settings)
     else:
-        faults = list(audit.faults(open_store(settings, create=False)))
+        faults = list(audit.faults(opened(settings)))
     typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")
     raise typer.Exit(bool(faults))
 
@@ -35,10 +34,9 @@ def check(data_dir: DataDir = None) -> None:
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder")], data_dir: DataDir = None) -> None:
     """Copy the database and the blobs to a folder. The service may go on running."""
     from dyetrace.services.admin import backups
-    from dyetrace.store.opening import open_store
 
     settings = settings_of(data_dir)
-    faults = backups.back_up(open_store(settings, create=False), folder.resolve())
+    faults = backups.back_up(opened(settings), folder.resolve())
     secret = "It opens only with today's DYETRACE_SECRET." if settings.secret else "It holds its own secret."
     typer.echo(f"Backed up to {folder}. {secret} It holds the masters, so guard it.")
     _end(faults)

@@ -1,7 +1,7 @@
 """Opens a deployment's store, and sets it up if it is new."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import URL, make_url, select
@@ -52,10 +52,10 @@ class Store:
 
 def open_store(settings: Settings, *, create: bool = True) -> Store:
     """Open a deployment, migrating it if need be. Several processes may call this at once."""
-    database = Database(database_url(settings))
-    if create or not database.file or settings.data_dir.exists():
+    if create or settings.database_url or settings.data_dir.exists():
         folder.prepare(settings)
-    with opening_errors():
+    with ExitStack() as on_failure, opening_errors():
+        database = on_failure.enter_context(closing(Database(database_url(settings))))
         if not (revision := database.revision()) and not create:
             _require_no_lost_database(settings)
             where = settings.data_dir.resolve() if database.file else "The database"
@@ -70,6 +70,7 @@ def open_store(settings: Settings, *, create: bool = True) -> Store:
                 if is_empty(session):
                     _require_no_blobs(settings)
             folder.mark_as_set_up(settings)
+        on_failure.pop_all()
     return Store(settings, database, open_blobs(settings), open_scratch(settings), vault)
 
 
