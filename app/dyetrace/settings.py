@@ -1,11 +1,13 @@
 """A deployment's settings, each read from the variable ``DYETRACE_<NAME>``."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import ByteSize, Field, FilePath, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -14,6 +16,8 @@ from dyetrace.core.limits import Limits
 
 DAY_SECONDS = 24 * 3600
 SHORTEST_SECRET = 16
+HTTP_URL = r"^https?://[!-~]+$"
+HEADER_WORD = r"^[!-~]+$"  # a space or a line break would crash the S3 client
 
 
 class Settings(BaseSettings):
@@ -23,14 +27,14 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
     new_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
-    public_url: str | None = Field(default=None, pattern=r"^https?://[!-~]+$")
+    public_url: str | None = Field(default=None, pattern=HTTP_URL)
 
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
-    s3_url: str | None = Field(default=None, pattern=r"^s3://.+")
-    s3_endpoint: str | None = Field(default=None, pattern=r"^https?://.+")
-    s3_region: str = "us-east-1"
-    s3_access_key_id: str | None = None
+    s3_url: str | None = Field(default=None, pattern=r"^s3://[\w.-]+(/[^/\n]+)*/?$")
+    s3_endpoint: str | None = Field(default=None, pattern=HTTP_URL)
+    s3_region: str = Field(default="us-east-1", pattern=HEADER_WORD)
+    s3_access_key_id: str | None = Field(default=None, pattern=HEADER_WORD)
     s3_secret_access_key: SecretStr | None = None
     ca_file: FilePath | None = None
 
@@ -64,9 +68,33 @@ class Settings(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
+        if not url:
+            return None
+        if not (text := url.get_secret_value()).startswith(("redis://", "rediss://")):
             raise ValueError("it must begin with redis:// or rediss://")
+        # Celery splits a URL at each ";", and would not verify the certificates of the parts.
+        if ";" in text or not _has_address(text):
+            raise ValueError("it must name one host and port. In a password, percent-encode ; / ? # and @")
+        if text.startswith("redis://") and "ssl" in urlsplit(text).query:
+            raise ValueError("options for TLS need rediss://")
         return url
+
+    @field_validator("public_url", "s3_endpoint")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url and not _has_address(url):
+            raise ValueError("its host or port is not valid")
+        return url
+
+    @field_validator("ca_file")
+    @classmethod
+    def _holds_certificates(cls, file: Path | None) -> Path | None:
+        try:
+            if file:
+                ssl.create_default_context(cafile=file)
+        except OSError:
+            raise ValueError("it must be a readable file of certificates in PEM") from None
+        return file
 
     @model_validator(mode="after")
     def _names_its_bucket_in_full(self) -> Self:
@@ -92,6 +120,13 @@ class Settings(BaseSettings):
     @property
     def secret_file(self) -> Path:
         return self.data_dir.resolve() / "secret"
+
+
+def _has_address(url: str) -> bool:
+    try:
+        return bool((parts := urlsplit(url)).hostname) and parts.port != 0
+    except ValueError:  # whose message may quote a piece of the password
+        return False
 
 
 @contextmanager
