@@ -74,6 +74,19 @@ def test_a_format_that_loses_the_mark_is_never_delivered(store, caller, register
         assert "as coarse could not be traced" in render.job.error
 
 
+def test_a_format_is_tried_with_a_codeword_that_is_nobodys(store, caller, registered, monkeypatch):
+    copy, read = copies.issue(store, caller, registered(40).id, ["ana"])[0], []
+    monkeypatch.setattr(
+        Faint,
+        "simulate_channel",
+        lambda self, copy, target, keep: read.append(copy.read_text()) or copy.rename(target),
+    )
+    monkeypatch.setattr(Faint, "render", BareCarrier.render)
+    run_job(store, deliveries.request(store, caller, copy.id, "coarse").job_id)
+    assert len(read) == 1
+    assert read != [copy.codeword]
+
+
 def test_a_large_master_is_tried_by_its_sample_alone(store, caller, monkeypatch):
     rendered = []
 
