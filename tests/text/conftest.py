@@ -18,10 +18,16 @@ class Issued:
     codeword: np.ndarray
     text: str
 
-    def read(self, leak):
+    def readings(self, leak, excluding=()):
         file = self.master.with_name("leak")
         file.write_bytes(leak.encode())
-        return next(iter(TextCarrier().read_file(file, self.master, self.parameters)), None)
+        with TextCarrier().finder.examine(file) as examined:
+            return TextCarrier().read(examined, self.master, self.parameters, excluding=excluding)
+
+    def read(self, leak):
+        """The leak's only reading, if it has one."""
+        [reading] = self.readings(leak) or [None]
+        return reading
 
     def positions(self, leak):
         """The positions read from a leak, all of which must be right."""

@@ -74,6 +74,21 @@ def test_a_preamble_that_many_masters_share_brings_up_few_of_them(issue, report,
     assert len(candidates) <= 4
 
 
+@pytest.mark.parametrize("characters", [120, 1000, 5000])
+def test_every_version_of_a_chapter_comes_up(issue, report, found, characters):
+    paragraphs = report(slots=60).split("\n\n")
+    versions = [
+        issue(
+            "\n\n".join([*paragraphs[:number], report(6, seed=100 + number), *paragraphs[number:]]),
+            seed=number,
+        )
+        for number in range(2, 10)
+    ]
+    abridged = issue("\n\n".join(paragraphs[:2]))
+    masters = [copy.master for copy in (*versions, abridged)]
+    assert set(range(9)) <= set(found(versions[-1].text[:characters], *masters))
+
+
 def test_a_text_of_nothing_but_slots_and_a_text_without_spaces_are_found(issue, found):
     generator = random.Random(0)
     words = ["".join(generator.choices("abcdefghijklmnop", k=5)) for _ in range(200)]

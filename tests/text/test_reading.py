@@ -169,12 +169,35 @@ def test_like_worded_clauses_are_not_taken_for_each_other(issue):
     assert len(read) >= 80
 
 
-def test_a_repeated_leak_counts_once_and_conflicting_copies_cancel(issue, report):
-    ana, ben = issue(report(), seed=1), issue(report(), seed=2)
+def test_a_repeated_leak_counts_once(issue, report):
+    ana = issue(report(), seed=1)
     once, thrice = ana.read(ana.text).symbols, ana.read(ana.text * 3).symbols
     assert np.array_equal(once.values, thrice.values)
     assert np.array_equal(once.variances, thrice.variances)
-    assert ana.positions(ana.text + ben.text) == set(np.flatnonzero(ana.codeword == ben.codeword))
+
+
+def test_each_copy_in_a_mail_thread_is_read_alone(issue, report):
+    ana, ben, cai = (issue(report(), seed=seed) for seed in (1, 2, 3))
+    asides = [issue(report(3, seed=seed)).text for seed in range(1, 6)]
+    interrupted = ben.text[:3000] + asides[0] + ben.text[3000:6000]
+    quoted = [cai.text[4000:7000], textwrap.indent(interrupted, "> "), ana.text, ana.text[500:2000]]
+    readings = ana.readings("".join(itertools.chain(*zip(quoted, asides[1:], strict=True))))
+    assert len(readings) == 3
+    for copy, least, reading in zip((ana, ben, cai), (118, 60, 30), readings, strict=True):
+        symbols = reading.symbols
+        assert symbols.read.sum() >= least
+        assert np.array_equal(symbols.values[symbols.read] > 0, copy.codeword[symbols.read])
+
+
+def test_the_lines_of_another_alignment_are_not_read(issue, report):
+    copy = issue(report())
+    excerpt = copy.text[3000:6000]
+    excluding = [copy.read(excerpt).alignment]
+    assert not copy.readings(excerpt, excluding)[0].symbols.read.any()
+    [rest] = copy.readings(copy.text, excluding)
+    inside = copy.positions(excerpt)
+    assert set(range(min(inside) - 1, max(inside) + 2)).isdisjoint(np.flatnonzero(rest.symbols.read))
+    assert rest.symbols.read.sum() >= 120 - len(inside) - 8
 
 
 def test_the_template_itself_reads_as_nothing_even_where_it_repeats_with_other_slots(issue, report):

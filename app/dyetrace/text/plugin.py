@@ -67,8 +67,7 @@ class TextCarrier(Carrier):
         hint: Any = None,
         excluding: Sequence[Alignment] = (),
     ) -> list[Reading]:
-        reading = read_letters(master, parameters, leak.letters)
-        return [reading] if reading else []
+        return read_letters(master, parameters, leak.letters, excluding)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
         return exhibit(leak, copy, alignment)

@@ -1,12 +1,17 @@
 """Loading a master and a leak, and reading the one against the other."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from dyetrace.errors import TooLargeError
-from dyetrace.interfaces.embedding import EmbeddingParameters, Reading
+from dyetrace.interfaces.embedding import Alignment, EmbeddingParameters, Reading
 from dyetrace.text.align.alignment import align
 from dyetrace.text.align.walk import Passage
 from dyetrace.text.carrier.choices import collapse_unfilled, read_choices
+from dyetrace.text.carrier.copies import Copy, grouped
 from dyetrace.text.carrier.symbols import Spelling
 from dyetrace.text.common import plain
 from dyetrace.text.common.folding import fold
@@ -15,24 +20,33 @@ from dyetrace.text.common.template import Template, parse
 
 MOST_MASTER_BYTES = 4 * 2**20  # more than War and Peace
 MOST_LEAK_BYTES = 2 * MOST_MASTER_BYTES  # room for quoting, wider characters and other text
+EXCLUDED_MARGIN_PIECES = 10  # about 100 letters: an alignment may stop short of an excerpt's edge
 
 
-def read_letters(master: Path, parameters: EmbeddingParameters, leaked: str) -> Reading | None:
+def read_letters(
+    master: Path, parameters: EmbeddingParameters, leaked: str, excluding: Sequence[Alignment] = ()
+) -> list[Reading]:
+    """A reading for each copy in a leak's folded letters, the one with the most slots first."""
     template = template_of(master)
     letters = collapse_unfilled(template, leaked)
     lattice = Lattice.of(template)
     alignment = align(lattice, letters)
     if not alignment.placed and not alignment.ambiguous:
-        return None
-    seen = {
-        pair
+        return []
+    copies = grouped(
+        Copy([passage], dict(read_choices(lattice, letters, passage, alignment.disputed)))
         for passage in alignment.placed
-        for pair in read_choices(lattice, letters, passage, alignment.disputed)
-    }
-    return Reading(
-        Spelling(template).symbols(parameters.key, seen),
-        {"lines": _line_ranges(lattice, alignment.placed), "ambiguous_passages": alignment.ambiguous},
     )
+    spelling, excluded = Spelling(template), _excluded_slots(lattice, excluding)
+    return [
+        Reading(
+            spelling.symbols(
+                parameters.key, (pair for pair in copy.choices.items() if pair[0] not in excluded)
+            ),
+            {"lines": _line_ranges(lattice, copy.passages), "ambiguous_passages": alignment.ambiguous},
+        )
+        for copy in sorted(copies, key=lambda copy: -len(copy.choices))
+    ]
 
 
 def letters_of(leak: Path) -> str:
@@ -59,3 +73,12 @@ def _line_ranges(lattice: Lattice, passages: list[Passage]) -> list[list[int]]:
         else:
             ranges.append([first, last])
     return ranges
+
+
+def _excluded_slots(lattice: Lattice, excluding: Sequence[Alignment]) -> set[int]:
+    """The slots on the lines that these alignments matched, or near them."""
+    excluded = np.zeros(len(lattice.pieces), bool)
+    for first, last in (lines for alignment in excluding for lines in alignment["lines"]):
+        start, stop = bisect_left(lattice.lines, first), bisect_right(lattice.lines, last)
+        excluded[max(0, start - EXCLUDED_MARGIN_PIECES) : stop + EXCLUDED_MARGIN_PIECES] = True
+    return {slot for piece, slot in lattice.slots.items() if excluded[piece]}
