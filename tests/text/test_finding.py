@@ -66,12 +66,12 @@ def test_a_master_registered_twice_and_two_texts_in_one_leak_all_come_up(issue, 
     assert sorted(found(one.text + other.text[:300], one.master, other.master, one.master)) == [0, 1, 2]
 
 
-def test_a_preamble_that_many_masters_share_brings_up_few_of_them(issue, report, found):
+def test_a_preamble_that_many_masters_share_brings_up_the_right_one_first(issue, report, found):
     preamble = report(slots=6, seed=99)
     copies = [issue(preamble + report(slots=40, seed=100 + number)) for number in range(8)]
     candidates = found(copies[5].text, *(copy.master for copy in copies))
     assert candidates[0] == 5
-    assert len(candidates) <= 4
+    assert set(candidates) == set(range(8))
 
 
 @pytest.mark.parametrize("characters", [120, 1000, 5000])
