@@ -98,11 +98,13 @@ def _events(session: Session, copy_id: str, traced_at: datetime) -> Iterator[Eve
     """The copy's issue and then its fetches, which are never all in memory."""
     bodies = select(LogEntry.body).filter_by(subject=copy_id).order_by(LogEntry.sequence)
     for entry in map(json.loads, session.scalars(bodies.execution_options(yield_per=log.ROWS_PER_BATCH))):
+        if entry["event"] == "copy.download_opened":  # it precedes a fetch, and sends nothing itself
+            continue
         yield Event(
             sequence=entry["sequence"],
             at=(at := datetime.fromisoformat(entry["at"])),
             by=entry.get("link_id", entry["key_id"]),
-            sent=len(range(*entry["bytes"])) if "bytes" in entry else None,
+            sent=entry.get("sent", len(range(*entry["bytes"])) if "bytes" in entry else None),
             size=entry.get("size"),
             is_after_trace=at > traced_at,
         )
