@@ -100,6 +100,11 @@ def test_a_file_in_base64_is_a_part(unpacked, template, line_end):
     assert len(found.parts["x, source"]) < len(template)
 
 
+def test_prose_about_base64_stays_whole(unpacked):
+    text = b"A binary file\n> is written after data:image/png;base64, " + b"and then the words go on " * 9
+    assert unpacked(text).parts == {"x": text}
+
+
 def test_addresses_and_entities_are_not_followed(unpacked, tmp_path):
     (secret := tmp_path / "part").write_text("the secret")
     page = f'<!DOCTYPE a [<!ENTITY e SYSTEM "{secret.as_uri()}">]><a>&e;<img src="{secret.as_uri()}"></a>'
@@ -125,7 +130,6 @@ DOCUMENTS = {
     "odt": {"mimetype": "application/x", "content.xml": "<o><text:h>Grüße</text:h><text:p>two</text:p></o>"},
     "epub": {
         "mimetype": "application/epub+zip",
-        "a.css": "p {}",
         "1.xhtml": '<html><head><title/><script src="a.js"/></head>'
         "<body><p>Gr&uuml;&szlig;e</p></body></html>",
         "2.xhtml": "<html><body><p>two</p></body></html>",
@@ -135,8 +139,11 @@ DOCUMENTS = {
 
 @pytest.mark.parametrize("kind", DOCUMENTS)
 def test_a_document_gives_one_text_and_its_media(unpacked, kind):
-    found = unpacked(zipped(DOCUMENTS[kind] | {"media/renamed.xml": JPEG}))
-    assert (found.parts, found.notes) == ({"x/media/renamed.xml": JPEG, "x, text": "Grüße\ntwo".encode()}, {})
+    found = unpacked(zipped(DOCUMENTS[kind] | {"media/renamed.xml": JPEG, "renamed.odttf": PNG}))
+    assert (found.parts, found.notes) == (
+        {"x/media/renamed.xml": JPEG, "x/renamed.odttf": PNG, "x, text": "Grüße\ntwo".encode()},
+        {},
+    )
 
 
 def test_a_very_long_text_comes_in_overlapping_pieces(unpacked):

@@ -12,7 +12,7 @@ import pytest
 
 from dyetrace.core import limits, progress
 from dyetrace.core.limits import Limits
-from dyetrace.formats.containers import streams
+from dyetrace.formats.containers import contents, pictures, streams, video
 from dyetrace.tracing import unpack, unpack_limits
 from dyetrace.tracing.parts import Upload
 from tests.unpack.files import media, picture, saved, tarred, zipped
@@ -25,7 +25,6 @@ ZEROS = bytes(2**24)
 @pytest.fixture(autouse=True)
 def smaller_bombs(monkeypatch):
     monkeypatch.setattr(unpack_limits, "BASE_BYTES", 2**20)
-    monkeypatch.setattr(unpack_limits, "BASE_MEMBERS", 50)
 
 
 def nested(content, depth, width=1):
@@ -63,6 +62,23 @@ def test_a_bomb_is_noted_and_spares_the_file_beside_it(unpacked, bomb):
     assert sum(map(len, found.parts.values())) < 2**22
     assert any("its size" in reason for reason in found.notes.values())
     assert all(locator.startswith("x/bomb") for locator in found.notes)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "TIFF", "mp4"])
+def test_decoding_is_limited_by_the_files_size(unpacked, monkeypatch, kind):
+    monkeypatch.setattr(contents, "BASE_PIXELS", 5 * 160 * 120)
+    for reader in (pictures, video):
+        monkeypatch.setattr(reader, "PIXELS_PER_BYTE", 0)
+    first, *further = map(picture, range(9))
+    found = unpacked(media(kind, frames=further) if kind == "mp4" else saved(first, kind, *further))
+    assert 1 < len(found.parts) <= 5
+    assert ["more pixels" in reason for reason in found.notes.values()] == [True]
+
+
+def test_a_sound_track_counts_towards_the_limit_of_bytes(unpacked):
+    with limits.applied(Limits(max_leak_bytes=5000)):
+        found = unpacked(media("mp4", sounds=[("aac", 400)], frames=[picture(1)]), media=["audio"])
+    assert ("DYETRACE_MAX_LEAK_BYTES" in found.notes["x, sound track"], found.parts) == (True, {})
 
 
 def test_depth_is_limited(unpacked):

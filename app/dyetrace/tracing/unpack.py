@@ -88,7 +88,7 @@ class _Unpacking:
             if (others := len(locators) - MOST_NOTES_ALIKE) > 0:
                 yield Note(self.number, f"{upload.name}, {others:,} more members", reason)
 
-    def _file(self, file: _File) -> Iterator[Part | Note]:
+    def _file(self, file: _File, *, is_plumbing: bool = False) -> Iterator[Part | Note]:
         size = file.path.stat().st_size
         readers = kinds.readers_of(file.path, is_text=plain.is_text(file.path)) if size else []
         for reader in readers:
@@ -96,7 +96,7 @@ class _Unpacking:
         if not readers and not file.depth:
             refusal = UnsupportedMediaError(UNKNOWN) if size else UnusableInputError(EMPTY)
             yield Note(self.number, file.locator, str(refusal), refusal)
-        elif not readers and not kinds.holds_nothing(file.path):
+        elif not (readers or is_plumbing or kinds.holds_nothing(file.path)):
             yield Note(self.number, file.locator, UNKNOWN)
 
     def _contents(self, file: _File, reader: Reader) -> Iterator[Part | Note]:
@@ -144,7 +144,10 @@ class _Unpacking:
                 yield Note(self.number, locator, reason := self._reason(error))
                 if reason != DAMAGED or not (file.path.exists() and file.path.stat().st_size):
                     return
-            yield from [self._part(file, member.medium)] if member.medium else self._file(file)
+            if member.medium:
+                yield self._part(file, member.medium)
+            else:
+                yield from self._file(file, is_plumbing=member.is_plumbing)
         finally:
             file.path.unlink(missing_ok=True)
 

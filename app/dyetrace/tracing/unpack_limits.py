@@ -12,7 +12,7 @@ from dyetrace.formats.containers.contents import UnreadableError
 
 # What any file may expand to, at all depths together. Real ones stay far below this; bombs meet it early.
 BASE_BYTES, MOST_EXPANSION = 2**26, 100
-BASE_MEMBERS, LEAST_BYTES_PER_MEMBER = 2000, 20
+BASE_MEMBERS, LEAST_BYTES_PER_MEMBER = 200, 20
 LEAST_FREE_BYTES = 2**27  # left on the disk for the database and other jobs
 CHECK_BYTES = 2**22
 

@@ -10,6 +10,7 @@ from PIL import Image
 
 DAMAGED = "It is truncated or damaged, and was read as far as it goes. Send it again, whole."
 ENCRYPTED = "It is encrypted. Open it with its password, and send what it holds."
+BASE_PIXELS = 10**9
 TEXT_PIECE_CHARACTERS = 2**21  # at four bytes each, the longest text that is examined
 TEXT_OVERLAP_CHARACTERS = 2**12
 
@@ -26,13 +27,15 @@ class Member:
 
     ``place`` is appended to the container's locator, as in ``/kit.pdf`` or ``, page 3``. With a ``medium``,
     the reader has made it and it holds nothing else. Without one, it is unpacked in its turn. ``size`` is
-    the number of bytes that the container states, if it does.
+    the number of bytes that the container states, if it does. ``is_plumbing`` says that its name is that of a
+    document's font or settings, so that it gets no note if it is of an unknown kind.
     """
 
     place: str
     write: Writer
     medium: str | None = None
     size: int = 0
+    is_plumbing: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,20 @@ class Request:
     media: Collection[str]
     report: Callable[[float], None]
     spend: Callable[[int], None]
+
+
+class PixelBudget:
+    """How many pixels a file of ``size`` bytes may decode to. A few bytes can repeat a vast frame or page."""
+
+    def __init__(self, size: int, pixels_per_byte: int) -> None:
+        self._left = BASE_PIXELS + size * pixels_per_byte
+
+    def spend(self, pixels: int) -> None:
+        self._left -= pixels
+        if self._left < 0:
+            raise UnreadableError(
+                "It decodes to far more pixels than its size suggests. Send the frames or pages that matter."
+            )
 
 
 Contents: TypeAlias = Generator[Member | Itself | Omitted, None, None]

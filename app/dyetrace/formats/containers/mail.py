@@ -32,7 +32,7 @@ from dyetrace.formats.containers.streams import occurrences, of_range
 PREAMBLE = rb"(\xef\xbb\xbf|\d+ *\n|From [^\n]*\n)?"
 SIGNATURE = (
     PREAMBLE + rb"(?=[\w-]+:)([^\r\n][^\n]*+\n)*?"
-    rb"(?i:mime-version|content-type|content-transfer-encoding|received|delivered-to|dkim-signature):"
+    rb"(?i:mime-version|content-type|content-transfer-encoding|received|return-path|delivered-to|arc-seal):"
 )
 SEPARATOR = re.compile(rb"\nFrom \S* .*\d\d:\d\d.*\n[\w-]+:")
 MOST_HEADER_CHARACTERS = 4096
@@ -109,7 +109,8 @@ def _parts(part: Message, mail: str, request: Request, enclosed: Collection[str]
         if kind == "text/html" and not part.get_filename():
             yield from markup.page(_text(part, content), mail + (name or ", HTML body"), request, enclosed)
         elif kind == "text/plain" and not name:
-            yield from texts(f"{mail}, body", _text(part, content))
+            yield from texts(f"{mail}, body", body := _text(part, content))
+            yield from markup.embedded(body, f"{mail}, body")
         else:
             yield Member(mail + (name or ", attachment"), of_bytes(content))
 

@@ -36,8 +36,10 @@ BEGINS_WITH_TAG = re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<\0|\xfe\x
 HTML_TAG = re.compile(rb"<(html|body|p|div|span|br|img|a|h[1-6])[\s/>]", re.IGNORECASE)
 # What follows a data: URI's type, or the opening tag that flat OpenDocument, Word XML and FictionBook use.
 BASE64 = re.compile(
-    r"(?:;base64,|bin(?:ary|ary-data|aryData|Data)\b[^<>]{0,200}>)"
-    r"((?=[^\"'<)]{64})(?:[A-Za-z0-9+/\s]++|&#x?\w{1,4};|%[0-9A-Fa-f]{2}|\\/)++)"
+    r"(?:;base64,|<(?:\w{1,9}:)?bin(?:ary|ary-data|aryData|Data)\b[^<>]{0,200}>)"
+    r"(?=\s*+[\w+/%&#;\\]{60})"  # no prose has a word so long
+    r"((?:[A-Za-z0-9+/\s]++|&#x?\w{1,4};|%[0-9A-Fa-f]{2}|\\/)++)",
+    re.ASCII,
 )
 REMOTE = re.compile(
     r"""<(?:img|audio|video|source)\s[^<>]{0,500}?\bsrc=["']?((?:https?:)?//[^"'\s>]+)""", re.I

@@ -12,6 +12,7 @@ from dyetrace.formats.containers.contents import Contents, Member, Omitted, Requ
 
 PROCESS = "dyetrace.formats.containers.pdf_process"
 STEP_SECONDS = 10  # of CPU time for one page or attachment
+STEP_BYTES = 2**14  # charged for each, since a few bytes can list a million blank pages
 POLL_SECONDS = 0.2
 MOST_ATTEMPTS = 3
 COSTLY = "It is damaged, or takes too much memory or time to read. Send a screenshot of what matters in it."
@@ -27,6 +28,7 @@ def contents(file: Path, request: Request) -> Contents:
             if kind == "step":
                 reading, following = place, value[0] + 1
                 request.report(value[0] / value[1])
+                request.spend(STEP_BYTES)
             elif kind == "text":
                 request.spend(len(value))
                 written.append(value)

@@ -75,7 +75,7 @@ def _page(document: pdfium.PdfDocument, index: int, place: str, media: Collectio
         if attached := raw.FPDFAnnot_GetFileAttachment(annotation):
             yield _attached(pdfium.PdfAttachment(attached, document), place)
         raw.FPDFPage_CloseAnnot(annotation)
-    if "image" in media:
+    if "image" in media and (raw.FPDFPage_CountObjects(page) or raw.FPDFPage_GetAnnotCount(page)):
         images = page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], MOST_FORM_DEPTH)
         large = (image for image in images if min(image.get_px_size()) >= LEAST_IMAGE_PIXELS)
         for number, image in enumerate(large, 1):

@@ -13,12 +13,22 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base
 
 from dyetrace.formats.containers import shots
-from dyetrace.formats.containers.contents import DAMAGED, Contents, Itself, Member, Omitted, Request, png
+from dyetrace.formats.containers.contents import (
+    DAMAGED,
+    Contents,
+    Itself,
+    Member,
+    Omitted,
+    PixelBudget,
+    Request,
+    png,
+)
 from dyetrace.formats.image import decoding
 from dyetrace.formats.image.codecs import heif, tiff
 from dyetrace.formats.image.metadata import directories
 
 ALL_FRAMES = 16  # an animation of up to so many frames is examined frame by frame
+PIXELS_PER_BYTE = 20_000  # more than a blank fax, or a GIF of a screen on which little happens
 FRAME_SECONDS = 0.1  # where none is stated, as browsers have it
 
 
@@ -42,7 +52,7 @@ def _tiff(data: bytes, request: Request) -> Contents | None:
 
 
 def _pages(data: bytes, pages: list[int], chain: list[directories.Directory], request: Request) -> Contents:
-    read = tiff.page_reader(data)
+    read, budget = tiff.page_reader(data), PixelBudget(len(data), PIXELS_PER_BYTE)
 
     def write(page: int, target: BinaryIO) -> None:
         with warnings.catch_warnings(action="ignore"):
@@ -53,13 +63,15 @@ def _pages(data: bytes, pages: list[int], chain: list[directories.Directory], re
 
     for done, page in enumerate(pages):
         request.report(done / len(pages))
+        budget.spend(chain[page].number(Base.ImageWidth) * chain[page].number(Base.ImageLength))
         yield Member(f", page {done + 1}", partial(write, page), "image")
     if len(chain) > directories.MOST_DIRECTORIES:
         yield Omitted(f", from page {len(pages) + 1} on", "The file has too many pages. Split it.")
 
 
 def _heic(data: bytes, request: Request) -> Contents | None:
-    heif.checked(data)
+    if b"moov" in heif.checked(data):
+        return _first_frame_only()
     collection = pillow_heif.open_heif(io.BytesIO(data))
     return _collected(collection, request) if len(collection) > 1 else None
 
@@ -79,10 +91,19 @@ def _animation(format: str, data: bytes, request: Request) -> Contents | None:
     if format == "avif" and b"moov" not in heif.checked(data):
         return None
     image = decoding.opened(data, format)
-    return _chosen_frames(image, request) if getattr(image, "is_animated", False) else None
+    if not getattr(image, "is_animated", False):
+        return None
+    if image.width * image.height > shots.MOST_FRAME_PIXELS:
+        return _first_frame_only()
+    return _chosen_frames(image, PixelBudget(len(data), PIXELS_PER_BYTE), request)
 
 
-def _chosen_frames(image: Any, request: Request) -> Contents:
+def _first_frame_only() -> Contents:
+    yield Itself("image")
+    yield Omitted("", "Only the first frame of this animation was read. Send the others as pictures.")
+
+
+def _chosen_frames(image: Any, budget: PixelBudget, request: Request) -> Contents:
     count: int = image.n_frames
     damaged: list[Omitted] = []
 
@@ -93,6 +114,7 @@ def _chosen_frames(image: Any, request: Request) -> Contents:
             try:
                 image.seek(index)
                 decoding.require_within_limit(image.width * image.height)
+                budget.spend(image.width * image.height)
                 picture = ImageOps.exif_transpose(
                     image.convert("RGBA" if image.has_transparency_data else "RGB")
                 )

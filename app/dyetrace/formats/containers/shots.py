@@ -16,6 +16,7 @@ import numpy as np
 from dyetrace.core.arrays import Bytes, Floats
 
 THUMBNAIL_SIZE = (256, 144)
+MOST_FRAME_PIXELS = 2**26  # twice 8K. A few frames are in memory at once
 GRID_SIZE = (32, 18)  # a block is 60 pixels a side in a frame of 1920 by 1080
 CHANGED_LEVELS = 8  # a block's mean difference, of 255. Compression noise stays below it
 LEAST_CHANGED_BLOCKS = 4  # more than a mouse pointer or a clock covers

@@ -10,11 +10,11 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from dyetrace.core import limits
 from dyetrace.formats.audio import demuxing
 from dyetrace.formats.containers import shots
-from dyetrace.formats.containers.contents import DAMAGED, Contents, Member, Omitted, Request, png
+from dyetrace.formats.containers.contents import DAMAGED, Contents, Member, Omitted, PixelBudget, Request, png
 
+PIXELS_PER_BYTE = 10**6  # more than a 4K screen on which nothing moves
 USUAL_RATE = 25  # frames a second, for those that have no time
 WIDEST_PIXEL = 4  # a stated pixel shape beyond this is ignored
 
@@ -30,6 +30,9 @@ class Track:
     def contents(self) -> Contents:
         with demuxing.opened(self._file, self._container) as source:
             stream: Any = source.streams[self._index]
+            if stream.width * stream.height > shots.MOST_FRAME_PIXELS:
+                yield Omitted(self._place, "Its frames are too large. Scale the video down, and send that.")
+                return
             selection = shots.Selection(self._frames(source, stream))
             for frame in selection:
                 write = partial(_write, frame.picture, stream.sample_aspect_ratio)
@@ -40,9 +43,10 @@ class Track:
             yield Omitted(self._place, shots.thinned(selection.dropped))
 
     def _frames(self, source: Any, stream: Any) -> Iterator[shots.Frame[av.VideoFrame]]:
-        stream.codec_context.options = {"max_pixels": str(min(2**31 - 1, _most_pixels()))}
+        stream.codec_context.options = {"max_pixels": str(shots.MOST_FRAME_PIXELS)}
         stream.codec_context.thread_count = 1
         scaler, size = VideoReformatter(), self._file.stat().st_size
+        budget = PixelBudget(size, PIXELS_PER_BYTE)
         start, seconds, share = (source.start_time or 0) / av.time_base, 0.0, 0.0
         for packet in self._packets(source, stream):
             share = max(share, (packet.pos or 0) / size if packet else 1)
@@ -53,6 +57,7 @@ class Track:
                 self._is_damaged = True
                 continue
             for frame in decoded:
+                budget.spend(frame.width * frame.height)
                 stated = None if frame.pts is None else float(frame.pts * stream.time_base) - start
                 seconds = stated if stated is not None and stated >= seconds else seconds + 1 / USUAL_RATE
                 small = scaler.reformat(frame, *shots.THUMBNAIL_SIZE, "gray", interpolation="AREA", threads=1)
@@ -70,10 +75,6 @@ class Track:
             self._is_damaged = True
         self._is_damaged |= count < len(stream.index_entries) and self._container == "mov"
         yield None
-
-
-def _most_pixels() -> int:
-    return round(limits.in_force().max_megapixels * 10**6)
 
 
 def _write(frame: av.VideoFrame, pixel_shape: Fraction | None, target: BinaryIO) -> None:

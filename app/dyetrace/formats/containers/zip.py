@@ -13,10 +13,8 @@ from dyetrace.formats.containers.streams import HeadersTooLargeError
 from dyetrace.formats.containers.zip_entries import Entry
 
 DOCUMENT_ENTRIES = {"[Content_Types].xml", "mimetype"}
-# These parts of a document are skipped if they are small. One that is large might be something else, renamed.
-SETTINGS = re.compile(r"mimetype|layout-cache|.*/printerSettings\d*\.bin|.*\.css")
-MOST_SETTINGS_BYTES = 2**14
-OBFUSCATED_FONT = re.compile(r"(word|ppt)/fonts/[^/]+\.(odttf|fntdata)")
+PLUMBING = re.compile(r"(.*/)?(layout-cache|printerSettings\d*\.bin|[^/]+\.(odttf|fntdata))")
+MOST_TYPE_BYTES = 100
 SPANNING_MARKER_BYTES = 4  # all that may stand before the first member
 BAD_DIRECTORY = (zipfile.BadZipFile, NotImplementedError, OSError, ValueError)
 
@@ -48,7 +46,8 @@ def _members(file: Path, entries: Iterable[Entry], request: Request) -> Contents
     size = file.stat().st_size
     for entry in entries:
         request.report(entry.offset / size)
-        yield Member(f"/{entry.name}", partial(_write, file, entry), size=entry.size or 0)
+        write, is_plumbing = partial(_write, file, entry), bool(PLUMBING.fullmatch(entry.name))
+        yield Member(f"/{entry.name}", write, size=entry.size or 0, is_plumbing=is_plumbing)
 
 
 def _write(file: Path, entry: Entry, target: BinaryIO) -> None:
@@ -61,8 +60,7 @@ def _document(file: Path, entries: list[Entry], request: Request) -> Contents:
     written = []
     for entry in sorted(entries, key=_in_natural_order):
         request.report(0)
-        is_settings = SETTINGS.fullmatch(entry.name) and entry.stored_size <= MOST_SETTINGS_BYTES
-        if is_settings or OBFUSCATED_FONT.fullmatch(entry.name):
+        if entry.name == "mimetype" and entry.stored_size < MOST_TYPE_BYTES:
             continue
         if source := _markup(file, entry, request):
             yield from markup.embedded(source, f"/{entry.name}")
