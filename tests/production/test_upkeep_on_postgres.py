@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,11 +10,26 @@ import psycopg
 import pytest
 from sqlalchemy import make_url, text
 
+from dyetrace.errors import ConflictError
 from dyetrace.services.admin import keys
 from dyetrace.services.delivery import copies
+from dyetrace.store import locks
 from tests.production.backends import QUIET
-from tests.servers import accused, free_port, names, program, running, serving, wait_until_listening
-from tests.upkeep import UpkeepTests, faults, issue_one, opened
+from tests.servers import (
+    DYETRACE,
+    accused,
+    environment,
+    eventually,
+    free_port,
+    names,
+    on_the_spot,
+    program,
+    redis_server,
+    running,
+    serving,
+    wait_until_listening,
+)
+from tests.upkeep import UpkeepTests, faults, issue_one, opened, traces_to_its_recipient
 
 SECRET = "the secret of the tests"
 POOL_SIZE = 5  # the least that the docs allow
@@ -24,7 +38,7 @@ numbers = itertools.count()
 
 @pytest.fixture(scope="module")
 def pooler_port(new_database):
-    pgbouncer = shutil.which("pgbouncer", path="/usr/sbin") or program("pgbouncer")
+    pgbouncer = program("pgbouncer")
     server, port = make_url(new_database("behind_the_pooler")), free_port()
     user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
     with TemporaryDirectory() as name:
@@ -72,6 +86,34 @@ def test_the_service_works_behind_pgbouncer(empty):
             answers = list(pool.map(lambda copy: client.get(f"/v1/copies/{copy['id']}"), issued * 3))
         assert {answer.status_code for answer in answers} == {200}
         assert accused(client.trace(asset, client.fetch(issued[7]))) == [names(40)[7]]
+
+
+def test_an_idle_worker_is_enough_to_keep_the_secret_from_being_rotated(empty, tmp_path):
+    def is_noticed():
+        assert worker.poll() is None
+        try:
+            with locks.no_service(store.database):
+                return False
+        except ConflictError:
+            return True
+
+    issue_one(settings := empty())
+    variables = environment(**settings, redis_url=f"redis://127.0.0.1:{(port := free_port())}", workers=1)
+    with redis_server(port, tmp_path), running(DYETRACE, "worker", env=variables, **QUIET) as worker:
+        with opened(settings) as store:
+            eventually(is_noticed)
+        outcome = on_the_spot("rotate", "secret", **settings, new_secret="a secret that is never used")
+    assert "service is running" in str(outcome.exception)
+
+
+def test_a_lost_database_beside_its_bucket_is_refused_until_it_is_restored(empty, bucket, tmp_path):
+    own = bucket | {"s3_url": f"{bucket['s3_url']}-of-a-lost-database"}
+    copy = issue_one(live := empty() | own)
+    assert on_the_spot("backup", tmp_path / "backup", **live).exit_code == 0
+    new = empty() | own
+    assert "database is missing or empty" in str(on_the_spot("migrate", **new).exception)
+    assert on_the_spot("restore", tmp_path / "backup", **new).exit_code == 0
+    assert (faults(new), traces_to_its_recipient(copy, new)) == ([], True)
 
 
 @pytest.mark.parametrize("level", ["repeatable read", "serializable"])

@@ -13,7 +13,7 @@ from sqlalchemy import select, update
 
 from dyetrace.services.admin import backups, keys
 from dyetrace.services.assets import assets
-from dyetrace.services.delivery import links
+from dyetrace.services.delivery import copies, links
 from dyetrace.store import log
 from dyetrace.store.blobs import FolderBlobs
 from dyetrace.store.tables import Asset, Link, WrappedKey, now
@@ -240,3 +240,13 @@ def test_restore_says_that_links_are_open_again_and_can_close_them(live, copy, e
             caller = keys.operator(store)
             with store.database.reading() as session:
                 assert '"link.revoked"' in list(log.entries(session, caller.workspace_id))[-1][1]
+
+
+def test_the_trace_of_a_copy_that_is_newer_than_the_backup_mentions_the_restore(live, copy, backup, empty):
+    with opened(live) as store:
+        [later] = copies.issue(store, keys.operator(store), copy.asset_id, ["ben"])
+    (leak := backup.with_name("leak")).write_text(later.codeword)
+    target = empty()
+    assert on_the_spot("restore", backup, **target).exit_code == 0
+    result = json.loads(on_the_spot("trace", leak, "--asset", copy.asset_id, "--json", **target).stdout)
+    assert (result["accused"], "restored from a backup" in result["advice"][0]) == ([], True)

@@ -23,7 +23,11 @@ class Blobs(Protocol):
 
     def names(self) -> Iterator[str]: ...
 
-    def answers(self) -> bool: ...
+    def answers(self) -> bool:
+        """Whether it can be read."""
+
+    def trouble(self) -> str | None:
+        """Why new blobs cannot be stored, if they cannot."""
 
 
 class FolderBlobs:
@@ -55,7 +59,12 @@ class FolderBlobs:
         return (file.relative_to(self._folder).as_posix() for file in self._folder.glob("*/*"))
 
     def answers(self) -> bool:
-        return os.access(self._folder, os.W_OK)
+        return os.access(self._folder, os.R_OK)
+
+    def trouble(self) -> str | None:
+        return (
+            None if os.access(self._folder, os.W_OK) else "The blob store's folder is missing or read-only."
+        )
 
 
 def sync(path: Path) -> None:

@@ -43,11 +43,8 @@ class Store:
             return ["The database does not answer."]
         if not self.settings.data_dir.exists():
             return ["The data folder was deleted or moved while dyetrace ran."]
-        checks = {
-            "The blob store does not answer.": self.blobs.answers,
-            "The disk is full.": self.scratch.has_room,
-        }
-        return [trouble for trouble, passes in checks.items() if not passes()]
+        full = None if self.scratch.has_room() else "The disk is full."
+        return [trouble for trouble in (self.blobs.trouble(), full) if trouble]
 
 
 def open_store(settings: Settings, *, create: bool = True) -> Store:
