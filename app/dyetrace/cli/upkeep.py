@@ -20,11 +20,11 @@ def migrate(data_dir: DataDir = None) -> None:
 
 def check(data_dir: DataDir = None) -> None:
     """Check the database, logs, keys and blobs of a deployment or a backup. Exits with 1 if any is amiss."""
-    from dyetrace.services.admin import audit, restoring
+    from dyetrace.services.admin import audit, backup_reading
     from dyetrace.store.folder import is_backup
 
     if is_backup(settings := settings_of(data_dir)):
-        faults = restoring.check(settings)
+        faults = backup_reading.check(settings)
     else:
         faults = list(audit.faults(opened(settings)))
     typer.echo("\n".join(faults) or "The logs are intact, and every copy and blob is as it was made.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import SetupError
@@ -39,7 +39,9 @@ ROWS_PER_BATCH = 1000
 def entries(
     store: Store, caller: Caller, *, after: int, limit: int, subject: str | None = None
 ) -> Sequence[LogEntry]:
-    query = select(LogEntry).where(LogEntry.workspace_id == caller.workspace_id, LogEntry.sequence > after)
+    # An expression has no index, so for a subject SQLite uses the subject's rather than scan the workspace.
+    workspace_id = LogEntry.workspace_id.concat("") if subject else LogEntry.workspace_id
+    query = select(LogEntry).where(workspace_id == caller.workspace_id, LogEntry.sequence > after)
     if subject:
         query = query.filter_by(subject=subject)
     with store.database.reading() as session:
@@ -107,7 +109,7 @@ def _ledger_faults(session: Session, workspace: Workspace) -> Iterator[str]:
                 yield f"The asset {entry['asset_id']} of {workspace.name!r} is missing or was changed."
             elif "fingerprint_sha256" in entry and not _is_as_marked(session, entry):
                 yield f"The mark {entry['mark_id']} of {workspace.name!r} is missing or was changed."
-    if session.query(Copy.id).filter_by(workspace_id=workspace.id).count() > issued:
+    if session.scalars(select(func.count(Copy.id)).filter_by(workspace_id=workspace.id)).one() > issued:
         yield f"The log of {workspace.name!r} has lost its end: there are copies that it does not record."
 
 
