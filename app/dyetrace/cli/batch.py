@@ -37,7 +37,7 @@ Item = TypeVar("Item")
 
 
 class Exit(IntEnum):
-    """2 is for a wrong command line."""
+    """Exit codes. Typer uses 2 for a wrong command line."""
 
     DONE = 0
     FAILED = 1
@@ -138,7 +138,7 @@ class Batch:
         return target
 
     def each(self, items: Sequence[Item], doing: str) -> Iterator[Item]:
-        """With a progress bar, if a person is watching."""
+        """Iterate, with a progress bar if standard error is a terminal."""
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
 
@@ -207,5 +207,5 @@ def say(words: str) -> None:
 
 
 def printable(text: str) -> str:
-    """A name must not move the cursor or start a line of its own."""
+    """Escape control characters, so that a name cannot move the cursor or start a new line."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -51,7 +51,7 @@ def issue(
 
 
 def _folders(names: Sequence[str]) -> dict[str, str]:
-    """A folder for each name that is no other's, even where a file system ignores case."""
+    """A distinct folder name for each recipient, even on a file system that ignores case."""
     from dyetrace.services.delivery.deliveries import safe_name
 
     alike = Counter(name.casefold() for name in names)

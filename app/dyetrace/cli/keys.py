@@ -37,7 +37,7 @@ def list_keys(data_dir: DataDir = None) -> None:
     """Print each key's id, state, workspace, name and scopes."""
     from dyetrace.services.admin import keys
 
-    for key, workspace in keys.everyones(deployment(data_dir)):
+    for key, workspace in keys.list_all(deployment(data_dir)):
         state = "revoked" if key.revoked_at else "active "
         typer.echo(f"{key.id}  {state}  {workspace!r}  {key.name!r}  {','.join(key.scopes)}")
 

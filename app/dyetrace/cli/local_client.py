@@ -1,4 +1,4 @@
-"""The services as a command uses them: with no server, and each job done on the spot."""
+"""The services as a command uses them: with no server, and each job run in this process."""
 
 import time
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class LocalClient:
         self.store, self.caller = store, keys.operator(store, workspace)
 
     def done(self, resource: Resource) -> Resource:
-        """The resource once its job is done. A refused one is not kept."""
+        """Run the resource's job to its end. If it fails, raise its error, and delete a refused resource."""
         while resource.job.status not in FINISHED:
             run_job(self.store, resource.job_id)
             resource = access.find(self.store, self.caller, type(resource), resource.id)
@@ -82,7 +82,7 @@ class LocalClient:
         return self._logged("trace.exported", exports.file_of(self.store, made), trace_id=trace.id)
 
     def _logged(self, event: str, file: Delivery, **subject: str) -> Delivery:
-        """The fetch enters the log when the file is read, if it ever is."""
+        """The same file, whose fetch is logged only when its bytes are read."""
 
         def chunks(start: int, stop: int) -> Iterator[bytes]:
             deliveries.log(self.store, self.caller, event, file, range(start, stop), **subject)

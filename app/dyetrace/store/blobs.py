@@ -1,4 +1,4 @@
-"""Where the files that are too large for SQL are kept: a folder, or anything else that acts like one."""
+"""The blob store, for files that are too large for SQL: its interface, and the one in a folder."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ class Blobs(Protocol):
     """Asking for a blob that is not there raises `FileNotFoundError`."""
 
     def put(self, name: str, file: Path) -> None:
-        """Store a scratch file durably. It may be moved away."""
+        """Store a scratch file durably. The file may be moved rather than copied."""
 
     def open(self, name: str) -> BinaryIO: ...
 
@@ -68,7 +68,7 @@ class FolderBlobs:
 
 
 def sync(path: Path) -> None:
-    """Make a file's content, or the names in a folder, outlive a power cut."""
+    """Flush a file's content, or a folder's entries, to the disk (fsync)."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -77,7 +77,7 @@ def sync(path: Path) -> None:
 
 
 def write_private(file: Path, text: str) -> None:
-    """Write a secret durably, whole or not at all, for its owner's eyes only."""
+    """Write a file atomically and durably, readable only by its owner."""
     (draft := file.with_name(f".{file.name}")).touch(0o600)
     draft.write_text(f"{text}\n")
     sync(draft)

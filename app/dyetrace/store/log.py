@@ -38,7 +38,7 @@ def append(
 ) -> None:
     """Add one entry for each of ``details``, in the writing transaction of the change that they record.
 
-    The event ``copy.fetched`` is about the row that the detail ``copy_id`` names, and so on.
+    An entry's subject is the detail named after the event's first word: ``copy_id`` for ``copy.fetched``.
     """
     latest, rows = head(session, workspace_id), []
     shared = {"at": now().isoformat(), "event": event, "key_id": key_id}

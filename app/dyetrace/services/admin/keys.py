@@ -22,7 +22,7 @@ COMMAND_LINE = "the command line"
 
 
 def authenticate(store: Store, key: str) -> Caller | None:
-    """Who has this key, if anyone. The call counts against the key's limit."""
+    """The caller who has this key, or None. The call counts against the key's rate limit."""
     with store.database.reading() as session:
         row = session.scalar(select(ApiKey).filter_by(digest=_digest(key), revoked_at=None))
     if row and row.calls_per_minute:
@@ -31,7 +31,7 @@ def authenticate(store: Store, key: str) -> Caller | None:
 
 
 def operator(store: Store, workspace: str | None = None) -> Caller:
-    """Whoever runs a command on the deployment itself. They have a key, for the log, that nobody knows."""
+    """The caller for commands. The log needs a key's id, so there is a key that no request can present."""
     with store.database.writing() as session:
         return operator_of(session, _workspace(session, workspace or FIRST_WORKSPACE, create=not workspace))
 
@@ -79,8 +79,8 @@ def withdraw(store: Store, caller: Caller, key_id: str) -> None:
             caller.log(session, "grant.revoked", grant_id=row.id)
 
 
-def everyones(store: Store) -> list[tuple[ApiKey, str]]:
-    """Every key of the deployment, with its workspace's name."""
+def list_all(store: Store) -> list[tuple[ApiKey, str]]:
+    """Every API key of the deployment, with its workspace's name."""
     with store.database.reading() as session:
         rows = session.execute(select(ApiKey, Workspace.name).join(Workspace).order_by(ApiKey.id))
         return [(key, workspace) for key, workspace in rows]
@@ -96,7 +96,7 @@ def revoke(store: Store, key_id: str) -> None:
 def ensure_first(store: Store) -> Path | None:
     """Make the configured key the first key, in place of any earlier one.
 
-    With none configured and none in force, make one and return the file that holds it.
+    If none is configured and no first key is valid, make one, and return the file that holds it.
     """
     configured = store.settings.admin_key
     file = first_key_file(store.settings)
