@@ -12,7 +12,7 @@ from dyetrace.errors import UnusableInputError
 from dyetrace.image.synthetic import paint
 from dyetrace.interfaces.embedding import Trial
 from dyetrace.registry import MARKERS
-from tests.servers import accused, created, eventually, refusal
+from tests.servers import accused, created, eventually, on_the_spot, refusal
 from tests.service.test_round_trip import DAMAGE
 from tests.unpack.files import picture, saved, zipped
 
@@ -171,3 +171,13 @@ def test_a_detection_that_runs_out_of_guesses_says_where(tmp_path, monkeypatch):
     [note] = detected.notes
     assert note.locator.endswith("and all after it")
     assert 140 <= detected.guesses < 144
+
+
+def test_the_command_names_parts_and_notes(tmp_path, masters):
+    (master := tmp_path / "a.png").write_bytes(masters["image"])
+    options = "--data-dir", tmp_path / "data"
+    on_the_spot("mark", master, "--out", tmp_path / "out", "--payload", "ab" * 8, *options)
+    members = {"a.png": (tmp_path / "out/a.png").read_bytes(), "b.7z": b"7z\xbc\xaf\x27\x1c"}
+    (leak := tmp_path / "leak.zip").write_bytes(zipped(members))
+    said = on_the_spot("detect", leak, *options)
+    assert f"{'ab' * 8} (tiles) in leak.zip/a.png; note on leak.zip/b.7z: It is a 7z" in said.stdout

@@ -133,6 +133,13 @@ def test_a_truncated_video_gives_what_it_holds(unpacked, format, muxing):
     assert "truncated" in found.notes["x"]
 
 
+def test_broadcasts_that_are_cut_and_joined_are_read_in_order(unpacked):
+    first, second = (media("mpegts", sounds=[("mp2", 400)], frames=[each] * 30) for each in (A, B))
+    found = unpacked(first[100:] + second)
+    assert shown(found, A, B) == [True, True]
+    assert [locator[:11] for locator in found.parts] == ["x, sound tr", "x, at 0:02.", "x, at 0:05."]
+
+
 def test_a_frame_is_upright_and_has_its_time(unpacked):
     found = unpacked(media("mp4", frames=[(0, A), (3725.5, B)], rotation=90))
     assert list(found.parts) == ["x, at 0:00.00", "x, at 1:02:05.50"]

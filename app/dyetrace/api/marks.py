@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import Response, UploadFile
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import ONE_FILE, Call, Multipart, Paged, Post, Wait, accepted_as, created
@@ -12,6 +12,7 @@ from dyetrace.api.download import download
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Time, Work
+from dyetrace.core.odds import odds
 from dyetrace.interfaces.embedding import STRENGTHS
 from dyetrace.interfaces.finder import Content
 from dyetrace.services import access
@@ -91,6 +92,11 @@ class DetectedMark(BaseModel):
     clarity: float = Field(examples=[38.5])
     alignment: dict[str, Any] = Field(description="Where it was found, and what was undone")
     parts: list[MarkedPart] = Field([], description="In the file's order")
+
+    @computed_field(description="The bound in words", examples=["1 in 5 billion"])  # type: ignore[prop-decorator]
+    @property
+    def odds(self) -> str:
+        return odds(self.false_positive_bound)
 
 
 class Detection(Work):

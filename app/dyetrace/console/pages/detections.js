@@ -6,7 +6,7 @@ import { alignmentFacts } from "../parts/alignment.js";
 import { clear, dropZone, fields, form } from "../parts/forms.js";
 import { statusBadge, submit, tray, unfinished } from "../parts/jobs.js";
 import { fromApi, listing } from "../parts/listing.js";
-import { number, odds, when } from "../words.js";
+import { number, when } from "../words.js";
 import { schemeField } from "./marks.js";
 
 const CONTENTS = {
@@ -94,7 +94,7 @@ function foundCard(found) {
     notice(tone, h("strong", `${label}. `), meaning),
     facts({
       Scheme: found.scheme,
-      "Chance of a false find": ["At most ", odds(found.false_positive_bound)],
+      "Chance of a false find": ["At most ", found.odds],
       Clarity: number(found.clarity, 1),
       ...alignmentFacts(found.alignment),
       Mark: found.mark_id && may("mark") && link(`/marks/${found.mark_id}`, "See the mark"),

@@ -64,10 +64,11 @@ def readers_of(file: Path, *, is_text: bool) -> list[Reader]:
     appended: list[Reader] = [zip.appended] * zipfile.is_zipfile(file)
     if format := format_of(file):
         return [partial(pictures.contents, format), *appended]
-    further = (name for name, start in media.SIGNATURES.items() if re.match(start, head, re.DOTALL))
-    if container := next(further, None) if not is_text else None:
-        return [partial(media.contents, container), *appended]
-    if container := container_of(file):
+    container = container_of(file)
+    if container in (None, "mp3") and not is_text:  # MP3 frames may be the sound of a video
+        further = (name for name, start in media.SIGNATURES.items() if re.match(start, head, re.DOTALL))
+        container = next(further, container)
+    if container:
         return [partial(media.contents, container), *appended]
     if is_text:
         return [markup.contents, *appended]

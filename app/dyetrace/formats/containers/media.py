@@ -26,7 +26,8 @@ from dyetrace.formats.containers.streams import occurrences, of_range
 
 # By FFmpeg's demuxer: what leaks come in, and masters do not. None of these can name another file.
 SIGNATURES = {
-    "mpegts": rb"(....G.{187}){4}",  # Blu-ray and AVCHD put a time before each packet
+    # A capture may begin within a packet, and Blu-ray and AVCHD put a time of four bytes before each.
+    "mpegts": rb".{0,191}?(G[\0-\x1f\x40-\x46\x48-\x5f].{186}(....)??){8}",
     "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02",
     "rm": rb"\.RMF\0",
     "ivf": rb"DKIF\0",

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +18,9 @@ def write(file: Path, container: str, index: int, target: BinaryIO) -> None:
     with demuxing.opened(file, container) as source:
         stream: Any = source.streams[index]
         packets = (packet for packet in source.demux(stream) if packet.size)
-        (_copy if _fits_matroska(stream) else _decode)(stream, packets, target)
+        if (first := next(packets, None)) is None:
+            raise EOFError("the file ends before the track begins")
+        (_copy if _fits_matroska(stream) else _decode)(stream, chain([first], packets), target)
 
 
 def _fits_matroska(stream: av.AudioStream) -> bool:

@@ -15,7 +15,8 @@ from dyetrace.formats.containers import shots
 from dyetrace.formats.containers.contents import DAMAGED, Contents, Member, Omitted, PixelBudget, Request, png
 
 PIXELS_PER_BYTE = 10**6  # more than a 4K screen on which nothing moves
-USUAL_RATE = 25  # frames a second, for those that have no time
+USUAL_RATE = 25  # frames a second, if the file does not say
+JOIN_SECONDS = 1
 WIDEST_PIXEL = 4  # a stated pixel shape beyond this is ignored
 
 
@@ -47,6 +48,7 @@ class Track:
         stream.codec_context.thread_count = 1
         scaler, size = VideoReformatter(), self._file.stat().st_size
         budget = PixelBudget(size, PIXELS_PER_BYTE)
+        interval = float(1 / (stream.guessed_rate or USUAL_RATE))
         start, seconds, share = (source.start_time or 0) / av.time_base, 0.0, 0.0
         for packet in self._packets(source, stream):
             share = max(share, (packet.pos or 0) / size if packet else 1)
@@ -58,8 +60,12 @@ class Track:
                 continue
             for frame in decoded:
                 budget.spend(frame.width * frame.height)
-                stated = None if frame.pts is None else float(frame.pts * stream.time_base) - start
-                seconds = stated if stated is not None and stated >= seconds else seconds + 1 / USUAL_RATE
+                stated = (
+                    seconds + interval if frame.pts is None else float(frame.pts * stream.time_base) - start
+                )
+                if stated < seconds - JOIN_SECONDS:  # another recording is joined on here
+                    start, stated = start + stated - seconds - interval, seconds + interval
+                seconds = max(seconds, stated)
                 small = scaler.reformat(frame, *shots.THUMBNAIL_SIZE, "gray", interpolation="AREA", threads=1)
                 yield shots.Frame(frame, seconds, share, np.asarray(small.to_ndarray(), np.uint8))
 
