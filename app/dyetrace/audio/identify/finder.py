@@ -14,7 +14,7 @@ class AudioFinder:
     """The `Finder` for recordings."""
 
     medium = "audio"
-    version = 1
+    version = 2
     fingerprint_version = 1
 
     def landmarks(self, master: Path) -> Iterator[Landmarks]:
