@@ -8,8 +8,10 @@ from scipy import signal
 
 from dyetrace.audio.align import search
 from dyetrace.audio.carrier import locating, sampling
+from dyetrace.audio.common import waveform
 from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import RATE, compose
+from dyetrace.core import scratch_space
 
 
 def noisy(samples, snr_db):
@@ -145,3 +147,14 @@ def test_wear_keeps_the_middle_and_passes_the_trial(studio, song):
     assert soundfile.info(degraded).duration == pytest.approx(5, abs=0.05)
     assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(2.5, abs=0.1)
     assert reading.symbols.clarity(studio.codeword) > audio.trials[0].clarity
+
+
+def test_decoding_stops_when_there_is_no_more_scratch_space(song, monkeypatch):
+    monkeypatch.setattr(waveform, "HELD_BYTES", 2**18)
+    monkeypatch.setattr(waveform, "RESERVED_BYTES", 2**19)
+    with (
+        scratch_space.managed_by(lambda size, held: scratch_space.require_free(size + held, 2**24 + 2**19)),
+        pytest.raises(scratch_space.NoRoomError),
+        AudioCarrier().finder.examine(song),
+    ):
+        pass

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Self
 
@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from dyetrace.audio.common import channels
-from dyetrace.core import progress
+from dyetrace.core import progress, scratch_space
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode
 
@@ -21,7 +21,8 @@ HOP = 512  # three frames to a column
 HOP_SECONDS = HOP / RATE
 BIN_HZ = RATE / FRAME
 WINDOW = (np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME) ** 2).astype(np.float32)
-HELD_BYTES = 2**25  # a track that is longer goes to a temporary file
+HELD_BYTES = 2**25  # a larger waveform goes to a temporary file
+RESERVED_BYTES = 2**26  # of scratch space at a time
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,25 @@ class Waveform:
 def spooled(
     recording: decode.Recording, *, salvage: bool = False, only: Sequence[range] = ()
 ) -> Iterator[Waveform]:
-    """``only`` has the seconds to decode, in order, if not all of them are wanted."""
+    """Decode a recording, or ``only`` these spans of seconds, which must be in order.
+
+    Scratch space is reserved as the samples come, since a damaged file's header may overstate its length.
+    """
     spans: Sequence[tuple[int, int | None]] = [(span.start, span.stop * recording.rate) for span in only]
-    # What lies between excerpts is a hole, which takes no room in a file and would in memory.
-    with tempfile.TemporaryFile() if only else tempfile.SpooledTemporaryFile(HELD_BYTES) as spool:
-        length, products = 0, np.zeros((recording.channels, recording.channels))
+    # What lies between excerpts is a hole, which takes no room in a file but would in memory.
+    with (
+        ExitStack() as reservations,
+        tempfile.TemporaryFile() if only else tempfile.SpooledTemporaryFile(HELD_BYTES) as spool,
+    ):
+        length, room, products = 0, HELD_BYTES, np.zeros((recording.channels, recording.channels))
         sample_bytes = recording.channels * np.float32().nbytes
         for second, stop in spans or [(0, None)]:
             blocks = decode.blocks(recording, start=second * recording.rate, stop=stop, salvage=salvage)
             spool.seek(second * RATE * sample_bytes)
             for block in encode.resampled(blocks, recording.channels, recording.rate, RATE):
+                if (room := room - block.nbytes) < 0:
+                    reservations.enter_context(scratch_space.reserved(RESERVED_BYTES))
+                    room += RESERVED_BYTES
                 if spool.write(block.T.tobytes()):
                     length = spool.tell() // sample_bytes
                 products += block @ block.T
