@@ -16,6 +16,7 @@ from pathlib import Path
 from sqlalchemy import Engine, event, select
 
 from dyetrace.cli.local_client import LocalClient
+from dyetrace.codes.tardos.decoding import Decoder
 from dyetrace.errors import SetupError
 from dyetrace.services.admin import audit
 from dyetrace.services.assets import assets
@@ -54,9 +55,8 @@ def issue_one(settings, name="ana"):
 def traces_to_its_recipient(copy, settings):
     with opened(settings) as store:
         client = LocalClient(store)
-        trace = client.done(
-            traces.submit(store, client.caller, [BytesIO(copy.codeword.encode())], copy.asset_id)
-        )
+        leak, quickest = BytesIO(copy.codeword.encode()), Decoder.SYMMETRIC
+        trace = client.done(traces.submit(store, client.caller, [leak], copy.asset_id, decoder=quickest))
         return [each.recipient for each in client.result(trace).accused] == [copy.recipient]
 
 
