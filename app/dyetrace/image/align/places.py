@@ -12,18 +12,24 @@ from dyetrace.image.common.keypoints import NEAREST_RATIO, Keypoints
 from dyetrace.image.common.planes import floats
 from dyetrace.image.common.views import Views
 from dyetrace.image.identify.landmarks import Matches
-from dyetrace.image.identify.verification import verified_matches
+from dyetrace.image.identify.verification import clear, verified_matches
 
 MASTER_KEYPOINTS, LEAK_KEYPOINTS = 1500, 12_000  # the best are matched
+AMPLE_KEYPOINTS = 300  # firm ones
 SCALE_STEPS = 64  # down to a ninth of the leak's side
 
 
 def places(canvas: Canvas, leak: Views) -> Iterator[Floats]:
-    """Unchecked homographies from the canvas to the leak, from keypoints and then from template matching."""
-    for match in verified_matches(_matches(canvas, leak.fine[:LEAK_KEYPOINTS])):
-        if match.is_clear:
-            yield match.homography @ to_shares(canvas.size)
-    yield from templates.occurrences(canvas.luma, leak.grey, SCALE_STEPS)
+    """Unchecked homographies from the canvas to the leak, from keypoints and then from template matching.
+
+    A master with ample keypoints, of which none match, is taken to be absent.
+    """
+    found = (
+        clear(verified_matches(_matches(canvas, leak.fine[:LEAK_KEYPOINTS]))) if len(canvas.keypoints) else []
+    )
+    yield from (match.homography @ to_shares(canvas.size) for match in found)
+    if found or len(canvas.keypoints.firm()) < AMPLE_KEYPOINTS:
+        yield from templates.occurrences(canvas.luma, leak.grey, SCALE_STEPS)
 
 
 def _matches(canvas: Canvas, leak: Keypoints) -> Matches:
@@ -33,17 +39,15 @@ def _matches(canvas: Canvas, leak: Keypoints) -> Matches:
     """
     own = canvas.keypoints[:MASTER_KEYPOINTS]
     master = own + own.mirrored()
-    if not len(master):
-        leak = leak[:0]
     likeness = leak.descriptors @ master.descriptors.T
-    nearest = likeness.argmax(axis=1) if likeness.size else np.zeros(0, int)
+    nearest = likeness.argmax(axis=1)
     best = likeness[np.arange(len(leak)), nearest]
     likeness[np.arange(len(leak)), nearest] = 0
-    distinct = 1 - best < NEAREST_RATIO**2 * (1 - likeness.max(axis=1, initial=0))
+    distinct = 1 - best < NEAREST_RATIO**2 * (1 - likeness.max(axis=1))
     leak, nearest = leak[distinct], nearest[distinct]
     sides = np.diag(canvas.size) @ np.linalg.inv(master.frames[nearest]) @ leak.frames
     sides[nearest >= len(own), 0] *= -1
-    places = (own.points[nearest % max(1, len(own))] + 0.5) / canvas.size
+    places = (own.points[nearest % len(own)] + 0.5) / canvas.size
     return Matches(
         np.zeros(len(leak), int), floats(places), floats(leak.points), floats(sides), np.ones(len(leak))
     )
