@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,8 @@ from dyetrace.image.carrier.copies import read_copies
 from dyetrace.image.carrier.layout import Layout
 from dyetrace.image.carrier.page import Page
 from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
-from dyetrace.image.common.planes import fitted, floats, scaled, size_of
-from dyetrace.image.common.resampling import reduced_image
+from dyetrace.image.common.planes import fitted, floats, scaled
+from dyetrace.image.common.resampling import image_of, reduced_colours
 from dyetrace.image.common.views import Views
 from dyetrace.image.comparison import exhibit
 from dyetrace.image.identify.finder import ImageFinder
@@ -49,7 +50,7 @@ CHAT_APP_QUALITY = 75
 FEW_TONES = 16
 FEW_TONES_SHARE = 0.99
 TONE_GAP_LEVELS = 3  # tones that lie closer, as in a clear sky, cannot be told from the mark by rounding
-SAMPLED_EVERY = 3
+SAMPLED_EVERY, MOST_SAMPLED_LINES = 3, 2000
 ONE_INK_CAVEAT = (
     "The picture is drawn in its transparency, with one ink, and transparency is not marked. A recipient who"
     " fills their copy with that ink gets the master back without its mark. Give it a background."
@@ -119,13 +120,12 @@ class ImageCarrier(Carrier):
 
     def read_trial(self, copy: Path, master: Path, parameters: EmbeddingParameters) -> dict[int, SoftSymbols]:
         """Each page of the copy is re-encoded and read alone. A blank page has nothing to leak."""
-        degraded, symbols = copy.with_name("worn"), {}
+        degraded, symbols = _send_pages_through_chat_app(copy), {}
         pages = Page.all_of(read_master(master), parameters)
-        for picture in read_master(copy).pages:
+        for file in degraded:
             page = pages.pop(0)  # so that one canvas is held at a time
             if not _is_blank(page.canvas):
-                _send_through_chat_app(picture, degraded, keep=1)
-                readings = read_copies(Views.of(read_leak(degraded)), [page], hint=None)
+                readings = read_copies(Views.of(read_leak(file)), [page], hint=None)
                 symbols[page.number] = (
                     readings[0].symbols if readings else SoftSymbols.unread(parameters.code_length)
                 )
@@ -162,13 +162,22 @@ def _is_blank(canvas: Canvas) -> bool:
     return bool(np.ptp(canvas.luma) < BLANK_LEVELS)
 
 
+def _send_pages_through_chat_app(copy: Path) -> list[Path]:
+    """A file for each page, so that the copy and its master need not be in memory together."""
+    files: list[Path] = []
+    for picture in read_master(copy).pages:
+        files.append(copy.with_name(f"degraded-{len(files)}"))
+        _send_through_chat_app(picture, files[-1], keep=1)
+    return files
+
+
 def _send_through_chat_app(picture: Picture, target: Path, keep: float) -> None:
     """Write the middle of the picture, with the share ``keep`` of its area, as a smaller JPEG."""
     width, height = scaled(picture.size, math.sqrt(keep))
     left, top = (picture.size[0] - width) // 2, (picture.size[1] - height) // 2
-    kept = picture.colours()[top : top + height, left : left + width]
-    size = fitted(scaled(size_of(kept), CHAT_APP_SCALE), CHAT_APP_PIXELS)
-    reduced_image(kept, size).save(target, "jpeg", quality=CHAT_APP_QUALITY)
+    kept = replace(picture, pixels=picture.pixels[top : top + height, left : left + width])
+    size = fitted(scaled(kept.size, CHAT_APP_SCALE), CHAT_APP_PIXELS)
+    image_of(reduced_colours(kept, size)).save(target, "jpeg", quality=CHAT_APP_QUALITY)
 
 
 def _caveat(page: Picture) -> str | None:
@@ -177,7 +186,8 @@ def _caveat(page: Picture) -> str | None:
     if len(tones) <= FEW_TONES and np.ptp(tones) >= TONE_GAP_LEVELS * (len(tones) - 1):
         return FEW_TONES_CAVEAT
     if page.has_alpha:
-        sample = page.plain().pixels[::SAMPLED_EVERY, ::SAMPLED_EVERY]
+        step = max(SAMPLED_EVERY, max(page.size) // MOST_SAMPLED_LINES)
+        sample = replace(page, pixels=page.pixels[::step, ::step]).plain().pixels
         if len(shown := sample[sample[..., -1] > 0][:, :-1]) and np.ptp(shown, axis=0).max() < BLANK_LEVELS:
             return ONE_INK_CAVEAT
     return None

@@ -10,7 +10,7 @@ from dyetrace.core.arrays import Floats
 from dyetrace.formats.image.picture import Picture
 from dyetrace.image.common.keypoints import Keypoints
 from dyetrace.image.common.planes import Size, blurred, eroded, fitted, floats, size_of
-from dyetrace.image.common.resampling import reduced, reduced_channels
+from dyetrace.image.common.resampling import reduced, reduced_colours
 
 CANVAS_PIXELS = 1024 * 768  # a mark at this scale outlives the resizing that chat apps and feeds do
 KEYPOINT_PIXELS = 200_000  # the size at which a master's keypoints are found for aligning
@@ -50,12 +50,12 @@ class Canvas:
 
     def colours(self) -> list[Floats]:
         """Red, green and blue as shown on white, or grey alone, from 0 to 1."""
-        return [channel / 255 for channel in reduced_channels(self.picture.colours(), self.size)]
+        return [channel / 255 for channel in reduced_colours(self.picture, self.size)]
 
     def opacity(self) -> Floats:
         if not self.picture.has_alpha:
             return np.ones_like(self.luma)
-        return reduced(self.picture.plain().pixels[..., -1], self.size) / 255
+        return reduced(self.picture.alpha(), self.size) / 255
 
     def cover(self) -> Floats:
         """The local activity that a mark can hide behind, in levels."""

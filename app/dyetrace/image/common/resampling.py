@@ -3,6 +3,7 @@
 A large picture is first halved, which is cheap. The rest is Lanczos's filter, as products of small matrices.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -10,10 +11,11 @@ import numpy as np
 from PIL import Image
 
 from dyetrace.core.arrays import Floats
-from dyetrace.formats.image.picture import strips
+from dyetrace.formats.image.picture import Picture, strips
 from dyetrace.image.common.planes import Pixels, Size, floats, size_of
 
 LOBES = 3
+MOST_STRIP_HALVINGS = 4  # a strip has 64 rows
 LEAST_FILTERED = 1.5  # the reduction that is left to the filter, since halving alone would alias
 ROWS_AT_ONCE = 16  # of the result; a larger matrix would be mostly zeros
 
@@ -25,16 +27,39 @@ def reduced(grey: Pixels, size: Size) -> Floats:
 
 def reduced_image(colours: Pixels, size: Size) -> Image.Image:
     """Pixels of one channel or three at that size, in RGB."""
-    return Image.fromarray(cv2.convertScaleAbs(cv2.merge(reduced_channels(colours, size)))).convert("RGB")
+    return image_of(reduced_channels(colours, size))
 
 
-def reduced_channels(pixels: Pixels, size: Size) -> list[Floats]:
+def image_of(channels: list[Floats]) -> Image.Image:
+    return Image.fromarray(cv2.convertScaleAbs(cv2.merge(channels))).convert("RGB")
+
+
+def reduced_colours(picture: Picture, size: Size) -> list[Floats]:
+    """`reduced_channels` of the picture's colours, which are first halved in strips to save memory."""
+    scales = np.divide(picture.size, size)
+    if scales.min() < 2 * LEAST_FILTERED:
+        return reduced_channels(picture.colours(), size)
+    times = min(MOST_STRIP_HALVINGS, int(np.log2(scales.min() / LEAST_FILTERED)))
+    parts = []
+    for rows in strips(picture.size[1] >> times << times):
+        part = replace(picture, pixels=picture.pixels[rows]).colours()
+        for _ in range(times):
+            part = _halved(part)
+        parts.append(part)
+    return reduced_channels(np.concatenate(parts), size, scales / 2**times)
+
+
+def _halved(pixels: Any) -> Any:
+    width, height = (side // 2 for side in size_of(pixels))
+    return cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def reduced_channels(pixels: Pixels, size: Size, scales: Floats | None = None) -> list[Floats]:
+    """``scales`` are for pixels that were halved already, and lost an odd row or column by it."""
     halved: Any = pixels
-    scales = np.divide(size_of(pixels), size)
+    scales = np.divide(size_of(pixels), size) if scales is None else scales
     while scales.min() >= 2 * LEAST_FILTERED:
-        width, height = (side // 2 for side in size_of(halved))
-        halved = cv2.resize(halved[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-        scales /= 2
+        halved, scales = _halved(halved), scales / 2
     channels = cv2.split(halved) if halved.ndim > 2 else [halved]
     if size_of(pixels) == size:
         return list(map(floats, channels))

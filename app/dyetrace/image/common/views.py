@@ -12,7 +12,7 @@ from dyetrace.core.arrays import Integers
 from dyetrace.formats.image.picture import Picture
 from dyetrace.image.common.keypoints import Keypoints
 from dyetrace.image.common.planes import Size, scaled, size_of
-from dyetrace.image.common.resampling import reduced_image
+from dyetrace.image.common.resampling import image_of, reduced_colours
 
 THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
@@ -29,7 +29,8 @@ class Views:
     @classmethod
     def of(cls, picture: Picture) -> Self:
         factor = math.ceil(math.sqrt(math.prod(picture.size) / THUMBNAIL_PIXELS))
-        return cls(picture.grey(), reduced_image(picture.colours(), scaled(picture.size, 1 / factor)))
+        thumbnail = image_of(reduced_colours(picture, scaled(picture.size, 1 / factor)))
+        return cls(picture.grey(), thumbnail)
 
     @property
     def size(self) -> Size:
