@@ -274,7 +274,7 @@ def test_an_episode_is_compared_with_a_long_relative_only_in_their_intro(
     assert sum(searched) * HOP_SECONDS < 17
 
 
-def test_a_whole_copy_of_a_loop_is_followed_through_more_turns_than_are_ever_compared(
+def test_a_whole_copy_of_a_loop_is_followed_through_more_repeats_than_are_ever_compared(
     catalogue, studio, examine, monkeypatch
 ):
     monkeypatch.setattr(sampling, "PIECE_FRAMES", 250)

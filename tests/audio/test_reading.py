@@ -117,7 +117,7 @@ def test_a_repeat_is_no_new_evidence(studio, song, monkeypatch, piece_frames):
     assert np.sum(1 / thrice.variances) == pytest.approx(np.sum(1 / once.variances), rel=0.25)
 
 
-def test_the_right_turn_of_a_loop_is_found(studio, samples):
+def test_the_right_repeat_of_a_loop_is_found(studio, samples):
     master = studio.save("master", np.tile(cut(samples, 0, 2.1), (6, 1)))
     copy = studio.marked(master)
     for start in (2.3, 8.6):
@@ -125,7 +125,7 @@ def test_the_right_turn_of_a_loop_is_found(studio, samples):
         assert reading.alignment["stretches"][0]["master_start"] == pytest.approx(start, abs=0.1)
 
 
-def test_a_loop_with_too_many_turns_is_never_read_at_a_wrong_one(studio, samples, monkeypatch):
+def test_a_loop_with_too_many_repeats_is_never_read_at_a_wrong_one(studio, samples, monkeypatch):
     monkeypatch.setattr(locating, "MOST_RIVALS", 2)
     loop = np.tile(cut(samples, 0, 2.1), (6, 1))
     assert not studio.read(studio.save("master", loop), cut(loop, 2.3, 4.1)).symbols.read.any()
@@ -140,8 +140,8 @@ def test_a_short_clip_is_found_in_a_master_that_must_be_narrowed_down(studio, mo
     assert reading.symbols.clarity(studio.codeword) > 30
 
 
-def test_wear_keeps_the_middle_and_passes_the_trial(studio, song):
-    audio, degraded = AudioCarrier(), studio.folder / "worn"
+def test_the_simulated_channel_keeps_the_middle_and_passes_the_trial(studio, song):
+    audio, degraded = AudioCarrier(), studio.folder / "degraded"
     audio.simulate_channel(studio.render(song), degraded, keep=0.5)
     reading = studio.read(song, degraded)
     assert soundfile.info(degraded).duration == pytest.approx(5, abs=0.05)

@@ -40,7 +40,7 @@ def decibels(samples, change):
 
 
 @dataclass(frozen=True)
-class Desk:
+class SpreadKit:
     """Marks and reads arrays of samples by way of 16-bit files."""
 
     folder: Path
@@ -67,8 +67,8 @@ class Desk:
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    return Desk(tmp_path_factory.mktemp("spread"))
+def spread(tmp_path_factory):
+    return SpreadKit(tmp_path_factory.mktemp("spread"))
 
 
 @pytest.fixture(scope="module")
@@ -77,13 +77,13 @@ def tune(samples):
 
 
 @pytest.fixture(scope="module")
-def marked(desk, tune):
-    return desk.mark(tune)
+def marked(spread, tune):
+    return spread.mark(tune)
 
 
 @pytest.fixture(scope="module")
-def marked_rumble(desk):
-    return desk.mark(rumble(26))
+def marked_rumble(spread):
+    return spread.mark(rumble(26))
 
 
 def test_the_carriers_are_those_of_marks_already_sent_out():
@@ -94,30 +94,30 @@ def test_the_carriers_are_those_of_marks_already_sent_out():
     assert hashlib.sha256(numbers.astype("<u4").tobytes()).hexdigest()[:16] == "cec89fa8aeac8ab5"
 
 
-def test_a_mark_is_faint_and_reads_after_mp3(desk, song):
-    measures = MARKER.host(song).embed(mark_of(), desk.folder / "mp3", "mp3")
+def test_a_mark_is_faint_and_reads_after_mp3(spread, song):
+    measures = MARKER.host(song).embed(mark_of(), spread.folder / "mp3", "mp3")
     assert measures["snr_db"] > 25
-    assert desk.finds(desk.folder / "mp3")[PAYLOAD].clarity > 30
+    assert spread.finds(spread.folder / "mp3")[PAYLOAD].clarity > 30
 
 
-def test_another_key_and_the_master_give_nothing(desk, tune, marked):
-    assert not desk.finds(marked, key=b"another key")
-    assert not desk.finds(tune)
+def test_another_key_and_the_master_give_nothing(spread, tune, marked):
+    assert not spread.finds(marked, key=b"another key")
+    assert not spread.finds(tune)
 
 
 @pytest.mark.parametrize("length", [1, RATE // 4, RATE])
 @pytest.mark.parametrize("level", [0.0, 0.5])
-def test_tiny_silent_and_constant_files_give_nothing(desk, length, level):
-    assert len(desk.mark(np.full(length, level))) == length
-    assert not desk.finds(np.full(length, level))
+def test_tiny_silent_and_constant_files_give_nothing(spread, length, level):
+    assert len(spread.mark(np.full(length, level))) == length
+    assert not spread.finds(np.full(length, level))
 
 
-def test_digital_silence_stays_zero(desk, tune):
+def test_digital_silence_stays_zero(spread, tune):
     gapped = np.concatenate([np.zeros(RATE), tune[: 3 * RATE], np.zeros(RATE // 50), tune[3 * RATE :]])
-    result = desk.mark(gapped)
+    result = spread.mark(gapped)
     assert not result[:RATE].any()
     assert not result[4 * RATE : 4 * RATE + RATE // 50].any()
-    assert PAYLOAD in desk.finds(result, wanted=PAYLOAD)
+    assert PAYLOAD in spread.finds(result, wanted=PAYLOAD)
 
 
 def test_the_mark_does_not_depend_on_how_the_sound_is_cut_into_blocks(tune):
@@ -141,16 +141,16 @@ def test_the_mark_does_not_depend_on_how_the_sound_is_cut_into_blocks(tune):
         (16_000, [1, 1, 0.5, 0.1, -0.9, 0.5, 0, 0.3]),
     ],
 )
-def test_any_rate_and_any_channels_carry_128_bits(desk, tune, rate, channels):
+def test_any_rate_and_any_channels_carry_128_bits(spread, tune, rate, channels):
     master = np.outer(soxr.resample(tune[: 4 * RATE], RATE, rate), channels)
-    result = desk.mark(master, rate, LONG_PAYLOAD).reshape(master.shape)
-    assert LONG_PAYLOAD in desk.finds(result, rate, wanted=LONG_PAYLOAD)
+    result = spread.mark(master, rate, LONG_PAYLOAD).reshape(master.shape)
+    assert LONG_PAYLOAD in spread.finds(result, rate, wanted=LONG_PAYLOAD)
     for before, after in zip(master.T, result.T, strict=True):
         assert decibels(before, after - before) > 25 if before.any() else not after.any()
 
 
-def test_opposed_channels_do_not_leave_the_mark_alone_in_their_sum(desk, tune):
-    result = desk.mark(np.outer(tune, [1, -1]))
+def test_opposed_channels_do_not_leave_the_mark_alone_in_their_sum(spread, tune):
+    result = spread.mark(np.outer(tune, [1, -1]))
     assert decibels(tune, result.sum(axis=1)) > 60
 
 
@@ -164,109 +164,109 @@ def test_opposed_channels_do_not_leave_the_mark_alone_in_their_sum(desk, tune):
     ],
     ids=["hiss", "faint hiss", "hum", "tone"],
 )
-def test_eight_seconds_of_the_barest_sound_read_back_at_some_strength(desk, sound):
+def test_eight_seconds_of_the_barest_sound_read_back_at_some_strength(spread, sound):
     master = sound(np.arange(8 * 8000) / 8000)
-    results = (desk.mark(master, 8000, LONG_PAYLOAD, trial.strength) for trial in Spread.trials[::-1])
-    assert any(desk.finds(result, 8000, wanted=LONG_PAYLOAD) for result in results)
+    results = (spread.mark(master, 8000, LONG_PAYLOAD, trial.strength) for trial in Spread.trials[::-1])
+    assert any(spread.finds(result, 8000, wanted=LONG_PAYLOAD) for result in results)
 
 
-def test_a_long_silent_opening_does_not_stop_the_read_back(desk, tune):
-    result = desk.mark(np.append(np.zeros(33 * RATE), tune))
-    assert PAYLOAD in desk.finds(result, wanted=PAYLOAD)
+def test_a_long_silent_opening_does_not_stop_the_read_back(spread, tune):
+    result = spread.mark(np.append(np.zeros(33 * RATE), tune))
+    assert PAYLOAD in spread.finds(result, wanted=PAYLOAD)
 
 
-def test_a_clear_mark_is_read_back_from_the_opening_alone(desk, tune):
-    find = desk.finds(desk.mark(np.tile(tune, 2)), wanted=PAYLOAD)[PAYLOAD]
+def test_a_clear_mark_is_read_back_from_the_opening_alone(spread, tune):
+    find = spread.finds(spread.mark(np.tile(tune, 2)), wanted=PAYLOAD)[PAYLOAD]
     assert find.clarity >= Spread.trials[0].clarity
     assert find.alignment["end_seconds"] <= OPENING_SECONDS[0]
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8_000, [1]), (44_101, [1, -1]), (96_000, [0, 1])])
-def test_the_fingerprint_that_is_taken_while_marking_matches_at_any_rate(desk, tune, rate, channels):
-    master = desk.file(np.outer(soxr.resample(tune[: 4 * RATE], RATE, rate), channels), rate)
+def test_the_fingerprint_that_is_taken_while_marking_matches_at_any_rate(spread, tune, rate, channels):
+    master = spread.file(np.outer(soxr.resample(tune[: 4 * RATE], RATE, rate), channels), rate)
     host = MARKER.host(master, fingerprinted=True)
-    host.embed(mark_of(), desk.folder / "marked", "wav")
+    host.embed(mark_of(), spread.folder / "marked", "wav")
     master.unlink()  # it is not decoded again
-    with leak.examine(desk.folder / "marked") as leaked:
+    with leak.examine(spread.folder / "marked") as leaked:
         assert leaked.resembles(host.fingerprint()) == Content.MATCHES
 
 
-def test_two_seconds_read_with_their_polarity_inverted(desk, marked):
-    assert desk.alignment(-marked[51_234 : 51_234 + 2 * RATE])["speed"] == 1
+def test_two_seconds_read_with_their_polarity_inverted(spread, marked):
+    assert spread.alignment(-marked[51_234 : 51_234 + 2 * RATE])["speed"] == 1
 
 
 @pytest.mark.parametrize("speed", [0.8, 1.0437, 1.25])
-def test_a_change_of_speed_is_measured_and_undone(desk, marked, speed):
-    alignment = desk.alignment(soxr.resample(marked[12_345:], RATE * speed, RATE))
+def test_a_change_of_speed_is_measured_and_undone(spread, marked, speed):
+    alignment = spread.alignment(soxr.resample(marked[12_345:], RATE * speed, RATE))
     assert alignment["speed"] == alignment["pitch"] == pytest.approx(speed, abs=2e-5)
 
 
-def test_a_drift_is_undone_where_the_mark_is_too_faint_to_show_its_lines(desk, marked_rumble):
+def test_a_drift_is_undone_where_the_mark_is_too_faint_to_show_its_lines(spread, marked_rumble):
     drowned = soxr.resample(marked_rumble, RATE * 1.0004, RATE)
     drowned = (drowned + 3 * rumble(26, seed=1)[: len(drowned)]) / 3
-    assert desk.alignment(drowned)["speed"] == pytest.approx(1.0004, abs=1e-5)
+    assert spread.alignment(drowned)["speed"] == pytest.approx(1.0004, abs=1e-5)
 
 
-def test_a_room_with_a_loud_echo_and_a_small_loudspeaker_is_read(desk, marked):
+def test_a_room_with_a_loud_echo_and_a_small_loudspeaker_is_read(spread, marked):
     time = np.arange(RATE // 3) / RATE
     response = np.random.default_rng(0).standard_normal(len(time)) * 10 ** (-9 * time)
     response /= np.linalg.norm(response)
     response[[0, 1500]] = 1, -0.8
     speaker = signal.butter(4, [300, 3400], "bandpass", fs=RATE, output="sos")
-    assert desk.alignment(signal.sosfilt(speaker, signal.fftconvolve(marked, response)) / 3)
+    assert spread.alignment(signal.sosfilt(speaker, signal.fftconvolve(marked, response)) / 3)
 
 
-def test_shuffled_pieces_that_are_too_faint_alone_are_summed(desk, marked_rumble):
+def test_shuffled_pieces_that_are_too_faint_alone_are_summed(spread, marked_rumble):
     drowned = (marked_rumble + 1.3 * rumble(26, seed=1)) / 2
     pieces = [
         drowned[start : start + 2 * RATE] for start in np.random.default_rng(0).permutation(10) * 40_001
     ]
-    assert not any(desk.finds(piece) for piece in pieces[:3])
-    assert desk.alignment(np.concatenate(pieces))
+    assert not any(spread.finds(piece) for piece in pieces[:3])
+    assert spread.alignment(np.concatenate(pieces))
 
 
 @pytest.mark.parametrize(("tempo", "pitch"), [(1.13, 1), (0.95, 1.09)])
-def test_tempo_and_pitch_are_found_apart_from_each_other(desk, marked_rumble, tempo, pitch):
+def test_tempo_and_pitch_are_found_apart_from_each_other(spread, marked_rumble, tempo, pitch):
     source, hop = soxr.resample(marked_rumble, RATE * pitch, RATE), 384
     starts = np.arange(0, len(source) - 2 * hop, hop * tempo / pitch).astype(int)
     grains = source[starts[:, None] + np.arange(2 * hop)] * signal.windows.cosine(2 * hop)
-    alignment = desk.alignment((grains[:-1, hop:] + grains[1:, :hop]).ravel())
+    alignment = spread.alignment((grains[:-1, hop:] + grains[1:, :hop]).ravel())
     assert (alignment["speed"], alignment["pitch"]) == pytest.approx((tempo, pitch), abs=3e-3)
 
 
-def test_a_marked_stretch_is_placed_in_a_long_file(desk, marked):
-    alignment = desk.alignment(np.concatenate([rumble(61), marked, rumble(30, seed=1)]))
+def test_a_marked_stretch_is_placed_in_a_long_file(spread, marked):
+    alignment = spread.alignment(np.concatenate([rumble(61), marked, rumble(30, seed=1)]))
     assert (alignment["start_seconds"], alignment["end_seconds"]) == pytest.approx((61, 71), abs=1)
 
 
-def test_marking_takes_no_more_memory_for_a_longer_file(desk):
+def test_marking_takes_no_more_memory_for_a_longer_file(spread):
     peaks = []
     for seconds in (30, 300):
-        master = desk.file(rumble(seconds))
+        master = spread.file(rumble(seconds))
         tracemalloc.start()
-        MARKER.host(master).embed(mark_of(), desk.folder / "marked", "wav")
+        MARKER.host(master).embed(mark_of(), spread.folder / "marked", "wav")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
 
 
-def test_joined_files_and_a_file_marked_twice_give_both_payloads(desk, tune, marked):
-    joined = np.append(marked, desk.mark(tune[: 3 * RATE], payload=LONG_PAYLOAD))
-    for both in (joined, desk.mark(marked, payload=LONG_PAYLOAD)):
-        assert set(desk.finds(both)) == {PAYLOAD, LONG_PAYLOAD}
+def test_joined_files_and_a_file_marked_twice_give_both_payloads(spread, tune, marked):
+    joined = np.append(marked, spread.mark(tune[: 3 * RATE], payload=LONG_PAYLOAD))
+    for both in (joined, spread.mark(marked, payload=LONG_PAYLOAD)):
+        assert set(spread.finds(both)) == {PAYLOAD, LONG_PAYLOAD}
 
 
-def test_a_copy_of_a_marked_master_holds_both(desk, studio, marked):
+def test_a_copy_of_a_marked_master_holds_both(spread, studio, marked):
     master = studio.save("master", marked, RATE)
     copy = studio.render(master)
-    assert PAYLOAD in desk.finds(copy)
+    assert PAYLOAD in spread.finds(copy)
     assert studio.clarity(master, copy) > 25
 
 
-def test_a_marked_copy_holds_both(desk, studio, tune):
+def test_a_marked_copy_holds_both(spread, studio, tune):
     master = studio.save("master", tune, RATE)
-    both = desk.mark(studio.marked(master))
-    assert PAYLOAD in desk.finds(both)
+    both = spread.mark(studio.marked(master))
+    assert PAYLOAD in spread.finds(both)
     assert studio.clarity(master, both, RATE) > 25
 
 

@@ -7,16 +7,16 @@ import pytest
 import soundfile
 
 from dyetrace.audio.common import halving
-from dyetrace.audio.common.batches import Tape
+from dyetrace.audio.common.batches import BlockBuffer
 from dyetrace.formats.audio import pcm
 
 
-def test_a_tape_gives_any_span_with_zeros_beyond_its_ends():
+def test_a_block_buffer_gives_any_span_with_zeros_beyond_its_ends():
     samples = np.arange(1, 201, dtype=np.float32).reshape(2, 100)
-    tape, padded = Tape(np.split(samples, [3, 40, 41], axis=1)), np.pad(samples, ((0, 0), (10, 30)))
+    buffer, padded = BlockBuffer(np.split(samples, [3, 40, 41], axis=1)), np.pad(samples, ((0, 0), (10, 30)))
     for start, stop in [(-10, 5), (2, 60), (59, 61), (90, 120), (110, 130)]:
-        np.testing.assert_array_equal(tape.span(start, stop), padded[:, start + 10 : stop + 10])
-    assert tape.reached == 100
+        np.testing.assert_array_equal(buffer.span(start, stop), padded[:, start + 10 : stop + 10])
+    assert buffer.reached == 100
 
 
 @pytest.mark.parametrize("rate", [44_100, 48_000, 192_000])

@@ -46,7 +46,7 @@ def detect(file, key=KEY, wanted=None):
 
 
 @dataclass(frozen=True)
-class Bench:
+class WaveletKit:
     folder: Path
 
     def save(self, samples, rate=RATE, name="saved"):
@@ -61,7 +61,7 @@ class Bench:
         return detect(self.save(samples, rate), **options)
 
     def reads_back(self, samples, rate, format):
-        """Whether some step of the ladder gives a file that reads as clearly as the step asks."""
+        """Whether the strength of some trial gives a file that reads as clearly as that trial asks."""
         master, target = self.save(samples, rate), self.folder / "marked"
         for trial in Wavelet().trials:
             assert embed(master, target, LONG_PAYLOAD, trial.strength, format) > 22
@@ -72,13 +72,13 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(tmp_path)
+def wavelet(tmp_path):
+    return WaveletKit(tmp_path)
 
 
 @pytest.fixture(scope="module")
 def marked(samples, tmp_path_factory):
-    return Bench(tmp_path_factory.mktemp("wavelet")).marked(samples)
+    return WaveletKit(tmp_path_factory.mktemp("wavelet")).marked(samples)
 
 
 def test_kernel_distances_are_those_to_the_centroids_in_the_feature_space():
@@ -122,19 +122,19 @@ def test_packets_are_reanalysed_as_if_they_had_been_made_into_sound():
     np.testing.assert_allclose(packets.reanalysed(coefficients), expected, atol=1e-5)
 
 
-def test_a_find_spares_the_search_for_a_spread_mark_at_other_speeds(bench, marked):
+def test_a_find_spares_the_search_for_a_spread_mark_at_other_speeds(wavelet, marked):
     detection = Detection(KEY)
     with mock.patch.object(speed, "find") as find:
-        MARKERS["audio"].search(bench.save(marked), ["spread", "wavelet"], detection)
+        MARKERS["audio"].search(wavelet.save(marked), ["spread", "wavelet"], detection)
     assert list(detection.finds) == [("wavelet", PAYLOAD)]
     find.assert_not_called()
 
 
-def test_the_mark_is_faint_and_only_its_key_reads_it(bench, samples, marked):
+def test_the_mark_is_faint_and_only_its_key_reads_it(wavelet, samples, marked):
     assert 10 * np.log10(np.sum(samples**2) / np.sum((marked - samples) ** 2)) > 24
-    assert list(bench.detect(marked)) == [PAYLOAD]
-    assert not bench.detect(marked, key=b"another key")
-    assert not bench.detect(samples)
+    assert list(wavelet.detect(marked)) == [PAYLOAD]
+    assert not wavelet.detect(marked, key=b"another key")
+    assert not wavelet.detect(samples)
 
 
 def compressed(samples):
@@ -142,7 +142,7 @@ def compressed(samples):
     return 0.2 * samples / np.sqrt(envelope + 0.01)[:, None]
 
 
-WEAR = {
+DAMAGE = {
     "cut": lambda samples: samples[123_457:][: 5 * RATE],
     "quiet mono": lambda samples: -0.02 * samples.mean(axis=1),
     "filter": lambda samples: signal.lfilter(*signal.butter(2, [300, 3400], "band", fs=RATE), samples, 0),
@@ -151,47 +151,47 @@ WEAR = {
 }
 
 
-@pytest.mark.parametrize("damage", WEAR)
-def test_the_mark_survives(bench, marked, damage):
-    assert list(bench.detect(WEAR[damage](marked))) == [PAYLOAD]
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_the_mark_survives(wavelet, marked, damage):
+    assert list(wavelet.detect(DAMAGE[damage](marked))) == [PAYLOAD]
 
 
-def test_a_reader_that_chooses_other_frames_still_reads(bench, marked):
+def test_a_reader_that_chooses_other_frames_still_reads(wavelet, marked):
     def every_other(samples):
         return np.arange(len(samples) // frames.FRAME) % 2.0
 
     detection = Detection(KEY)
-    AudioMarker({"wavelet": Wavelet(every_other)}).search(bench.save(marked), ["wavelet"], detection)
+    AudioMarker({"wavelet": Wavelet(every_other)}).search(wavelet.save(marked), ["wavelet"], detection)
     assert list(detection.finds) == [("wavelet", PAYLOAD)]
 
 
-def test_each_marked_stretch_in_other_sound_is_found_and_placed(bench, marked):
+def test_each_marked_stretch_in_other_sound_is_found_and_placed(wavelet, marked):
     first = soxr.resample(marked.mean(axis=1), RATE, LOW_RATE)
-    second = bench.marked(noise(40 * LOW_RATE), LOW_RATE, payload=LONG_PAYLOAD)
-    finds = bench.detect(np.concatenate([noise(777_777), first, second, noise(200_000)]), LOW_RATE)
+    second = wavelet.marked(noise(40 * LOW_RATE), LOW_RATE, payload=LONG_PAYLOAD)
+    finds = wavelet.detect(np.concatenate([noise(777_777), first, second, noise(200_000)]), LOW_RATE)
     assert {payload: list(find.alignment.values()) for payload, find in finds.items()} == {
         PAYLOAD: pytest.approx([48.6, 58.6], abs=1),
         LONG_PAYLOAD: pytest.approx([58.6, 98.6], abs=1),
     }
 
 
-def test_a_long_file_is_marked_throughout_in_bounded_memory(bench, monkeypatch):
+def test_a_long_file_is_marked_throughout_in_bounded_memory(wavelet, monkeypatch):
     monkeypatch.setattr(waveform, "HELD_BYTES", 2**20)
 
     def peak_bytes(seconds):
-        master = bench.save(noise(seconds * 8000), 8000)
+        master = wavelet.save(noise(seconds * 8000), 8000)
         tracemalloc.start()
-        embed(master, bench.folder / "long")
-        detect(bench.folder / "long")
+        embed(master, wavelet.folder / "long")
+        detect(wavelet.folder / "long")
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
 
     assert 1.15 * peak_bytes(70) > peak_bytes(200)
-    assert detect(bench.folder / "long", wanted=PAYLOAD)[PAYLOAD].alignment["end_seconds"] < 34
-    long = soundfile.read(bench.folder / "long")[0]
+    assert detect(wavelet.folder / "long", wanted=PAYLOAD)[PAYLOAD].alignment["end_seconds"] < 34
+    long = soundfile.read(wavelet.folder / "long")[0]
     for second in (30, 129, 195):  # across two sections, across the dither's period, and at the end
-        assert list(bench.detect(long[second * 8000 :][: 5 * 8000], 8000)) == [PAYLOAD]
+        assert list(wavelet.detect(long[second * 8000 :][: 5 * 8000], 8000)) == [PAYLOAD]
 
 
 @pytest.mark.parametrize(
@@ -203,55 +203,55 @@ def test_a_long_file_is_marked_throughout_in_bounded_memory(bench, monkeypatch):
         (192_000, [0.01], "wav"),
     ],
 )
-def test_eight_seconds_read_back_at_any_rate_and_panning(bench, samples, rate, gains, format):
-    assert bench.reads_back(soxr.resample(samples[: 8 * RATE, :1], RATE, rate) * gains, rate, format)
+def test_eight_seconds_read_back_at_any_rate_and_panning(wavelet, samples, rate, gains, format):
+    assert wavelet.reads_back(soxr.resample(samples[: 8 * RATE, :1], RATE, rate) * gains, rate, format)
 
 
 @pytest.mark.parametrize("channels", range(3, 9))
-def test_surround_sound_reads_back_after_a_downmix(bench, channels):
-    assert bench.reads_back(noise(6 * 8000, channels), 8000, "mp3")
+def test_surround_sound_reads_back_after_a_downmix(wavelet, channels):
+    assert wavelet.reads_back(noise(6 * 8000, channels), 8000, "mp3")
 
 
 @pytest.mark.parametrize(("hertz", "format"), [(50, "wav"), (440, "mp3"), (1000, "m4a"), (10_000, "wav")])
-def test_a_pure_tone_reads_back(bench, hertz, format):
-    assert bench.reads_back(tone(hertz), RATE, format)
+def test_a_pure_tone_reads_back(wavelet, hertz, format):
+    assert wavelet.reads_back(tone(hertz), RATE, format)
 
 
-def test_digital_silence_stays_zero(bench, samples):
+def test_digital_silence_stays_zero(wavelet, samples):
     gapped = samples * [1, 0]
     gapped[3 * RATE : 5 * RATE] = 0
-    marked = bench.marked(gapped, strength=STRONGEST)
+    marked = wavelet.marked(gapped, strength=STRONGEST)
     assert not marked[3 * RATE : 5 * RATE].any()
     assert not marked[:, 1].any()
-    assert list(bench.detect(marked)) == [PAYLOAD]
+    assert list(wavelet.detect(marked)) == [PAYLOAD]
 
 
 @pytest.mark.parametrize("sound", [noise(1), noise(3000), np.zeros(RATE), np.full(RATE, 0.5)])
-def test_sound_that_can_hold_no_mark_keeps_its_length_and_reads_as_nothing(bench, sound):
-    marked = bench.marked(sound, strength=STRONGEST)
+def test_sound_that_can_hold_no_mark_keeps_its_length_and_reads_as_nothing(wavelet, sound):
+    marked = wavelet.marked(sound, strength=STRONGEST)
     assert marked.shape == sound.shape
-    assert not bench.detect(marked)
+    assert not wavelet.detect(marked)
 
 
 @pytest.mark.parametrize("trimmed", [0, 10_001])
-def test_marking_again_reads_back_the_new_payload(bench, marked, trimmed):
-    finds = bench.detect(bench.marked(marked[trimmed:], payload=LONG_PAYLOAD))
+def test_marking_again_reads_back_the_new_payload(wavelet, marked, trimmed):
+    finds = wavelet.detect(wavelet.marked(marked[trimmed:], payload=LONG_PAYLOAD))
     assert max(finds.values(), key=lambda find: find.clarity).payload == LONG_PAYLOAD
 
 
-def test_a_copy_of_a_marked_master_holds_both(bench, studio, marked):
-    master = bench.save(marked)
+def test_a_copy_of_a_marked_master_holds_both(wavelet, studio, marked):
+    master = wavelet.save(marked)
     copy = studio.render(master)
     assert list(detect(copy)) == [PAYLOAD]
     assert studio.clarity(master, copy) > 25
 
 
-def test_a_marked_copy_holds_both(bench, studio, song):
-    embed(studio.render(song), bench.folder / "both")
-    assert list(detect(bench.folder / "both")) == [PAYLOAD]
-    assert studio.clarity(song, bench.folder / "both") > 25
+def test_a_marked_copy_holds_both(wavelet, studio, song):
+    embed(studio.render(song), wavelet.folder / "both")
+    assert list(detect(wavelet.folder / "both")) == [PAYLOAD]
+    assert studio.clarity(song, wavelet.folder / "both") > 25
 
 
-def test_unmarked_sound_seldom_costs_a_decoding(bench):
-    with waveform.spooled(decode.probe(bench.save(noise(30 * LOW_RATE), LOW_RATE))) as sound:
+def test_unmarked_sound_seldom_costs_a_decoding(wavelet):
+    with waveform.spooled(decode.probe(wavelet.save(noise(30 * LOW_RATE), LOW_RATE))) as sound:
         assert sum(len(list(Wavelet().stretches(sound, bytes([key])))) for key in range(20)) <= 3

@@ -1,4 +1,6 @@
-"""A leaked recording beside an accused's copy: a spectrogram of one stretch, over a bar of all that matched.
+"""The picture in a report that shows a leaked recording beside an accused's copy.
+
+Each has a spectrogram of one stretch, above a bar that shows everything that matched.
 
 Only the seconds that are shown are decoded, however long the recording.
 """
@@ -19,11 +21,11 @@ from dyetrace.interfaces.comparison import MATCHED, UNMATCHED, WIDTH_PIXELS, Iss
 
 SHOWN_SECONDS = 15.0  # single notes and words can still be told apart
 FRAMES = WIDTH_PIXELS // 2
-ROW_EDGES_HZ = np.geomspace(4000, 120, 121)  # what even a telephone keeps, from the top down
+ROW_EDGES_HZ = np.geomspace(4000, 120, 121)  # from the top down; even a telephone keeps most of this band
 HEIGHT_PIXELS = 240
 FUNNEL_PIXELS = 36
 RANGE_DECIBELS = 45
-LEAST_CHANGE = 0.002  # of speed or pitch
+LEAST_CHANGE = 0.002  # a smaller change of speed or pitch is not mentioned
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ def _drawn(recording: Recording, copy: Issued | None, shown: _Span, matched: Seq
 
 
 def _powers(recording: Recording, copy: Issued | None, shown: _Span) -> Floats:
-    """Shaped (rows, frames). With ``copy``, the recording is its master, and is given that copy's marks."""
+    """A spectrogram, shaped (rows, frames).
+
+    With ``copy``, the recording is that copy's master, and the copy's marks are added to it.
+    """
     transform = columns.Columns(recording.rate)
     times = np.linspace(shown.start, max(shown.start, shown.stop - transform.length / recording.rate), FRAMES)
     starts = (times * recording.rate).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Recordings as a medium: what registration, delivery and tracing ask of audio."""
+"""The carrier plugin for recordings, which registration, delivery and tracing call."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ from dyetrace.interfaces.embedding import (
 )
 
 SHORTEST_LEAK_SECONDS = 1.0
-LEAST_USABLE_SHARE = 1e-3  # of the power; a mark in less lies 55 dB under the sound
+LEAST_USABLE_SHARE = 1e-3  # of the power must lie in the marked bands, or the mark is 55 dB under the sound
 NARROW_CAVEAT = (
     "Nearly all of this recording's sound lies below 117 Hz or above 7.5 kHz, where copies are not marked."
 )
@@ -55,7 +55,7 @@ class AudioCarrier(Carrier):
         return containers.container_of(file) is not None
 
     def survey(self, master: Path, *, assembled: bool = False) -> Survey:
-        """With ``assembled``, it is for copies that `assembling.prepare` makes ready."""
+        """With ``assembled``, the survey is for copies made from the variants of `assembling.prepare`."""
         recording = refusals.probed(master)
         if assembled and recording.channels > 2:
             raise UnusableInputError(

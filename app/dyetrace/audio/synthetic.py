@@ -37,7 +37,7 @@ def compose(target: Path, *, seconds: float = 20, seed: int = 0) -> None:
 
 
 def filler(target: Path, number: int, *, seconds: float = 30) -> None:
-    """Write one of a large catalogue, in milliseconds: a mono WAV in concert pitch, at a whole tempo."""
+    """Quickly write the numbered tune of a large catalogue: a mono WAV in concert pitch."""
     rng = np.random.default_rng([1, number])
     step_seconds = 30 / rng.integers(70, 160)
     mode = np.array(MODES[rng.integers(len(MODES))])

@@ -6,9 +6,9 @@ import numpy as np
 
 from dyetrace.core.arrays import Floats, Integers
 
-CHANCE_SIMILARITY = 0.1  # what a frame must beat to be worth matching
+CHANCE_SIMILARITY = 0.1  # a frame must be more similar than this to be worth matching
 SLIP_COST = 0.25  # for repeating or skipping one frame, as a change of tempo does
-JUMP_COST = 3.0  # for starting afresh anywhere in the master, as after a cut
+JUMP_COST = 3.0  # for continuing anywhere else in the master, as after a cut
 
 
 def best_path(similarities: Floats) -> tuple[float, list[tuple[Integers, Integers]]]:

@@ -15,18 +15,21 @@ BINS = slice(8, 360)  # 125 Hz to 5.6 kHz, which stays in range at any pitch
 PITCH_STEPS = (3e-3, 3e-4)  # a coarse grid of ratios, then a fine one
 PITCH_REACH_STEPS = 16
 PITCH_FRAMES = 300  # about 10 s
-SAME_PITCH = 3e-4  # moves the highest band by a seventh of a bin
+SAME_PITCH = 3e-4  # a smaller change is ignored: it moves the highest band by a seventh of a bin
 SUBSTEPS = 4  # offsets tried within one hop
 REACH_SUBSTEPS = 8  # 64 ms either way
-RIGID_FRAMES = 24.0  # the time over which offsets are averaged when the leak was at most resampled
-PLIANT_FRAMES = 1.5  # and when its tempo was changed, which shifts each few frames on their own
-RIGID_DRIFT_FRAMES = 2.0  # over a stretch, between its tempo and its pitch
+RIGID_FRAMES = 24.0  # offsets are averaged over so many frames if the leak was at most resampled
+FLEXIBLE_FRAMES = 1.5  # and over so many after a change of tempo, which shifts every few frames differently
+RIGID_DRIFT_FRAMES = 2.0  # if tempo and pitch drift apart by less over a stretch, it was only resampled
 AGREEMENT_FRAMES = 15  # half a second
 
 
 @dataclass(frozen=True)
 class Aligned:
-    """The same frames of master and leak, in whole columns from ``column``, and how alike each pair is."""
+    """Spectra of the same frames of master and leak, in whole columns from ``column`` on.
+
+    ``agreement`` is the smoothed similarity of each pair of frames, up to 1.
+    """
 
     column: int
     master: Floats
@@ -53,7 +56,7 @@ def exact_pitch(master: Waveform, leak: Floats, match: Match) -> float:
 
 
 def _along(products: Floats, ratio: float) -> float:
-    """The sum of the products of each bin of the master and the leak's at ``ratio`` times its frequency."""
+    """Correlate each bin of the master with the leak's bin at ``ratio`` times its frequency."""
     wanted = ratio * np.arange(BINS.start, BINS.stop)[:, None]
     nearest = np.floor(wanted).astype(int) + np.arange(-2, 4)
     # A Gaussian blurs every fraction of a bin alike, where a straight line would favour whole bins.
@@ -61,7 +64,7 @@ def _along(products: Floats, ratio: float) -> float:
 
 
 def align(master: Waveform, leak: Floats, pitch: float, stretch: Stretch) -> Aligned:
-    """Line up one stretch. ``leak`` has been resampled to ``pitch`` times its length."""
+    """Align one stretch frame by frame. ``leak`` has been resampled to ``pitch`` times its length."""
     length = stretch.stop - stretch.first
     rigid = abs(stretch.tempo - pitch) * length < RIGID_DRIFT_FRAMES
     if rigid:
@@ -75,10 +78,10 @@ def align(master: Waveform, leak: Floats, pitch: float, stretch: Stretch) -> Ali
 
     substeps = np.arange(-REACH_SUBSTEPS, SUBSTEPS * len(frames) + REACH_SUBSTEPS)
     dense = magnitudes(leak, pitch * _centres(stretch, frames[0] + substeps / SUBSTEPS))
-    offered = detail(dense[:, BINS] ** 2, SUBSTEPS * TREND_FRAMES)
-    shifted = (offered[shift::SUBSTEPS][: len(frames)] for shift in range(2 * REACH_SUBSTEPS + 1))
+    observed = detail(dense[:, BINS] ** 2, SUBSTEPS * TREND_FRAMES)
+    shifted = (observed[shift::SUBSTEPS][: len(frames)] for shift in range(2 * REACH_SUBSTEPS + 1))
     similarities = np.stack([np.einsum("ij,ij->i", wanted, rows) for rows in shifted], axis=1)
-    smoothed = gaussian_filter1d(similarities, RIGID_FRAMES if rigid else PLIANT_FRAMES, axis=0)
+    smoothed = gaussian_filter1d(similarities, RIGID_FRAMES if rigid else FLEXIBLE_FRAMES, axis=0)
     if not rigid:
         smoothed += gaussian_filter1d(similarities, RIGID_FRAMES, axis=0) / 2
     shifts = _peaks(smoothed)
@@ -95,7 +98,7 @@ def _centres(stretch: Stretch, frames: Floats | Integers) -> Floats:
 
 
 def _peaks(scores: Floats) -> Floats:
-    """Where each row is highest, between its points, by a parabola through the best three."""
+    """The position of each row's maximum, by parabolic interpolation."""
     best = scores.argmax(axis=1).clip(1, scores.shape[1] - 2)
     before, at, after = (scores[np.arange(len(scores)), best + step] for step in (-1, 0, 1))
     peaks: Floats = best + ((after - before) / np.maximum(2 * (2 * at - before - after), 1e-9)).clip(-1, 1)

@@ -1,4 +1,9 @@
-"""Coarse alignment: which stretches of a master a piece of a leak holds, and at what pitch, to a frame."""
+"""Coarse alignment: which stretches of a master a piece of a leak holds, and at what pitch.
+
+The result is exact to a frame. A long master is first narrowed down to a shortlist of sections. That uses
+*outlines*, which are sketches pooled over four frames, and *phrases*, which are about a second of the
+leak's outline.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,20 +18,20 @@ from dyetrace.audio.common.sketch import RELATIVE_WIDTH, TREND_FRAMES, sketch, u
 from dyetrace.audio.common.waveform import HOP_SECONDS, Waveform
 from dyetrace.core.arrays import Floats, Integers
 
-SECTION_FRAMES = 256  # the unit, of about 8 s, in which a long master is narrowed down
+SECTION_FRAMES = 256  # about 8 s
 SHORTLIST_SECTIONS = 16
-POOLED_FRAMES = 4  # frames to one step of an outline
+POOLED_FRAMES = 4  # frames in one step of an outline
 PHRASE_STEPS = 8  # about 1 s: short enough to match at another tempo
 SECTION_STEPS = SECTION_FRAMES // POOLED_FRAMES
-PART_STEPS = 256 * SECTION_STEPS  # compared at once, which bounds memory
+PART_STEPS = 256 * SECTION_STEPS  # are compared at once, which bounds memory
 PITCHES = (1 + RELATIVE_WIDTH) ** np.arange(-20, 21)  # 0.74 to 1.35
 PITCHES_TRIED = 3
-SURE_SCORE = 0.2  # a path that gains this much a frame ends the search
+SURE_SCORE = 0.2  # a path that scores this much for each frame ends the search
 SHORTEST_FRAMES = 16  # half a second
-SLOWEST_TEMPO = 0.5  # a flatter path rests on a held note
-NEIGHBOUR_SHARE = 0.7  # of a section's votes, what the sections beside it get
+SLOWEST_TEMPO = 0.5  # a slower path is resting on a held note
+NEIGHBOUR_SHARE = 0.7  # the share of a section's votes that the sections beside it get
 BEND_FRAMES = 1.5  # a path that strays further from a straight line is split
-RIVAL_SHARE = 0.8  # of the best similarity, above which another place may be the true one
+RIVAL_SHARE = 0.8  # a place with this share of the best similarity may be the true one
 RIVAL_STEPS = 48  # about 6 s from the middle of a stretch are enough to find its repeats
 
 
@@ -49,7 +54,7 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Match:
-    """The stretches found in a piece of a leak, whose sketch at that pitch is ``sketched``."""
+    """The stretches found in a piece of a leak. ``sketched`` is the piece's sketch at that pitch."""
 
     score: float
     pitch: float
@@ -59,7 +64,7 @@ class Match:
 
 @dataclass(frozen=True)
 class Guess:
-    """That a piece of a leak has this pitch, and shows these frames of the master, likeliest first."""
+    """A likely pitch for a piece of a leak, and likely frames of the master, the likeliest first."""
 
     pitch: float
     frames: list[range]
@@ -75,7 +80,11 @@ class CoarseAligner:
         self.section = lru_cache(2 * SHORTLIST_SECTIONS)(self._section)
 
     def find(self, magnitudes: Floats, guesses: Sequence[Guess], *, any_pitch: bool) -> Match:
-        """Cheap attempts come first: the ``guesses``, then that the leak has kept its pitch."""
+        """The best match for a piece with these spectra.
+
+        The cheap attempts come first: the ``guesses``, and then the master's own pitch. Other pitches are
+        searched only with ``any_pitch``.
+        """
         best = Match(0.0, 1.0, [], magnitudes[:0])
         for pitch, sections in self._attempts(magnitudes, guesses, any_pitch):
             match = self._follow(sketch(magnitudes, pitch), pitch, sections)
@@ -135,11 +144,11 @@ class CoarseAligner:
 
     @cached_property
     def _outlines(self) -> Floats:
-        """All of the sections, at 8 MB an hour."""
+        """The outline of all sections. It takes 8 MB for an hour."""
         return np.concatenate([_outline(self.section(n)).astype(np.float16) for n in self.sections.tolist()])
 
     def _scores(self, phrases: Floats, steps: int) -> Iterator[Floats]:
-        """How well each phrase of ``steps`` rows matches from each step of the master, part by part."""
+        """How well each phrase of ``steps`` rows matches at each step of the master, in parts."""
         for start in range(0, len(self._outlines), PART_STEPS):
             part = self._outlines[start : start + PART_STEPS + steps].astype(np.float32)
             similar = phrases @ np.pad(part, ((0, steps), (0, 0))).T
@@ -200,7 +209,7 @@ def _straightened(rows: Integers, frames: Integers) -> Iterator[Stretch]:
 
 
 def _joined(stretches: list[Stretch]) -> list[Stretch]:
-    """Join neighbours that lie on one line, across whatever drowned the sound between them."""
+    """Join neighbours that lie on one line, even if other sound drowned the master between them."""
     joined = stretches[:1]
     for stretch in stretches[1:]:
         pair = (joined[-1], stretch)

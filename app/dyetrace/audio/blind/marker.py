@@ -1,4 +1,4 @@
-"""Recordings as carriers of blind marks: what the schemes have in common."""
+"""Blind marks in recordings: the code that both schemes share."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -45,7 +45,7 @@ class AudioMarker:
 
     def search(self, file: Path, schemes: Collection[str], detection: Detection) -> None:
         recording = decode.probe(file)
-        # A fresh mark nearly always reads back from the opening, which spares decoding the rest.
+        # A new mark can nearly always be read back from the opening, without decoding the rest.
         for seconds in OPENING_SECONDS if detection.wanted else ():
             if seconds < recording.rough_seconds:
                 self._search(recording, [range(seconds)], schemes, detection)
@@ -56,7 +56,10 @@ class AudioMarker:
             self._search(recording, [], schemes, detection)
 
     def _is_read_back(self, detection: Detection, *, is_last: bool) -> bool:
-        """A longer opening is tried if it might spare the mark a greater strength."""
+        """Whether the mark was read clearly enough for any trial, or at all in the last opening.
+
+        A longer opening may read more clearly, so that the mark needs no greater strength.
+        """
         return any(
             is_last or find.clarity >= max(trial.clarity for trial in self.schemes[find.scheme])
             for find in detection.finds.values()
@@ -67,14 +70,14 @@ class AudioMarker:
         self, recording: decode.Recording, only: Sequence[range], schemes: Iterable[str], detection: Detection
     ) -> None:
         with waveform.spooled(recording, salvage=True, only=only) as sound:
-            # The first scheme, the default, has slow passes that are spared once anything has been found.
+            # The first scheme, the default, goes last: it skips its slow passes once a mark is found.
             for name in reversed(list(schemes)):
                 if not detection.is_over:
                     self._schemes[name].search(sound, detection)
 
 
 class AudioHost:
-    """The `Host` for recordings. It has no pass over the sound but those of `embed`."""
+    """The `Host` for recordings. Only `embed` decodes the sound; it also checks and fingerprints it."""
 
     formats: Sequence[str] = list(ENCODINGS)
 
@@ -90,7 +93,7 @@ class AudioHost:
         energies, blocks = np.full(2, FAINTEST_POWER), refusals.checked_blocks(self._recording)
         batches = self._schemes[mark.scheme].signal(self._recording, blocks, mark)
         if self._fingerprinted and not self._fingerprint:
-            batches = self._overheard(batches)
+            batches = self._fingerprinting(batches)
 
         def marked() -> Iterator[Floats]:
             for samples, signal in batches:
@@ -104,11 +107,11 @@ class AudioHost:
         recording = self._recording
         return self._fingerprint or fingerprint.taken(peaks.pieces(decode.blocks(recording), recording.rate))
 
-    def _overheard(self, batches: Iterable[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
+    def _fingerprinting(self, batches: Iterable[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
         """Pass a scheme's batches on, and take the fingerprint of their samples."""
-        listener = peaks.Listener(self._recording.rate)
+        finder = peaks.PeakFinder(self._recording.rate)
         pieces: list[peaks.Peaks] = []
         for samples, signal in batches:
-            pieces += map(fingerprint.strongest, listener.hear(samples))
+            pieces += map(fingerprint.strongest, finder.feed(samples))
             yield samples, signal
-        self._fingerprint = fingerprint.taken([*pieces, *listener.finish()])
+        self._fingerprint = fingerprint.taken([*pieces, *finder.finish()])

@@ -1,8 +1,8 @@
 """Preparing assembled copies: a recording encoded twice, with opposite marks, and where to switch.
 
-A frame of one variant can stand for the other's if it has the same size, leans on no other frame's bytes,
-and overlaps its neighbours with the same windows. MP3 has that at a constant bit rate without the bit
-reservoir. Of two AAC frames, the shorter is padded.
+A frame of one variant can replace the other's if it has the same size, uses no other frame's bytes, and
+overlaps its neighbours with the same windows. MP3 frames do so at a constant bit rate without the bit
+reservoir. In AAC, the shorter of the two frames is padded.
 """
 
 import tempfile
@@ -60,7 +60,7 @@ def prepare(master: Path, parameters: EmbeddingParameters, target: Path) -> None
 
 
 def render(master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path) -> None:
-    """Write the very bytes that a download gives."""
+    """Write the same bytes that a download gives."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         prepare(master, parameters, stored := Path(scratch) / "assembly")
         with stored.open("rb") as pieces, target.open("wb") as file:
@@ -68,7 +68,7 @@ def render(master: Path, parameters: EmbeddingParameters, codeword: Bits, target
 
 
 def losses(recording: Recording) -> Iterator[str]:
-    """What assembled copies cannot keep, beyond what any file of their format cannot."""
+    """Notes on what assembled copies lose of the master, beyond what any file of their format does."""
     if (
         recording.codec == "mp3"
         and not packet_statistics.measure(recording.file, recording.container).is_constant
@@ -79,7 +79,7 @@ def losses(recording: Recording) -> Iterator[str]:
 
 
 def _write_mp3(marked: Marked, recording: Recording, variants: Sequence[Path]) -> Integers:
-    """Gives the frames before which columns end."""
+    """Write both variants, and return the frame at which each column ends."""
     setting = bitrates.nominal(recording, "mp3")
     setting = replace(setting, options={**setting.options, "abr": "0", "reservoir": "0"})
     for symbol, variant in enumerate(variants):
@@ -93,7 +93,7 @@ def _write_mp3(marked: Marked, recording: Recording, variants: Sequence[Path]) -
 
 
 def _write_mp4(marked: Marked, recording: Recording, variants: Sequence[Path]) -> Integers:
-    """Gives the frames before which columns end."""
+    """Write both variants, and return the frame at which each column ends."""
     setting = bitrates.rehearsed(recording, "aac")
     uneven = [variant.with_suffix(".uneven") for variant in variants]
     for symbol, file in enumerate(uneven):
@@ -130,7 +130,7 @@ def _paired(files: Sequence[Path], container: str) -> Iterator[tuple[av.AudioStr
 
 
 def _joins(agreeing: Iterable[bool], rate: int, frame_samples: int, lead_samples: int) -> Integers:
-    """The agreeing frames that lie nearest to the ends of the columns.
+    """For the end of each column, the nearest frame at which the variants' windows agree.
 
     After the delays of encoder and decoder, frame k takes over at sample k frame_samples - lead_samples.
     """

@@ -1,4 +1,4 @@
-"""From cells to symbols: pooling the cells that hold each position, and checking their stated noise."""
+"""From cells to symbols: averaging the cells that hold each position, and calibrating their noise."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,10 +10,10 @@ from dyetrace.core.arrays import Bits, Floats, Integers
 
 SURE_PILOT = 4.0  # a z-score that only a marked copy, rightly aligned, reaches
 NOISE_CLASSES = 8
-PRIOR_CELLS = 20.0  # how much scatter it takes to overrule a class's stated precision
-RESCALINGS = 3  # each changes the means that the next measures against
-MOST_PROMOTION = 1.5  # in one rescaling, so that an exact match keeps a finite precision
-OUTLIER_DEVIATIONS = 2.5  # beyond an intact mark's value
+PRIOR_CELLS = 20.0  # the weight of a class's stated precision, in cells, against its measured scatter
+RESCALINGS = 3  # it is repeated, since each rescaling changes the means that scatter is measured from
+MOST_PROMOTION = 1.5  # the largest factor in one rescaling, so that an exact match keeps a finite precision
+OUTLIER_DEVIATIONS = 2.5  # values are clipped this far beyond an intact mark's
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class CellValues:
         return pilot.score(pilot.from_biases(biases[self.positions]), self.values, self.weights)
 
     def sums(self, length: int) -> Floats:
-        """The two rows of `SoftSymbols.from_sums`, once the precisions have been put to the test.
+        """The two rows of `SoftSymbols.from_sums`, after calibrating the precisions.
 
         The cells of one position hold the same value, whatever a coalition made of it, so their scatter
         is noise. Cells are classed by stated precision, and each class is rescaled to its scatter.

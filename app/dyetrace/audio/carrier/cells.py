@@ -18,7 +18,7 @@ BAND_HZ = 62.5
 LOWEST_HZ = 117.1875  # puts every band's edges midway between two of the reader's bins
 BANDS = 118  # up to 7.5 kHz, which survives resampling to 16 kHz
 CENTRES_HZ = LOWEST_HZ + BAND_HZ * (np.arange(BANDS) + 0.5)
-CROSSOVER_HZ = 35.0  # from one band to the next; a sharper edge would ring through the frame
+CROSSOVER_HZ = 35.0  # the fade from one band to the next; a sharper edge would ring through the frame
 
 BAND_BINS = 10
 BIN_HZ = BAND_HZ / BAND_BINS
@@ -26,7 +26,7 @@ FIRST_BIN = math.ceil((CENTRES_HZ[0] - BAND_HZ) / BIN_HZ)
 BINS = FIRST_BIN + (BANDS + 1) * BAND_BINS
 _PAST_EDGE = (BIN_HZ * (FIRST_BIN + np.arange(BAND_BINS)) - LOWEST_HZ) / CROSSOVER_HZ
 RISE = (0.5 + np.sin(np.pi * _PAST_EDGE.clip(-0.5, 0.5)) / 2).astype(np.float32)
-"""Of each bin between two bands' centres, the share that belongs to the upper band."""
+"""For each bin between two bands' centres, the share that belongs to the upper band."""
 _SHARES = np.stack([RISE, 1 - RISE], axis=1) / BAND_BINS
 
 
@@ -41,7 +41,7 @@ def code_length(seconds: float, rate: int, assembled: bool) -> int:
 
 
 def band_means(values: Floats) -> Floats:
-    """From (columns, BINS) to (columns, BANDS)."""
+    """The mean of each band's bins: from (columns, BINS) to (columns, BANDS)."""
     sums = (values[:, FIRST_BIN:].reshape(-1, BAND_BINS) @ _SHARES).reshape(len(values), -1, 2)
     means: Floats = sums[:, :-1, 0] + sums[:, 1:, 1]
     return means

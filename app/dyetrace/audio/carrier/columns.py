@@ -1,4 +1,4 @@
-"""The transform that has one frame for each column of cells. Copies already sent out depend on it."""
+"""The short-time transform with one frame for each column. Copies already sent out depend on it."""
 
 import cv2
 import numpy as np
@@ -17,11 +17,11 @@ Halves = NDArray[np.uint16]
 
 
 class Columns:
-    """At one sample rate.
+    """The transform at one sample rate.
 
     *Spectra* are shaped (columns, channels, parts), and packed as OpenCV does it: the mean, and then each
-    further bin's real and imaginary part. An *analysis* is all that a mark needs of them, in a third of
-    the room: for each column, the upper 16 bits of its depths and of each channel's lower parts.
+    further bin's real and imaginary part. An *analysis* has what is needed to make a mark, in a third of
+    the space: each column's depths and each channel's low bins, as bfloat16.
     """
 
     def __init__(self, rate: float) -> None:
@@ -45,11 +45,11 @@ class Columns:
         return BANDS + channels * min(self.length, PARTS)
 
     def changes(self, analysis: Halves, symbols: Floats) -> Floats:
-        """The spectra of the mark that moves each cell by so many times its depth."""
+        """The spectra of the mark that changes each cell by its symbol times its depth."""
         return _changes(analysis, np.asarray(symbols, np.float32), self.length)
 
     def overlap(self, spectra: Floats, starts: Integers, samples: Floats) -> None:
-        """The inverse of `spectra`, which it uses up, added to ``samples``."""
+        """Overlap-add the inverse of `spectra` into ``samples``. It overwrites ``spectra``."""
         cv2.idft(rows := spectra.reshape(-1, self.length), rows, cv2.DFT_ROWS | cv2.DFT_REAL_OUTPUT)
         _overlap(spectra, starts, self._window / np.float32(self.length), samples)
 
@@ -66,7 +66,7 @@ def analysed(spectra: Floats) -> Halves:
 
 @compiled(fastmath=True)
 def powers(spectra: Floats) -> Floats:
-    """Of all channels together, shaped (columns, BINS). The mean counts for nothing."""
+    """The power in each bin, summed over the channels, shaped (columns, BINS). The mean is left out."""
     totals = np.zeros((len(spectra), BINS), np.float32)
     for column in range(len(totals)):
         for channel in range(spectra.shape[1]):

@@ -9,22 +9,22 @@ from dyetrace.core.arrays import Bits, Floats
 
 BAND_BINS = 4
 BINS = slice(8, 8 + BANDS * BAND_BINS)
-# How much of each of a cell's bins shows that cell and not its neighbours.
+# For each frame and bin of a cell, how much it shows that cell rather than its neighbours.
 PURITY = np.outer((0.6, 1.0, 0.6), (0.6, 1.0, 1.0, 0.6)).astype(np.float32)
-OWN_SHARE = 0.73  # of a cell's gain, what is left after the windows of writer and reader have blurred it
+OWN_SHARE = 0.73  # the share of a cell's gain that is left after the writer's and reader's windows blur it
 FIRST_QUANTILE = 0.25  # a voice on top only adds, so a bin's true gain lies among its lower ratios
-PASSES = 2  # of fitting the equaliser and weighing the bins, each of which needs the other
-NOISE_SPAN = (3, 5)  # frames and bins: small enough to find the gaps in a voice
+PASSES = 2  # fitting the equaliser and weighting the bins each need the other's result
+NOISE_SPAN = (3, 5)  # frames and bins over which noise is measured: few enough to find the gaps in a voice
 RESPONSE_SPAN = (5, 9)
-EQUALISER_FRAMES = 240  # with fewer, a bin's gain borrows from its neighbours, or it would absorb the mark
+EQUALISER_FRAMES = 240  # with fewer frames, gains are smoothed across bins, or they would absorb the mark
 COMPRESSOR_BINS = 200  # 3 kHz: wide enough that the mark's cells cancel
-COMPRESSOR_PRIOR = 0.5  # the weight a bin gives to "no change", which holds a frame with few clear bins
-FITTING_ERROR = 0.1  # of a bin's amplitude: what the mark itself may add while the gains are fitted
-FINEST_ERROR = 0.02  # keeps an exact match from weighing without limit
+COMPRESSOR_PRIOR = 0.5  # the weight of "no change", which steadies a frame that has few clear bins
+FITTING_ERROR = 0.1  # the share of a bin's amplitude that the mark itself may add during the fit
+FINEST_ERROR = 0.02  # a floor, so that an exact match has a finite weight
 LARGEST_GAIN = 0.15  # a cell that moved further holds noise, not mark
-UNRELATED_ERROR = 0.65  # the squared error, over the power, at which a bin shows nothing of the mark
+UNRELATED_ERROR = 0.65  # at this ratio of squared error to power, a bin shows nothing of the mark
 NOISE_SCALE = 3.0  # neighbouring bins share their noise; `CellValues.sums` corrects what is left
-CELL_ERROR = 0.01  # what no cell is read better than
+CELL_ERROR = 0.01  # no cell's gain is read more exactly than this
 LEAST_AGREEMENT = 0.08  # frames that agree less are taken not to be the master
 TINY = np.float32(1e-10)
 
@@ -58,7 +58,10 @@ def _quantiles(values: Floats, weights: Floats) -> Floats:
 
 
 def _measured(expected: Floats, leak: Floats, matched: Bits) -> tuple[Floats, Floats]:
-    """Weighted least squares in each cell, twice: the first fit tells the mark from the noise."""
+    """Each cell's gain and its precision, by weighted least squares.
+
+    It is fitted twice. What the first fit leaves unexplained is the noise that weights the second.
+    """
     purity = np.tile(PURITY, (len(leak) // COLUMN_FRAMES, BANDS))
     residual = leak - expected
     noise = _local(residual**2, NOISE_SPAN)
@@ -66,7 +69,7 @@ def _measured(expected: Floats, leak: Floats, matched: Bits) -> tuple[Floats, Fl
     gains = _cell_sums(weights * residual) / (_cell_sums(weights * expected) + TINY)
     unexplained = (residual - expected * _spread(gains.clip(-LARGEST_GAIN, LARGEST_GAIN))) ** 2
     noise = _local(unexplained, NOISE_SPAN) + (FINEST_ERROR * expected) ** 2 + TINY
-    # Where the leak is mostly something else, a cell shows only that much less of its gain.
+    # The more of a cell is other sound, the less of its gain shows.
     ratio = _local(unexplained, RESPONSE_SPAN) / (UNRELATED_ERROR * _local(expected**2, RESPONSE_SPAN) + TINY)
     response = (1 - ratio).clip(0) * matched * expected * OWN_SHARE
     weights = purity * response / noise
@@ -85,7 +88,7 @@ def _local(values: Floats, span: tuple[int, int]) -> Floats:
 
 
 def _equalised(expected: Floats, leak: Floats, weights: Floats) -> Floats:
-    """Follow the leak's gain in each bin (equalisers, rooms), then in each frame (compressors)."""
+    """Fit the leak's gain in each bin (equalisers, rooms), and then in each frame (compressors)."""
     weighted = weights * expected
     cross, own = (weighted * leak).sum(axis=0), (weighted * expected).sum(axis=0)
     width = max(0.3, EQUALISER_FRAMES / len(leak))

@@ -9,7 +9,7 @@ import numpy as np
 from dyetrace.audio.carrier import cells, columns
 from dyetrace.audio.carrier.columns import Columns, Halves
 from dyetrace.audio.common import halving
-from dyetrace.audio.common.batches import Tape
+from dyetrace.audio.common.batches import BlockBuffer
 from dyetrace.audio.common.halving import MARGIN
 from dyetrace.audio.common.mixing import added
 from dyetrace.core.arrays import Bits, Floats, Integers
@@ -21,7 +21,7 @@ BATCH_COLUMNS = 16  # small enough to stay in the processor's cache
 
 
 def marked(recording: decode.Recording, parameters: EmbeddingParameters, codeword: Bits) -> Iterator[Floats]:
-    """The samples of a copy, however it is then written."""
+    """The samples of a copy, before they are encoded."""
     if not parameters.strength > 0:
         raise UnusableInputError("A copy without strength would be the master. Use a strength above 0.")
     return embed(decode.blocks(recording), recording.rate, parameters, codeword)
@@ -30,7 +30,7 @@ def marked(recording: decode.Recording, parameters: EmbeddingParameters, codewor
 def embed(
     blocks: Iterable[Floats], rate: int, parameters: EmbeddingParameters, codeword: Bits
 ) -> Iterator[Floats]:
-    """The marked samples, as many as came in, and the same however the input was cut into blocks."""
+    """The marked samples. They are as many as came in, and do not depend on the sizes of the blocks."""
     symbols = np.where(codeword, np.float32(parameters.strength), np.float32(-parameters.strength))
     kept = (
         np.memmap(parameters.analysis_cache, np.uint16, "r").view(np.ndarray)
@@ -40,7 +40,7 @@ def embed(
     overlap = np.zeros((1, 0), np.float32)
     for batch in _batches(blocks, rate):
         positions, signs = cells.layout(parameters, batch.first, BATCH_COLUMNS)
-        analysis = batch.analysed() if kept is None else batch.recalled(kept)
+        analysis = batch.analysed() if kept is None else batch.from_cache(kept)
         mark = np.zeros((len(batch.samples), batch.samples.shape[1] // batch.factor), np.float32)
         mark[:, : overlap.shape[1]] = overlap
         batch.columns.overlap(batch.columns.changes(analysis, signs * symbols[positions]), batch.starts, mark)
@@ -49,15 +49,16 @@ def embed(
 
 
 def analysis_cache(blocks: Iterable[Floats], rate: int) -> Iterator[Halves]:
-    """The part of the work that is the same for every copy."""
+    """The part of the work that is the same for every copy: each column's analysis."""
     return (batch.analysed() for batch in _batches(blocks, rate))
 
 
 @dataclass(frozen=True)
 class _Batch:
-    """The columns from ``first`` on, and the samples under them. No later batch changes its ``own``.
+    """The columns from ``first`` on, and their samples. The slice ``own`` is final after this batch.
 
-    The frames' ``starts``, and the ``step`` to the next batch, count at a rate ``factor`` times lower.
+    The frames' ``starts``, and the ``step`` to the next batch, are in samples at a rate ``factor`` times
+    lower.
     """
 
     columns: Columns
@@ -71,23 +72,27 @@ class _Batch:
     def analysed(self) -> Halves:
         return columns.analysed(self.columns.spectra(halving.lowered(self.samples, self.factor), self.starts))
 
-    def recalled(self, analysis_cache: Halves) -> Halves:
-        """No true depth is 0. A file that a bad disk has blanked would let the master out unmarked."""
+    def from_cache(self, analysis_cache: Halves) -> Halves:
+        """The stored analysis, or a new one if any stored depth is 0.
+
+        No true depth is 0. A cache that a bad disk has zeroed would otherwise send the master out
+        unmarked.
+        """
         width = self.columns.analysis_width(len(self.samples))
         rows = analysis_cache[self.first * width :][: BATCH_COLUMNS * width].reshape(BATCH_COLUMNS, width)
         return rows if rows[:, : cells.BANDS].all() else self.analysed()
 
 
 def _batches(blocks: Iterable[Floats], rate: int) -> Iterator[_Batch]:
-    tape, factor = Tape(blocks), halving.factor_for(rate)
+    buffer, factor = BlockBuffer(blocks), halving.factor_for(rate)
     transform = Columns(rate / factor)
     for first in count(0, BATCH_COLUMNS):
         starts = transform.starts(first, BATCH_COLUMNS + 1)
         # The mark is complete up to the next batch's first frame, but raising its rate takes a margin.
         origin, step = int(starts[0]) - 2 * MARGIN, int(starts[-1] - starts[0])
-        samples = tape.span(factor * origin, factor * (starts[-2] + transform.length + MARGIN))
+        samples = buffer.span(factor * origin, factor * (starts[-2] + transform.length + MARGIN))
         own = slice(
-            factor * max(MARGIN, -origin), min(factor * (MARGIN + step), tape.reached - factor * origin)
+            factor * max(MARGIN, -origin), min(factor * (MARGIN + step), buffer.reached - factor * origin)
         )
         if own.start >= own.stop:
             return

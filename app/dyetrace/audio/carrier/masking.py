@@ -7,11 +7,11 @@ import numpy as np
 from dyetrace.audio.carrier.cells import BAND_BINS, CENTRES_HZ, band_means
 from dyetrace.core.arrays import Floats
 
-MARK_DB = -25.5  # the most that the mark holds of a column's power; the fades take off 3 dB more
-EVENNESS = 0.25  # how much more of its own level a quiet cell gives than a loud one
+MARK_DB = -25.5  # the mark's greatest share of a column's power; the fades take off 3 dB more
+EVENNESS = 0.25  # the exponent by which quiet cells get a greater depth than loud ones
 # The ear sums several cells in one of its upper bands, so their changes partly cancel there.
 DEEPEST = np.interp(CENTRES_HZ, (150, 1000, 4000), (0.055, 0.088, 0.093)).astype(np.float32)
-NOISE_FLATNESS = 0.5  # the geometric over the arithmetic mean of the powers in noise
+NOISE_FLATNESS = 0.5  # the spectral flatness of noise: the geometric over the arithmetic mean of its powers
 TONAL_CAUTION = 0.18  # the exponent by which depth falls with flatness
 LEAST_TONAL_SHARE = 0.4
 QUIETEST = np.float32(1e-12)

@@ -13,7 +13,7 @@ from dyetrace.core.arrays import Floats, Integers
 from dyetrace.formats.audio import decode, encode, formats
 from dyetrace.interfaces.embedding import Sample
 
-SPECTRUM_SECONDS = 0.08  # of each block: enough to tell bass from the lowest band
+SPECTRUM_SECONDS = 0.08  # of each block is analysed: enough to tell bass from the lowest band
 SAMPLE_PIECES = 6
 PIECE_SECONDS = 15
 LONGEST_UNSAMPLED_SECONDS = 120
@@ -21,9 +21,10 @@ LONGEST_UNSAMPLED_SECONDS = 120
 
 @dataclass(frozen=True)
 class Overview:
-    """``sounding`` has the first sample and the length of each block that is not silent.
+    """What one pass over a master found.
 
-    ``usable_share`` is the share of the power that lies in the bands that carry copies.
+    ``sounding`` has the first sample and the length of each block that is not silent. ``usable_share`` is
+    the share of the power that lies in the marked bands.
     """
 
     recording: decode.Recording
@@ -36,7 +37,7 @@ class Overview:
         return self.samples / self.recording.rate
 
     def sample(self) -> Sample | None:
-        """Pieces from all over the sound, to stand for a long recording in trials."""
+        """Pieces from all over a long recording, which trials use in place of the whole."""
         if self.seconds <= LONGEST_UNSAMPLED_SECONDS:
             return None
         ends = np.cumsum(self.sounding[:, 1])
@@ -56,7 +57,7 @@ class Overview:
         return Sample(sum(stop - start for start, stop in spans) / int(ends[-1]), write)
 
     def _spans(self, start: int, stop: int) -> list[tuple[int, int]]:
-        """Where in the recording a stretch lies whose ends are counted without the silences."""
+        """The spans of the recording for ``start`` to ``stop``, which count only samples that sound."""
         firsts, lengths = self.sounding.T
         before = np.cumsum(lengths) - lengths
         spans: list[tuple[int, int]] = []

@@ -1,4 +1,4 @@
-"""Reading one stretch of a leak: from its rough place in the master to the evidence in its cells."""
+"""Reading one stretch of a leak: from its rough place in the master to the values of its cells."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -47,13 +47,13 @@ class AlignedSegment:
         return bool(self.agreement * np.sqrt(len(self.columns) * refine.COLUMN_FRAMES) > SURE_RESEMBLANCE)
 
     def in_master(self, frame: int) -> int:
-        """The frame of the master that this one of the leak shows, if the passage goes on to it."""
+        """The frame of the master that this frame of the leak shows, if there is no cut between."""
         return round(
             self.column * refine.COLUMN_FRAMES + self.speed * (frame - self.leak_seconds / HOP_SECONDS)
         )
 
     def continued(self, first: int, stop: int) -> Guess:
-        """That it goes on through these frames of the leak."""
+        """The guess that it goes on without a cut through these frames of the leak."""
         frames = range(self.in_master(first) - SECTION_FRAMES, self.in_master(stop) + SECTION_FRAMES)
         return Guess(self.pitch, [frames])
 
@@ -110,7 +110,7 @@ class Piece:
         self.samples = samples if self.pitch == 1 else soxr.resample(samples, RATE, RATE * self.pitch)
 
     def read(self, stretch: Stretch) -> AlignedSegment | None:
-        """None if, looked at closely, the stretch is not the master."""
+        """Align the stretch finely and measure its cells. None if it then proves not to be the master."""
         aligned = refine.align(self.master, self.samples, self.pitch, stretch)
         agreement = float(aligned.agreement.mean())
         if agreement < compare.LEAST_AGREEMENT:

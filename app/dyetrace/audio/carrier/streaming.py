@@ -1,4 +1,4 @@
-"""What gets a recording's copies out sooner: work that they share, and files that go out as they are made."""
+"""Two ways to deliver copies sooner: a cache of the work they share, and sending a file as it is made."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,10 @@ from dyetrace.interfaces.embedding import EmbeddingParameters, Stream
 
 
 def write_analysis_cache(master: Path, target: Path) -> bool:
-    """False where it is not worth its room: decoding and encoding are most of a lossy master's work."""
+    """Write the cache and return True, unless it would not be worth its space.
+
+    For a lossy master, decoding and encoding are most of the work, and the cache saves neither.
+    """
     recording = decode.probe(master)
     if recording.codec in LOSSY_CODECS or is_lengthy(master):
         return False
@@ -32,7 +35,7 @@ def stream(
     codeword: Bits,
     format: str,
 ) -> Stream | None:
-    """None if the file's size, or what its first bytes say of it, is known only at its end."""
+    """The copy as a stream. None if its size or its header depends on samples that are not yet made."""
     if properties["codec"] != recording.codec:  # the first release misread it, so its stored length is wrong
         return None
     encoding = ENCODINGS[format]

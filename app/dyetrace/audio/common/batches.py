@@ -7,15 +7,15 @@ import numpy as np
 from dyetrace.core.arrays import Floats
 
 
-class Tape:
-    """Blocks that can be read in spans of any size, each starting no earlier than the one before."""
+class BlockBuffer:
+    """Reads a stream of blocks in spans of any size. A span may not start before the previous one."""
 
     def __init__(self, blocks: Iterable[Floats]) -> None:
         self._blocks = iter(blocks)
         self._held: list[tuple[int, Floats]] = []
         self._channels = 0
         self.reached = 0
-        """How many samples have come in. If that is short of the last span's end, there are no more."""
+        """How many samples have been read. If that is before the last span's end, the stream has ended."""
 
     def span(self, start: int, stop: int) -> Floats:
         """Shaped (channels, stop - start), with zeros beyond either end."""

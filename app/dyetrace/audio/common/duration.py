@@ -1,4 +1,4 @@
-"""Telling an audiobook from a song, by the headers alone."""
+"""Telling a long recording, such as an audiobook, from a song by its headers."""
 
 from pathlib import Path
 

@@ -1,7 +1,8 @@
-"""Transforms along the last axis, in float32. OpenCV's real ones take a third of the time of SciPy's.
+"""Fourier transforms along the last axis, in float32. Lengths must be even.
 
-It packs a spectrum without the two imaginary parts that are always 0. Written from the second float of a
-complex row, all of it but the first value lands in place. Lengths must be even.
+OpenCV's real transforms take a third of the time of SciPy's. They pack a spectrum without the two
+imaginary parts that are always 0. If that is written into a complex row from its second float on, every
+value but the first is already in its place.
 """
 
 from functools import cache
@@ -26,7 +27,7 @@ def rfft(samples: Floats) -> np.ndarray:
 
 
 def irfft(spectra: np.ndarray) -> Floats:
-    """The inverse. It spoils ``spectra``."""
+    """The inverse of `rfft`. It overwrites ``spectra``."""
     parts = np.ascontiguousarray(spectra, np.complex64).view(np.float32).reshape(-1, 2 * spectra.shape[-1])
     parts[:, 1] = parts[:, 0]
     rows = cv2.idft(parts[:, 1:-1], flags=cv2.DFT_ROWS | cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
@@ -34,7 +35,7 @@ def irfft(spectra: np.ndarray) -> Floats:
 
 
 def fft(values: np.ndarray) -> np.ndarray:
-    """Of long complex rows. Each is folded into a table, since many short transforms cost a third of it."""
+    """The FFT of long complex rows, as many short transforms, which take a third of the time."""
     twiddles = _twiddles(values.shape[-1])
     columns = scipy.fft.fft(values.reshape(*values.shape[:-1], *twiddles.shape), axis=-2)
     columns *= twiddles
@@ -42,7 +43,7 @@ def fft(values: np.ndarray) -> np.ndarray:
 
 
 def short_time(samples: Floats, window: Floats, hop: int) -> np.ndarray:
-    """The spectra of every whole frame, shaped (..., frames, bins)."""
+    """The short-time Fourier transform of every whole frame, shaped (..., frames, bins)."""
     rows = np.ascontiguousarray(samples, np.float32).reshape(-1, samples.shape[-1])
     return rfft(_framed(rows, window, hop).reshape(*samples.shape[:-1], -1, len(window)))
 
@@ -58,7 +59,7 @@ def powers(values: np.ndarray, count: int | None = None) -> Floats:
 
 @cache
 def _twiddles(length: int) -> np.ndarray:
-    """The turns between the two steps of Cooley and Tukey's method."""
+    """The twiddle factors between the two steps of the Cooley-Tukey algorithm."""
     rows = gcd(length, TABLE_ROWS)
     turns = np.outer(np.arange(rows), np.arange(length // rows)) / length
     return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)

@@ -1,7 +1,8 @@
-"""Halving and doubling the sample rate, for work that concerns only the lowest sixth of it.
+"""Halving and doubling the sample rate with a half-band filter.
 
-A mark lies below 7.6 kHz, so it can be made at a half or less of a music's rate. Its mirror image must be
-far fainter than any recording's own noise, or the highest frequencies would show the mark on its own.
+A mark lies below 7.6 kHz, so it can be made at half the recording's rate or less. Raising the rate again
+mirrors the mark into the high frequencies. That image must be far fainter than any recording's noise, or
+it would show the mark on its own.
 """
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from dyetrace.core.arrays import Floats
 from dyetrace.core.kernels import compiled
 
-LOWEST_RATE_HZ = 22_000  # at which the filter still passes 7.6 kHz
-PAIRS = 12  # of taps, which put the mirror image 110 dB down
-MARGIN = 2 * PAIRS  # of the lowest rate's samples at either end, which want their neighbours and are wrong
+LOWEST_RATE_HZ = 22_000  # the lowest rate at which the filter still passes 7.6 kHz
+PAIRS = 12  # pairs of filter taps, enough to put the mirror image 110 dB down
+MARGIN = 2 * PAIRS  # so many samples at either end, at the lowest rate, lack neighbours and come out wrong
 
 _DISTANCES = np.arange(PAIRS) + 0.5
 _TAPS = np.sinc(_DISTANCES) * np.kaiser(4 * PAIRS + 1, 11.5)[2 * PAIRS + 1 :: 2]
@@ -24,7 +25,7 @@ def factor_for(rate: int) -> int:
 
 
 def lowered(samples: Floats, factor: int) -> Floats:
-    """Shaped (channels, samples), of which there must be a multiple of ``factor``."""
+    """Divide the rate by ``factor``. The shape is (channels, samples), with a multiple of ``factor``."""
     return samples if factor == 1 else lowered(_halved(np.ascontiguousarray(samples)), factor // 2)
 
 
@@ -61,7 +62,7 @@ def _doubled(samples: Floats) -> Floats:
 
 @compiled(fastmath=True)
 def _interpolate(row: Floats, between: Floats) -> None:
-    """The value halfway from each sample to the next, but near the ends."""
+    """Write the value halfway between each sample and the next, except near the ends."""
     inner = between[PAIRS - 1 :]
     for index in range(len(row) - 2 * PAIRS + 1):
         total = np.float32(0)

@@ -5,8 +5,8 @@ import numpy as np
 from dyetrace.core.arrays import Floats
 from dyetrace.core.kernels import compiled
 
-CEILING = np.float32(0.98)  # under the highest step of an 8-bit sample: no rounding reaches full scale
-HEADROOM_SHARE = np.float32(0.8)  # less than all, so that a peak keeps its shape and never goes flat
+CEILING = np.float32(0.98)  # below the highest 8-bit sample, so that no rounding reaches full scale
+HEADROOM_SHARE = np.float32(0.8)  # of the room above a sample; with all of it, peaks would go flat
 
 
 def added(samples: Floats, mark: Floats) -> Floats:
@@ -22,9 +22,9 @@ def _add(samples: Floats, mark: Floats, marked: Floats) -> None:
     for index in range(len(samples)):
         before = abs(samples[index])
         most = before + HEADROOM_SHARE * max(CEILING - before, np.float32(0))
-        most = np.float32(np.inf) if before > 1 else most  # only floats get there, and nothing clips them
+        most = np.float32(np.inf) if before > 1 else most  # only float formats pass 1; they never clip
         marked[index] = min(max(samples[index] + mark[index], -most), most)
-    # Silence is a run of three zeros. A lone zero is a quiet wave crossing, where a gap would click.
+    # Silence is a run of three zeros. A lone zero is a zero crossing, where a gap would click.
     last = len(samples) - 1
     for start in range(0, len(samples), 256):
         stretch, zeros = samples[start : start + 256], np.int32(0)

@@ -14,7 +14,7 @@ SILENT_SWING = 4 / 2**15  # a signal that moves less than this is dither, or not
 
 
 def probed(master: Path) -> decode.Recording:
-    """Refuses what the headers tell of."""
+    """Read the headers, and refuse a video."""
     recording = decode.probe(master)
     if recording.has_video:
         raise UnusableInputError(
@@ -24,7 +24,7 @@ def probed(master: Path) -> decode.Recording:
 
 
 def checked_blocks(recording: decode.Recording) -> Iterator[Floats]:
-    """All of its blocks, and then `check_sound`."""
+    """Decode the recording, and run `check_sound` after its last block."""
     samples, is_silent = 0, True
     for block in decode.blocks(recording):
         samples, is_silent = samples + block.shape[1], is_silent and not sounds(block)
@@ -37,7 +37,7 @@ def sounds(block: Floats) -> bool:
 
 
 def check_sound(seconds: float, *, is_silent: bool) -> None:
-    """Refuses what only decoding tells of. A recording is silent if none of its blocks `sounds`."""
+    """Refuse a master that is too short or silent. It is silent if none of its blocks `sounds`."""
     if seconds < SHORTEST_MASTER_SECONDS:
         raise UnusableInputError(
             f"The recording is too short: {seconds:.1f} s. "

@@ -1,4 +1,4 @@
-"""Sketches: small spectrograms that keep a recording's detail and drop what damage changes."""
+"""Sketches: small whitened spectrograms, which keep a recording's detail and drop what damage changes."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -7,15 +7,15 @@ from dyetrace.audio.common.waveform import BIN_HZ, FRAME
 from dyetrace.core.arrays import Floats
 
 LOWEST_HZ, HIGHEST_HZ = 140.0, 5000.0
-NARROWEST_HZ = 22.0  # what a frame can resolve
+NARROWEST_HZ = 22.0  # the frequency resolution of a frame
 RELATIVE_WIDTH = 0.015  # wide enough that a pitch 0.75% off still matches
-TREND_FRAMES = 25  # 0.8 s: what is steady for longer is an equaliser, a room or a hum
-TREND_BANDS = 11  # what is common to more bands is a change of volume
-RANGE_DB = 55.0  # what lies further below the loud parts is taken to be lost in noise
+TREND_FRAMES = 25  # 0.8 s; anything steady for longer is an equaliser, a room or a hum
+TREND_BANDS = 11  # anything common to more bands is a change of volume
+RANGE_DB = 55.0  # anything further below the loud parts is taken to be lost in noise
 
 
 def centres_hz(lowest: float, highest: float, *, narrowest: float, relative: float) -> Floats:
-    """Bands that are ``relative`` to their frequency in width, but never under ``narrowest``."""
+    """The centres of bands whose width is ``relative`` to their frequency, but at least ``narrowest``."""
     centres = [lowest]
     while centres[-1] < highest:
         centres.append(centres[-1] + max(narrowest, relative * centres[-1]))
@@ -23,7 +23,7 @@ def centres_hz(lowest: float, highest: float, *, narrowest: float, relative: flo
 
 
 def triangles(hertz: Floats, centres: Floats) -> Floats:
-    """The weight of each frequency in each band."""
+    """A triangular filter bank, shaped (frequencies, bands)."""
     weights: Floats = (1 - np.abs(hertz[:, None] - centres) / np.gradient(centres)).clip(0)
     return weights.astype(np.float32)
 
@@ -46,6 +46,6 @@ def detail(powers: Floats, trend_frames: int = TREND_FRAMES) -> Floats:
 
 
 def unit(rows: Floats) -> Floats:
-    """Rows of length 1, except that rows of mere rounding error stay near 0."""
+    """Scale rows to length 1. Rows that hold only rounding error stay near 0."""
     scaled: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(0.01))[:, None]
     return scaled

@@ -1,4 +1,4 @@
-"""A recording as the reader sees it: at 16 kHz, on disk, and cut into frames."""
+"""A decoded recording as readers use it: at 16 kHz, in a temporary file, with short-time spectra."""
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,8 +16,8 @@ from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode
 
 RATE = 16_000
-FRAME = 1024  # four bins to a band
-HOP = 512  # three frames to a column
+FRAME = 1024  # gives four bins for each band of the carrier
+HOP = 512  # gives three frames for each column of the carrier
 HOP_SECONDS = HOP / RATE
 BIN_HZ = RATE / FRAME
 WINDOW = (np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME) ** 2).astype(np.float32)
@@ -65,7 +65,7 @@ class Waveform:
         return self.mix @ self.samples(start, stop)
 
     def blocks(self) -> Iterator[Floats]:
-        """`mono` from end to end."""
+        """All of `mono`, in blocks."""
         for start in range(0, self.length, decode.BLOCK_SAMPLES):
             yield self.mono(start, min(start + decode.BLOCK_SAMPLES, self.length))
 

@@ -1,7 +1,8 @@
 """A recording's fingerprint: the times and pitches of its peaks, from which no sound can be made.
 
-A leak matches if many of its peaks coincide with the fingerprint's at one offset. That is tried at each
-speed, and at the pitches and tempos that triplets suggest.
+A leak matches if its triplets are found in the fingerprint, or if many of its peaks coincide with the
+fingerprint's at one offset. Coincidence is tried at each speed, and at the pitches and tempos that the
+triplets suggest.
 """
 
 import zlib
@@ -20,30 +21,31 @@ WHOLE_SECONDS = 3600  # a longer recording keeps fewer peaks a second
 FEWEST_RANKS = 8
 BATCH_PEAKS = 2**14
 DOUBTFUL_SCORE = 0.8  # other music on the same instruments, in the same key, reaches 0.75
-SURE_SCORE = 2.0  # of the doubtful places in one piece together, as after cuts
+SURE_SCORE = 2.0  # for the sum of the doubtful places in one piece, as after cuts
 SUGGESTED_WARPS = 4
-SHORTEST_SECONDS = 2.5  # of sound, below which a leak may match nothing and still be true
-FEWEST_PITCHES = 6  # semitones that hold most peaks; a drone's fall where its noise puts them
+SHORTEST_SECONDS = 2.5  # a leak with less sound may match nothing and still hold the content
+FEWEST_PITCHES = 6  # a recording with peaks on fewer semitones is a drone, whose peaks are random
 SPEEDS = sorted(1.003 ** np.arange(-80, 81), key=lambda speed: abs(speed - 1))  # 0.79 to 1.27
-MOST_PAIRS = 2 * 10**7  # for one piece of a leak, which leaves a long fingerprint fewer warps
+MOST_PAIRS = 2 * 10**7  # for one piece of a leak; so fewer warps are tried against a long fingerprint
 SAME_CENTS = 12
 TREND_TICKS, SPREAD_TICKS = 31, 601
-TRIAL_DEVIATIONS = 0.3  # by which chance rises with the logarithm of the number of warps tried
+TRIAL_DEVIATIONS = 0.3  # the best chance score rises by this times the logarithm of the warps tried
 DOUBTFUL_DEVIATIONS, SURE_DEVIATIONS = 7.0, 10.0
 
 
 def strongest(piece: Peaks) -> Peaks:
-    """All that a fingerprint may keep of a piece."""
+    """The peaks of a piece that a fingerprint may keep."""
     return piece.only(piece.ranks < INDEXED_RANKS)
 
 
 def taken(pieces: Iterable[Peaks]) -> bytes:
+    """The fingerprint of a recording with these peaks, as compressed bytes."""
     kept = Peaks.joined([strongest(piece) for piece in pieces])
     share = WHOLE_SECONDS / kept.seconds.max(initial=WHOLE_SECONDS)
     kept = kept.only(kept.ranks < max(FEWEST_RANKS, share * INDEXED_RANKS))
     waits = np.diff(np.rint(kept.seconds / TICK_SECONDS), prepend=0)
     table = np.rint([waits, kept.cents, kept.ranks]).astype("<u4")
-    # Bytes of like weight go together, since most of the higher ones are zero.
+    # Each value's bytes are stored in planes, which compress better, since most high bytes are zero.
     return zlib.compress(table.view(np.uint8).reshape(3, -1, 4).transpose(0, 2, 1).tobytes())
 
 
@@ -66,7 +68,7 @@ def compare(leak: Iterable[Peaks], fingerprint: bytes) -> Content:
 
 
 def _findings(piece: Peaks, index: MemoryIndex, by_pitch: Peaks) -> Iterator[Content]:
-    """What each test makes of a piece of the leak, if it finds any likeness. The cheapest come first."""
+    """The verdict of each test that finds any likeness in a piece of the leak, the cheapest first."""
     scores: dict[int, float] = {}  # by offset, since several stages may find one place
     suggested = []
     for place in probing.places(piece, index):
@@ -93,7 +95,7 @@ def _is_drone(known: Peaks) -> bool:
 
 
 def _coincidences(piece: Peaks, by_pitch: Peaks, warps: list[tuple[float, float]]) -> Iterator[float]:
-    """For each pitch and tempo, how far the count of coinciding peaks stands out at the best offset."""
+    """For each pitch and tempo, the z-score of the count of coinciding peaks at the best offset."""
     pairs = 0
     for trials, (pitch, tempo) in enumerate(warps, 1):
         cents = piece.cents - 1200 * np.log2(pitch)

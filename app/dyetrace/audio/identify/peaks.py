@@ -1,4 +1,4 @@
-"""Peaks: the places in a spectrogram where a tone sets in. They are the last thing that damage removes.
+"""Peaks: the points in a spectrogram where a tone sets in. They survive most damage.
 
 The catalogue's index and stored fingerprints depend on everything here.
 """
@@ -17,18 +17,18 @@ from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.core.kernels import compiled
 
 CENTS = 1200 * np.log2(CENTRES_HZ / 110)  # from an A, so that tuned notes lie on the hundreds
-APART_FRAMES, APART_BANDS = 2, 5  # within which a peak is the highest point
+APART_FRAMES, APART_BANDS = 2, 5  # a peak is the highest point within this distance
 FAINTEST = 0.03  # a little above the dither of 16-bit sound
-RANK_SECONDS = 0.5  # either way
+RANK_SECONDS = 0.5  # a peak is ranked among those up to this long before and after it
 MOST_A_SECOND = 64
-MIX_STRIDE = 67  # so few samples still tell whether channels are opposed
+MIX_STRIDE = 67  # one sample in so many is enough to measure the channels' correlations
 PIECE_FRAMES = 1000  # 32 s
-MARGIN_FRAMES = 32  # beyond the reach of the salience's filters and of all of the above
+MARGIN_FRAMES = 32  # more than the reach of the salience's filters and of the ranking
 
 
 @dataclass(frozen=True)
 class Peaks:
-    """In order of time. ``ranks`` says how many within the second around each are stronger."""
+    """Peaks in order of time. ``ranks`` counts the stronger peaks in the second around each."""
 
     seconds: Floats
     cents: Floats
@@ -46,8 +46,8 @@ class Peaks:
         return type(self)(self.seconds[kept], self.cents[kept], self.ranks[kept])
 
 
-class Listener:
-    """Finds the peaks of a recording that is handed to it block by block, in one channel at a low rate."""
+class PeakFinder:
+    """Finds the peaks of a recording's downmix, block by block, at a lowered sample rate."""
 
     def __init__(self, rate: int) -> None:
         # Peaks lie in the lower half of a mark's band, so a first halving of the rate can be a crude one.
@@ -63,8 +63,8 @@ class Listener:
         self._waiting: list[Floats] = []
         self._first = 0
 
-    def hear(self, block: Floats) -> list[Peaks]:
-        """The pieces that this block, shaped (channels, samples), completes."""
+    def feed(self, block: Floats) -> list[Peaks]:
+        """Take a block, shaped (channels, samples), and give the peaks of each piece that it completes."""
         few = block[:, ::MIX_STRIDE].copy()
         self._products = self._products + np.vecdot(few, few[:, None])
         if self._ungrouped.size:
@@ -79,7 +79,7 @@ class Listener:
         return [*self._pieces(self._silence), self._found(np.concatenate(self._waiting))]
 
     def _pieces(self, mono: Floats) -> list[Peaks]:
-        """Half a piece is held back, so that the last is not short."""
+        """The pieces that these samples complete. Half a piece is held back, so the last is not short."""
         samples = np.concatenate([self._unlowered, mono])
         whole = samples[None, : len(samples) - len(samples) % self._factor]
         self._waiting.append(halving.lowered(whole, self._factor)[0, halving.MARGIN : -halving.MARGIN])
@@ -92,8 +92,8 @@ class Listener:
         return pieces
 
     def _found(self, samples: Floats) -> Peaks:
-        """The peaks of what lies within the margins."""
-        frames, bands, heights = _summits(salience(samples, self._rate))
+        """The peaks of these samples, except those in the margins."""
+        frames, bands, heights = _local_maxima(salience(samples, self._rate))
         frames += self._first - MARGIN_FRAMES
         seconds, stop = (
             frames * self._hop / self._rate,
@@ -104,23 +104,23 @@ class Listener:
 
 
 def pieces(blocks: Iterable[Floats], rate: int = RATE) -> Iterator[Peaks]:
-    """The peaks of a recording, a piece at a time. Blocks of one channel need no axis for it."""
-    listener = Listener(rate)
+    """The peaks of a recording, about 32 s at a time. Mono blocks may be one-dimensional."""
+    finder = PeakFinder(rate)
     for block in blocks:
-        yield from listener.hear(np.atleast_2d(block))
-    yield from listener.finish()
+        yield from finder.feed(np.atleast_2d(block))
+    yield from finder.finish()
 
 
 @compiled(nogil=True, fastmath=True)
 def _mix_in(samples: Floats, weight: float, group: int, mono: Floats) -> None:
-    """Add a channel, a ``group`` of one or two samples at a time."""
+    """Add a weighted channel to ``mono``, summing each ``group`` of one or two samples."""
     for index in range(len(mono)):
         mono[index] += weight * (
             samples[2 * index] + samples[2 * index + 1] if group == 2 else samples[index]
         )
 
 
-def _summits(values: Floats) -> tuple[Floats, Floats, Floats]:
+def _local_maxima(values: Floats) -> tuple[Floats, Floats, Floats]:
     """The frame, band and height of each peak of a salience, in order of time."""
     highest = cv2.dilate(values, np.ones((2 * APART_BANDS + 1, 2 * APART_FRAMES + 1), np.uint8))
     is_peak = ((values == highest) & (values > FAINTEST))[1:-1, 1:-1]
@@ -143,7 +143,7 @@ def _ranks(seconds: Floats, heights: Floats) -> Integers:
 
 @compiled(nogil=True)
 def _higher(heights: Floats, firsts: Integers, stops: Integers) -> Integers:
-    """How many heights in each one's span are above it."""
+    """For each height, how many from its ``firsts`` to its ``stops`` are greater."""
     counts = np.empty(len(heights), np.int64)
     for peak in range(len(heights)):
         around, count = heights[firsts[peak] : stops[peak]], 0

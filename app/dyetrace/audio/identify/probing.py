@@ -1,4 +1,7 @@
-"""Asking an index where a leak comes from: cheaply first, and harder only about what stays unexplained."""
+"""Looking a leak up in the index, in stages. Each costlier stage covers only what is still unexplained.
+
+A *warp* is a change of pitch and of tempo, in semitones.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,18 +21,18 @@ GRID = [(pitch, tempo) for pitch in SEMITONES for tempo in SEMITONES]
 UNCHANGED = [(0, 0)]
 ONE_CHANGE = [(pitch, tempo) for pitch, tempo in GRID if pitch == tempo or not pitch * tempo]
 TWO_CHANGES = [warp for warp in GRID if warp not in ONE_CHANGE]
-EXPLAINED_SECONDS = 1.5  # around each vote for a sure place
+EXPLAINED_SECONDS = 1.5  # this much around each vote for a sure place counts as explained
 LEAST_ANCHORS = 15
-SOLE_SCORE_A_SECOND = 0.25  # an unchanged place with less may have another recording beneath it
+SOLE_SCORE_A_SECOND = 0.25  # an unchanged place that scores less may have another recording beneath it
 CLEAN_SCORE_A_SECOND = 0.3  # an undamaged leak scores 0.33 to 0.47
 MOST_HITS = 120_000  # for one piece; where much of the catalogue sounds alike, fewer keys are tried
-SCOUTS = 40  # keys that are tried first, to learn how many hits a key brings
-SHAPE_CENTS = 35  # by which the three peaks of a match may disagree about its pitch
+SAMPLE_KEYS = 40  # are looked up first, to learn how many hits a key brings
+SHAPE_CENTS = 35  # the three peaks of a match may disagree about its pitch by this much
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Up to ``keys``, shared among ``warps`` of pitch and tempo, from ``partners`` to each anchor."""
+    """Look up at most ``keys`` keys, shared among the ``warps``, with ``partners`` peaks for each anchor."""
 
     warps: list[tuple[int, int]]
     keys: int
@@ -44,11 +47,11 @@ STAGES = (PLAIN, Stage(ONE_CHANGE, 16_000, 5), DEEP, Stage(TWO_CHANGES, 12_000, 
 def places(peaks: Peaks, look_up: LookUp) -> Iterator[Place]:
     """The places that a piece of a leak may come from, given its peaks."""
     explained, thinly = np.zeros((2, len(peaks.seconds)), bool)
-    scouts = triplets.formed(peaks, ~explained, triplets.INDEXED_PARTNERS).only(slice(SCOUTS)).keys()
-    keys_tried, hits_seen = SCOUTS, 1 + len(look_up(np.unique(scouts)).keys)
+    sample = triplets.formed(peaks, ~explained, triplets.INDEXED_PARTNERS).only(slice(SAMPLE_KEYS)).keys()
+    keys_tried, hits_seen = SAMPLE_KEYS, 1 + len(look_up(np.unique(sample)).keys)
     for stage in STAGES:
         anchors = ~explained if stage is DEEP else ~(explained | thinly)
-        affordable = max(SCOUTS, (MOST_HITS - hits_seen) * keys_tried // hits_seen)
+        affordable = max(SAMPLE_KEYS, (MOST_HITS - hits_seen) * keys_tried // hits_seen)
         count = min(stage.keys, affordable) // len(stage.warps)
         if anchors.sum() < LEAST_ANCHORS or count < LEAST_ANCHORS:
             continue

@@ -12,16 +12,16 @@ from scipy import sparse
 from dyetrace.audio.common import fourier, sketch
 from dyetrace.core.arrays import Floats
 
-FRAME_MILLISECONDS = 128  # sharpens held notes, and smears a voice that glides over them
+FRAME_MILLISECONDS = 128  # long enough to sharpen held notes and to smear a voice that glides over them
 FRAME_HOPS = 4
-WINDOW_SUM = 1024  # so that levels are the same at any rate
+WINDOW_SUM = 1024  # the window is scaled to this sum, so that levels are the same at any rate
 CENTRES_HZ = sketch.centres_hz(170, 3900, narrowest=8, relative=0.008)
 HIGHEST_HZ = 4000
 LOUDNESS_EXPONENT = 0.3
-SMOOTHING = cv2.getGaussianKernel(9, 0.9, cv2.CV_32F)  # over frames
-# Over frames. Taking off what went before finds the onset, ahead of a room's echoes.
+SMOOTHING = cv2.getGaussianKernel(9, 0.9, cv2.CV_32F)  # along time
+# Along time. Subtracting the earlier frames finds the onset, which comes before a room's echoes.
 ONSET = np.array([*[-0.55 / 4] * 4, 0, 1], np.float32)
-BESIDE_BANDS = 11  # taking off what lies beside leaves tones, and nothing of clicks or hiss
+BESIDE_BANDS = 11  # subtracting the mean of so many bands leaves tones, and removes clicks and hiss
 BATCH_FRAMES = 64  # stays in the processor's cache
 
 

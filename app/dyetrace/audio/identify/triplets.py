@@ -1,6 +1,6 @@
-"""Landmarks of a recording: triplets of a peak, the *anchor*, and two strong peaks that soon follow it.
+"""Landmarks of a recording: triplets of a peak, the *anchor*, and two *partners* that soon follow it.
 
-A key is a triplet's rough shape. A value has the anchor's time, and the three pitches to a cent.
+A key is the triplet's quantised shape. A value holds the anchor's time, and the three pitches to a cent.
 The catalogue's index depends on everything here.
 """
 
@@ -15,9 +15,9 @@ from dyetrace.audio.identify.peaks import Peaks
 from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.interfaces.finder import Landmarks
 
-SOONEST_SECONDS, LATEST_SECONDS = 0.06, 1.0  # partners that sound with the anchor are mostly its harmonics
+SOONEST_SECONDS, LATEST_SECONDS = 0.06, 1.0  # peaks that start with the anchor are mostly its harmonics
 FURTHEST_CENTS = 1100
-ANCHOR_CENTS, PARTNER_CENTS, PARTNER_SECONDS = 100, 50, 0.072  # the steps of a key
+ANCHOR_CENTS, PARTNER_CENTS, PARTNER_SECONDS = 100, 50, 0.072  # the quantisation steps of a key
 INDEXED_RANKS, INDEXED_PARTNERS = 19, 3  # about 53 landmarks a second
 TICK_SECONDS = 0.016
 CENT_BITS = 13
@@ -44,7 +44,7 @@ class Triplets:
 
 
 def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
-    """Each anchor with every two of its strongest ``partners``, those likeliest to be indexed first."""
+    """Each anchor with every two of its strongest ``partners``, the likeliest to be indexed first."""
     own = np.flatnonzero(anchors)[:, None]
     firsts, stops = (
         np.searchsorted(peaks.seconds, peaks.seconds[own] + wait)
@@ -58,15 +58,15 @@ def formed(peaks: Peaks, anchors: Bits, partners: int) -> Triplets:
     weaker, stronger = np.tril_indices(partners, -1)
     rows, pairs = np.nonzero(weaker < is_near.sum(axis=1, keepdims=True))
     members = np.stack([own[rows, 0], chosen[rows, stronger[pairs]], chosen[rows, weaker[pairs]]], axis=1)
-    doubt = (peaks.ranks[members].sum(axis=1) + 20) * (weaker[pairs] + 1.0) * (stronger[pairs] + 2)
-    members = members[np.argsort(doubt, kind="stable")]
+    weakness = (peaks.ranks[members].sum(axis=1) + 20) * (weaker[pairs] + 1.0) * (stronger[pairs] + 2)
+    members = members[np.argsort(weakness, kind="stable")]
     return Triplets(peaks.seconds[members], peaks.cents[members])
 
 
 def indexed(
     pieces: Iterable[Peaks], ranks: int = INDEXED_RANKS, partners: int = INDEXED_PARTNERS
 ) -> Iterator[Landmarks]:
-    """The landmarks of a recording whose peaks come piece by piece."""
+    """The landmarks of a recording whose peaks come piece by piece, from its strongest ``ranks``."""
     strong = (piece.only(piece.ranks < ranks) for piece in pieces)
     for piece, following in pairwise(chain(strong, [Peaks.joined([])])):
         peaks = Peaks.joined([piece, following])

@@ -1,4 +1,8 @@
-"""From matching triplets to places: those of one asset that lie on a line in time, at one pitch."""
+"""Grouping a leak's hits in the index into places.
+
+Each hit is a *vote*. A *place* is a set of votes for one asset that lie on a straight line of leak time
+against master time, at one pitch. Votes are counted by *moment*, a short step of the leak's time.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,23 +14,23 @@ import numpy as np
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.interfaces.candidates import IndexMatch
 
-CELL_SECONDS = 1.5  # holds the offsets of a line whose tempo is 3% from the one tried
+CELL_SECONDS = 1.5  # wide enough for the offsets of a line whose tempo is 3% from the one tried
 USUAL_CELLS = 96  # the fullest, which are always tried
 MOST_CELLS_OF_ASSET = 24  # a loop must leave room for other assets
 MOST_FAILURES = 32  # further cells are tried until so many have held no long line
 LONG_LINE_MOMENTS = 8  # or half of all the moments of a very short leak
 COMMON_HITS = 6  # a key with more hits matches by chance more often, so its votes weigh less
 TEMPO_ERRORS = np.array(sorted(np.linspace(-0.048, 0.048, 33), key=abs))  # a tie goes to the smaller
-STEP_SECONDS = 0.03  # a line is three of these wide
+STEP_SECONDS = 0.03  # a line is three such steps wide
 STRAY_CENTS = 20
 MOMENT_SECONDS = 0.12
-CHORD_EXPONENT = 0.3  # the triplets of one moment stand or fall together, so they count for less than apart
+CHORD_EXPONENT = 0.3  # n votes in one moment count as n to this power, since they are not independent
 LEAST_MOMENTS = 3
-SURE_VOTES = 12.0  # among thousands of pieces on the same instruments, chance stays below this
-VOTES_A_ROOT_SECOND = 2.0  # what is asked besides of a longer line, along which chance gathers more
+SURE_VOTES = 12.0  # chance stays below this, even among thousands of tunes on the same instruments
+VOTES_A_ROOT_SECOND = 2.0  # a longer line needs more votes, since it gathers more by chance
 LEAST_SCORE = 0.2
 REACH_SECONDS = 45.0
-FIELD_BITS = 16  # hold the cells of 27 hours
+FIELD_BITS = 16  # enough to number the cells of 27 hours
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,10 @@ def _weights(votes: Votes, lines: list[_Line]) -> Floats:
 
 
 def _fullest_cells(votes: Votes) -> Iterator[Integers]:
-    """The votes of one asset and warp in each two neighbouring cells of offset, the most moments first."""
+    """The votes of one asset and warp in each two neighbouring cells of offset.
+
+    The cells with the most moments come first.
+    """
     elapsed = votes.leak_seconds - (votes.leak_seconds.min() + votes.leak_seconds.max()) / 2
     offsets = np.floor((votes.master_seconds - votes.tempos * elapsed) / CELL_SECONDS).astype(np.int64)
     cells = (votes.assets << 2 * FIELD_BITS) + (votes.warps << FIELD_BITS) + offsets - offsets.min()
@@ -138,18 +145,18 @@ def _fullest_cells(votes: Votes) -> Iterator[Integers]:
     counts[:-1] += counts[1:] * (np.diff(names) == 1)
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= LEAST_MOMENTS)]
     _, bests, owners = np.unique(names[ranked] >> 2 * FIELD_BITS, return_index=True, return_inverse=True)
-    is_allowed = _turns(owners) < MOST_CELLS_OF_ASSET
+    is_allowed = _occurrences(owners) < MOST_CELLS_OF_ASSET
     is_promising = counts[ranked] >= np.maximum(votes.long_line_moments, counts[ranked[bests[owners]]] / 3)
     for cell in ranked[is_allowed & (is_promising | (np.cumsum(is_allowed) <= USUAL_CELLS))]:
         yield order[firsts[cell] : stops[cell]]
 
 
-def _turns(labels: Integers) -> Integers:
+def _occurrences(labels: Integers) -> Integers:
     """How many times each label has come before."""
     order = np.argsort(labels, kind="stable")
-    turns = np.empty(len(labels), np.int64)
-    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return turns
+    counts = np.empty(len(labels), np.int64)
+    counts[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return counts
 
 
 def _line(votes: Votes, own: Integers) -> _Line:

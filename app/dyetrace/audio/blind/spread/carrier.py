@@ -24,7 +24,10 @@ LOWEST_HZ, HIGHEST_HZ = LOWEST_LINE / PERIOD_SECONDS, HIGHEST_LINE / PERIOD_SECO
 
 @dataclass(frozen=True)
 class Lines:
-    """Which lines, and their phases as complex numbers. A row is a *round*, which covers 448 Hz."""
+    """The numbers of some spectral lines, and their phases as complex numbers.
+
+    Each row is a *round*: a band of 448 Hz.
+    """
 
     numbers: Integers
     phases: np.ndarray
@@ -50,7 +53,7 @@ def layout(key: bytes) -> Layout:
 
 
 def period(key: bytes, symbols: Floats, length: int) -> Floats:
-    """One period of the noise in ``length`` samples. In its band it is as dense as white noise of power 1."""
+    """One period of the noise, ``length`` samples long, with the spectral density of unit white noise."""
     lines, spectrum = layout(key), np.zeros(max(HIGHEST_LINE, length // 2 + 1), np.complex64)
     level = np.float32(np.sqrt(length * ROUND_LINES / (SYMBOLS + PILOTS)))
     spectrum[lines.symbols.numbers] = lines.symbols.phases * symbols * level

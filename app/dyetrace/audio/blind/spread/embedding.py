@@ -1,4 +1,4 @@
-"""Shaping the noise and the ripples, frame by frame, to what each channel of a recording hides."""
+"""Shaping the noise and the ripples, frame by frame, to each channel's masking threshold."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -10,20 +10,20 @@ from scipy import fft
 from dyetrace.audio.blind.spread import carrier, frames, ripples
 from dyetrace.audio.blind.spread.masking import Masking
 from dyetrace.audio.common import fourier, halving
-from dyetrace.audio.common.batches import Tape
+from dyetrace.audio.common.batches import BlockBuffer
 from dyetrace.audio.common.channels import OPPOSED_CORRELATION
 from dyetrace.core.arrays import Floats
 from dyetrace.core.kernels import compiled
 from dyetrace.interfaces.marker import Mark
 
-HOP_SECONDS = 0.016  # twice as long, and the noise is smeared around drums and consonants
-PERIOD_BATCHES = 3  # at the usual rates these are whole hops, so the carriers' frames are made only once
-SPARE_HOPS = 4  # around a batch, for the frames' overlap, the frame before them, and the changes of rate
+HOP_SECONDS = 0.016  # a longer hop would smear the noise around drums and consonants
+PERIOD_BATCHES = 3  # at the usual rates each is whole hops, so the carriers' frames can be reused
+SPARE_HOPS = 4  # added to a batch, for the frames' overlap, the previous frame and resampling
 HIGHEST_MASKER_HZ = 7600
 
 
 class Shaper:
-    """Makes a mark that a sound hides. It works at the sound's rate over ``factor``."""
+    """Makes a mark that a sound masks. It works at the sound's sample rate divided by ``factor``."""
 
     def __init__(self, rate: int, strength: float = 1) -> None:
         self.factor = gcd(halving.factor_for(rate), carrier.PERIOD_SECONDS * rate)
@@ -37,12 +37,12 @@ class Shaper:
         self._analysis = hann / self._scale
 
     def white(self, noise: Floats) -> np.ndarray:
-        """The frames of white noise at the lower rate, but for the first, with a power of 1 in each bin."""
+        """The spectra of white noise at the lower rate, without the first frame, with power 1 in each bin."""
         spectra = frames.spectra(noise[self.hop :], self._window * (self.hop**0.5 / self._scale))
         return np.ascontiguousarray(spectra[:, : len(self.hertz)])
 
     def shaped(self, samples: Floats, white: np.ndarray, gains: Floats) -> Floats:
-        """`white` noise given the spectrum that ``samples`` hide, plus their own spectrum times ``gains``.
+        """`white` noise shaped to what ``samples`` mask, plus their own spectrum times ``gains``.
 
         ``samples`` span whole hops. The result lacks their first two hops and their last, and ``gains`` has
         a row for each of their frames but the first.
@@ -62,8 +62,8 @@ class Shaper:
 
 
 def signal(blocks: Iterable[Floats], rate: int, mark: Mark) -> Iterator[tuple[Floats, Floats]]:
-    """The samples and what to add to them, the same however the input was cut into blocks."""
-    shaper, tape = Shaper(rate, mark.strength), Tape(blocks)
+    """The samples and the mark to add to them. Neither depends on the sizes of the blocks."""
+    shaper, buffer = Shaper(rate, mark.strength), BlockBuffer(blocks)
     hop, factor, length = shaper.hop, shaper.factor, carrier.PERIOD_SECONDS * rate // shaper.factor
     period, hops = carrier.period(mark.key, mark.symbols, length), length // hop // PERIOD_BATCHES
     gains = ripples.cells(mark.key).carrying(mark.symbols).T @ ripples.shapes(shaper.hertz).T
@@ -77,8 +77,8 @@ def signal(blocks: Iterable[Floats], rate: int, mark: Mark) -> Iterator[tuple[Fl
 
     first, origin = -lead, carrier.start(mark.key, mark.symbols, length)
     while True:
-        samples = tape.span(first * factor, (first + size) * factor)
-        if (count := min(hops * hop * factor, tape.reached - (first + lead) * factor)) <= 0:
+        samples = buffer.span(first * factor, (first + size) * factor)
+        if (count := min(hops * hop * factor, buffer.reached - (first + lead) * factor)) <= 0:
             return
         shaped = shaper.shaped(samples, *carriers((origin + first) % length))
         yield samples[:, lead * factor :][:, :count], shaped[:, (lead - 2 * hop) * factor :][:, :count]
@@ -86,7 +86,11 @@ def signal(blocks: Iterable[Floats], rate: int, mark: Mark) -> Iterator[tuple[Fl
 
 
 def _polarities(samples: Floats) -> Floats:
-    """A channel that opposes the first loud one gets the opposite noise, or their sum would lay it bare."""
+    """The sign of each channel's noise.
+
+    A channel that opposes the first loud one gets inverted noise. Otherwise the sum of the channels would
+    cancel the sound and leave the mark alone.
+    """
     powers = np.vecdot(samples, samples)
     leader = np.argmax(powers >= powers.max() / 4)  # not the loudest, which would change from batch to batch
     opposed = np.vecdot(samples, samples[leader]) < OPPOSED_CORRELATION * (powers + powers[leader]) / 2

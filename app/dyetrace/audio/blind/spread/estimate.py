@@ -12,22 +12,23 @@ PERIOD = carrier.PERIOD_SECONDS * RATE  # a whole number of hops
 WINDOW = frames.sine_window(HOP)
 LEVEL_FRAMES = 5  # long enough to measure a bin's level, and shorter than a note
 LOWEST_LEVEL = 1e-4
-# The mark follows the envelope, so it stands out between partials. At -1/2 that would be trusted in full.
+# The mark follows the spectral envelope, so it is relatively louder between partials. An exponent of -1/2
+# would assume that it follows the envelope exactly.
 GAIN_EXPONENT = -0.35
-DEEPEST_VALLEY = 0.1  # without it, a few nearly empty bins would decide what the ICA learns
+DEEPEST_VALLEY = 0.1  # a floor on levels, or a few nearly empty bins would decide what the ICA learns
 SWEEPS = 3
 BATCH_FRAMES = 64  # stays in the processor's cache
 
 
 def running(samples: Floats) -> Floats:
-    """The mark from moment to moment, at whatever speed and however it was cut: ICA with one sensor."""
+    """An estimate of the mark at every sample, by ICA with one sensor. It assumes no speed or period."""
     sensor, levels = whitened(samples, HOP, LEVEL_FRAMES)
     means = ica.mark(sensor.reshape(1, -1), _gains(levels).reshape(1, -1), sweeps=1)
     return frames.overlapped(means.reshape(sensor.shape), WINDOW)[: len(samples)]
 
 
 def repeating(samples: Floats) -> Floats:
-    """One period of the mark, from an uncut stretch at its own speed. Each repeat is a sensor."""
+    """An estimate of one period, from an uncut stretch at the mark's own speed. Each repeat is a sensor."""
     sensor, levels = whitened(samples, HOP, LEVEL_FRAMES)
     count = min(len(sensor), PERIOD // HOP)
     padding, shape = ((0, -len(sensor) % count), (0, 0)), (-1, count * sensor.shape[1])
@@ -37,8 +38,9 @@ def repeating(samples: Floats) -> Floats:
 
 
 def whitened(samples: Floats, hop: int, level_frames: int) -> tuple[np.ndarray, Floats]:
-    """The residual's spectra with each bin over its level at the time, and those levels, as powers."""
-    # Differences keep an offset or a loud bass from leaking into every bin. The pilot shows what they turn.
+    """The spectra of the LPC residual, each bin divided by its local level, and those levels as powers."""
+    # Differencing keeps an offset or a loud bass from leaking into every bin. Equalising by the pilot later
+    # removes its phase shift.
     differences = np.pad(np.diff(samples), (hop + 1, hop + -len(samples) % hop))
     spectra = frames.spectra(differences, frames.sine_window(hop))
     powers = fourier.powers(spectra)

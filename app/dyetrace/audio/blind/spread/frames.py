@@ -1,4 +1,4 @@
-"""Short-time spectra of frames that overlap by half, and the way back."""
+"""The short-time Fourier transform with frames that overlap by half, and its inverse."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ FAINTEST = np.float32(1e-20)  # added to divisors that silence would make 0
 
 
 def sine_window(hop: int) -> Floats:
-    """Used on the way in and on the way out, it leaves the sound as it was."""
+    """The window for both analysis and synthesis, which together reconstruct the sound exactly."""
     return np.sin(np.pi * (np.arange(2 * hop, dtype=np.float32) + 0.5) / (2 * hop))
 
 
@@ -20,7 +20,7 @@ def spectra(samples: Floats, window: Floats) -> np.ndarray:
 
 
 def overlapped(spectra: np.ndarray, window: Floats, first: int = 0) -> Floats:
-    """The samples from the middle of frame ``first`` to the middle of the last. It spoils ``spectra``."""
+    """Overlap-add from the middle of frame ``first`` to that of the last. It overwrites ``spectra``."""
     frames = fourier.irfft(spectra).reshape(-1, spectra.shape[-2], len(window))
     samples = np.empty((len(frames), frames.shape[1] - first - 1, len(window) // 2), np.float32)
     for own, result in zip(frames, samples, strict=True):

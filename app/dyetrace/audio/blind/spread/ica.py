@@ -1,6 +1,6 @@
 """Underdetermined ICA by the mean-field method (Højen-Sørensen, Winther and Hansen, 2002).
 
-M sensors hear M + 1 sources: each its own stretch of the host, and all of them the one mark.
+There are M sensors and M + 1 sources. Each sensor has its own stretch of the host, and all share the mark.
 
     x = A s + noise,   A = [I | a],   s = (host 1, ..., host M, mark),   noise of variance 1
 
@@ -15,7 +15,7 @@ from dyetrace.audio.blind.spread.frames import FAINTEST
 from dyetrace.core.arrays import Floats
 from dyetrace.core.kernels import compiled
 
-TAIL = np.float32(3)  # t: the power above which a value is put down mostly to the host
+TAIL = np.float32(3)  # t in the formula: a value with more power is attributed mostly to the host
 FIRST_MIXING = 0.2  # about the mark's amplitude in a whitened sound
 BATCH = 512  # values, which stay in the processor's cache
 
@@ -26,11 +26,14 @@ def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
     ``gains``, of the same shape, says how the mark's level varies within each sensor. Its level from one
     sensor to the next is learnt by expectation-maximisation, a step between every two sweeps.
     """
-    heard, gains = np.ascontiguousarray(sensors, np.complex64), np.ascontiguousarray(gains, np.float32)
-    means, levels = np.zeros(heard.shape[1], np.complex64), np.full(len(heard), FIRST_MIXING, np.float32)
+    observed, gains = np.ascontiguousarray(sensors, np.complex64), np.ascontiguousarray(gains, np.float32)
+    means, levels = (
+        np.zeros(observed.shape[1], np.complex64),
+        np.full(len(observed), FIRST_MIXING, np.float32),
+    )
     for _ in range(sweeps):
-        products, squares = np.zeros((2, len(heard)))
-        _sweep(heard.view(np.float32), gains, levels, means.view(np.float32), products, squares)
+        products, squares = np.zeros((2, len(observed)))
+        _sweep(observed.view(np.float32), gains, levels, means.view(np.float32), products, squares)
         levels[:] = products / (squares + FAINTEST)
     return means if np.iscomplexobj(sensors) else means.real
 
@@ -39,7 +42,7 @@ def mark(sensors: np.ndarray, gains: Floats, sweeps: int) -> np.ndarray:
 def _sweep(
     sensors: Floats, gains: Floats, levels: Floats, means: Floats, products: Floats, squares: Floats
 ) -> None:
-    """Renew the mark's ``means``, and add up the two sums whose ratio is its next level in each sensor.
+    """Update the mark's ``means``, and add up the two sums whose ratio is its next level in each sensor.
 
     Complex values alternate real and imaginary.
     """
@@ -50,13 +53,13 @@ def _sweep(
         for at in range(count):
             totals[2 * at], totals[2 * at + 1], precisions[at] = 0, 0, 1
         for sensor in range(len(sensors)):
-            heard, gain, rest = sensors[sensor, 2 * start :], gains[sensor, start:], without_hosts[sensor]
+            observed, gain, rest = sensors[sensor, 2 * start :], gains[sensor, start:], without_hosts[sensor]
             level = levels[sensor]
             for at in range(count):
                 re, im, mixing = 2 * at, 2 * at + 1, level * gain[at]
-                real, imag = heard[re] - mixing * own[re], heard[im] - mixing * own[im]
+                real, imag = observed[re] - mixing * own[re], observed[im] - mixing * own[im]
                 share = np.float32(1) - TAIL / (TAIL + real * real + imag * imag)
-                rest[re], rest[im] = heard[re] - share * real, heard[im] - share * imag
+                rest[re], rest[im] = observed[re] - share * real, observed[im] - share * imag
             for at in range(count):
                 mixing = level * gain[at]
                 totals[2 * at] += mixing * rest[2 * at]

@@ -1,4 +1,4 @@
-"""Linear prediction, which takes a sound's spectral envelope away and leaves its excitation and the mark."""
+"""Linear prediction, which removes a sound's spectral envelope and leaves its excitation and the mark."""
 
 from functools import cache
 
@@ -16,7 +16,7 @@ NOISE_SHARE = 1e-9  # keeps the recursion stable on pure tones
 def whitening(powers: Floats) -> Floats:
     """The gains in power that leave each frame's prediction error, with a mean power of 1.
 
-    Only the magnitude of the prediction filter is of use. Its phase would turn the mark from frame to frame.
+    Only the prediction filter's magnitude is used. Its phase would shift the mark differently in each frame.
     """
     filters = np.zeros((len(powers), 2 * powers.shape[1] - 2), np.float32)
     filters[:, : ORDER + 1] = error_filters(powers)
@@ -32,7 +32,7 @@ def error_filters(powers: Floats) -> Floats:
 
 @cache
 def _cosines(bins: int) -> Floats:
-    """The first lags of an inverse transform, in float64 for the sake of pure tones."""
+    """The matrix that turns a power spectrum into its first autocorrelations. Pure tones need float64."""
     cosines: Floats = np.cos(np.outer(np.linspace(0, np.pi, bins), np.arange(ORDER + 1))) / (bins - 1)
     cosines[[0, -1]] /= 2
     return cosines

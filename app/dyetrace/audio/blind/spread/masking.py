@@ -15,14 +15,15 @@ TONAL_RATIO = np.float32(5)  # 7 dB over the bins that are two away
 MASKER_DB = 60  # the playback level is unknown, so every masker spreads as one of this level does
 FULL_SCALE_DB = 102  # for the threshold in quiet: loud, since quiet recordings get turned up
 FASTEST_RISE = 4  # from one frame to the next, or the noise would be heard ahead of an attack
-# The model says what a codec may get away with. A mark keeps well under it, most of all in the ear's narrow
+# The model gives the noise that a codec may add. A mark keeps well under it, most of all in the ear's narrow
 # low bands, where noise beats with the sound.
 MARGINS_DB = {250: -21.0, 700: -15.5, 1400: -12.5, 2800: -10.5, 5600: -9.5}
-FULL_STRENGTH = 1.35  # a greater strength comes no nearer to the masked threshold, but raises MOST_SHARE
-LAST_RESORT = 3.0  # beyond this it is the other way round: at 4, the noise is 2 dB under the threshold
-MOST_SHARE = 10 ** (-25.8 / 10)  # of a frame's power, for the noise
-MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # before the frames smooth about half of it away
-FAINT_POWER = 2e-10  # less would be rounded away at 16 bits, so sound under -71 dBFS may give a greater share
+FULL_STRENGTH = 1.35  # beyond this, strength raises MOST_SHARE and comes no nearer to the masked threshold
+LAST_RESORT = 3.0  # beyond this, strength comes nearer to the threshold again: at 4, it is 2 dB under it
+MOST_SHARE = 10 ** (-25.8 / 10)  # the noise's greatest share of a frame's power
+MOST_RIPPLE_SHARE = 10 ** (-31 / 10)  # the ripples', before the frames' overlap halves it
+# 16-bit rounding would remove a fainter mark, so sound under -71 dBFS gets a greater share
+FAINT_POWER = 2e-10
 MOST_FAINT_SHARE = 0.1
 LEVELLING_STEPS = 5
 
@@ -52,7 +53,7 @@ class Masking:
         self._deepest = min(strength, FULL_STRENGTH)
 
     def hidden(self, powers: Floats, totals: Floats) -> Floats:
-        """The power of noise for each bin of each frame but the first.
+        """The power of the noise that is masked, for each bin of each frame but the first.
 
         ``powers`` is shaped (..., frames, bins), and ``totals`` (..., frames) counts the bins above them too.
         """
@@ -66,7 +67,7 @@ class Masking:
         return hidden.reshape(*thresholds.shape[:-1], -1)
 
     def depths(self, ripple_powers: Floats, totals: Floats) -> Floats:
-        """What to scale each frame's ripples by, which would otherwise add ``ripple_powers``."""
+        """The factor for each frame's ripples that keeps their ``ripple_powers`` within budget."""
         affordable = np.sqrt(MOST_RIPPLE_SHARE * totals / (ripple_powers + FAINTEST))
         depths: Floats = np.minimum(affordable, self._deepest)
         return depths
@@ -94,7 +95,10 @@ def _maskers(powers: Floats, tone_indices: Floats, noise_indices: Floats) -> Flo
 
 @compiled(nogil=True, fastmath=True)
 def _level(thresholds: Floats, widths: Floats, budgets: Floats) -> None:
-    """Cut the loudest bands down to one level until the budget holds: they cost most and tell no more."""
+    """Clip the loudest bands to one level that meets the budget (reverse water-filling).
+
+    They cost the most power, and carry no more information than the others.
+    """
     for frame in range(len(thresholds)):
         own, level = thresholds[frame], np.float32(0)
         for _ in range(LEVELLING_STEPS):  # Newton's method, which never overshoots here

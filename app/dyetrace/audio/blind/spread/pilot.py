@@ -1,4 +1,4 @@
-"""What the pilot tells: at which delays the mark arrives, and what filters and echoes did to it."""
+"""Estimating the channel from the pilot: the mark's delay, and the filters and echoes that it met."""
 
 import numpy as np
 
@@ -13,12 +13,12 @@ TAPS = carrier.ROUNDS * ROUND_TAPS
 ECHO_SECONDS = 0.25
 ECHO_TAPS = round(ECHO_SECONDS / carrier.PERIOD_SECONDS * TAPS)
 NEAR = np.arange(-ECHO_TAPS, ECHO_TAPS + 1)
-# The power that a tap has to pass. Far taps are many and seldom real, so they have to show more.
-DOUBTS = (2 + np.log1p(np.abs(NEAR))).astype(np.float32)
+# The power that a tap has to pass. It is higher for far taps, which are many and seldom real.
+TAP_THRESHOLDS = (2 + np.log1p(np.abs(NEAR))).astype(np.float32)
 
 
 def spectrum(estimate: Floats, start: int = 0) -> np.ndarray:
-    """Every line of an estimate that begins at sample ``start``, with its repeats summed."""
+    """The spectral lines of an estimate that begins at sample ``start``, with its periods summed."""
     folded = np.zeros(PERIOD, np.float32)
     for first in range(-(start % PERIOD), len(estimate), PERIOD):
         repeat = estimate[max(first, 0) : first + PERIOD]
@@ -26,19 +26,21 @@ def spectrum(estimate: Floats, start: int = 0) -> np.ndarray:
     return rfft(folded)
 
 
-def response(heard: np.ndarray, pilot: carrier.Lines) -> np.ndarray:
+def response(received: np.ndarray, pilot: carrier.Lines) -> np.ndarray:
     """The conjugate of the correlation with the pilot at every delay. Without a mark, its mean power is 1.
 
-    ``heard`` is shaped (rounds, PILOTS), and may hold the lower rounds only.
+    ``received`` is shaped (rounds, PILOTS), and may hold the lower rounds only.
     """
-    rounds, scale = len(heard), np.linalg.norm(heard) + FAINTEST
+    rounds, scale = len(received), np.linalg.norm(received) + FAINTEST
     lines = np.zeros(rounds * ROUND_TAPS, np.complex64)
-    lines[pilot.numbers[:rounds]] = heard.conj() * pilot.phases[:rounds] / scale
+    lines[pilot.numbers[:rounds]] = received.conj() * pilot.phases[:rounds] / scale
     return fft(lines)
 
 
 def channel(response: np.ndarray, delay: int) -> np.ndarray:
-    """Each line's gain and phase, from the taps around ``delay`` that stand out of the noise: a rake."""
+    """Each line's gain and phase, from the taps near ``delay`` that pass the noise (a rake receiver)."""
     near, taps = (delay + NEAR) % TAPS, np.zeros(TAPS, np.complex64)
-    taps[near] = response[near].conj() * (1 - DOUBTS / np.maximum(powers(response[near]), DOUBTS))
+    taps[near] = response[near].conj() * (
+        1 - TAP_THRESHOLDS / np.maximum(powers(response[near]), TAP_THRESHOLDS)
+    )
     return fft(taps)

@@ -1,4 +1,4 @@
-"""Handing readings to the detection, alone and summed, and keeping track of where each mark was read."""
+"""Passing readings to the payload decoder, alone and summed, and recording where each mark was read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.core.arrays import Floats
 
 SCHEME = "spread"
-POOL_SECONDS = 150  # over longer times, chance peaks of the pilot would drown the true pieces
+POOL_SECONDS = 150  # in a longer sum, chance peaks of the pilot would outweigh the marked stretches
 
 
 @dataclass(frozen=True)
 class LogRatios:
-    """Each symbol's log ratio, from the part of the file between two seconds."""
+    """Each symbol's log-likelihood ratio, from the seconds ``start`` to ``end`` of the file."""
 
     correlations: Floats
     speed: float
@@ -57,7 +57,7 @@ class Pool:
 
 
 def _summed(readings: Sequence[LogRatios]) -> LogRatios:
-    """At the speed and pitch of the strongest."""
+    """The sum of the readings, with the speed and pitch of the strongest."""
     return replace(
         max(readings, key=lambda reading: float(reading.correlations.std())),
         correlations=np.sum([reading.correlations for reading in readings], axis=0),

@@ -22,14 +22,14 @@ Windows = Iterable[tuple[int, Floats]]
 
 def search(sound: Waveform, detection: Detection) -> None:
     """Three passes, the cheapest first. The later ones run only if nothing has been found."""
-    for look in (_at_own_speed, _at_other_speeds, _at_other_tempos):
-        look(_windows(sound, detection), Pool(detection))
+    for search_pass in (_at_own_speed, _at_other_speeds, _at_other_tempos):
+        search_pass(_windows(sound, detection), Pool(detection))
         if detection.finds:
             return
 
 
 def _windows(sound: Waveform, detection: Detection) -> Iterator[tuple[int, Floats]]:
-    """All but those of digital silence."""
+    """The first sample and the samples of each window that is not digital silence."""
     edges = np.linspace(0, sound.length, -(-sound.length // WINDOW) + 1).astype(int).tolist()
     for start, stop in pairwise(edges):
         if not detection.is_over and stop - start >= SHORTEST and np.ptp(samples := sound.mono(start, stop)):
@@ -79,10 +79,10 @@ def _read(samples: Floats, start: int, ratio: float, pool: Pool) -> None:
 
 
 def _correlations(mark: Floats, stretch: stretches.MarkedSpan, layout: carrier.Layout) -> Floats:
-    """Each symbol's log ratio in an estimate of a stretch's mark, on a scale that all stretches share."""
+    """Each symbol's log-likelihood ratio in a stretch, on a scale that all stretches share."""
     spectrum = pilot.spectrum(mark, stretch.start)
     channel = pilot.channel(pilot.response(spectrum[layout.pilot.numbers], layout.pilot), stretch.delay)
-    heard, lines = spectrum[layout.symbols.numbers], layout.symbols
-    agreements = (heard * (lines.phases * channel[lines.numbers]).conj()).real
-    correlations: Floats = agreements.sum(axis=0) / (np.sqrt(powers(heard).mean()) + FAINTEST)
+    received, lines = spectrum[layout.symbols.numbers], layout.symbols
+    agreements = (received * (lines.phases * channel[lines.numbers]).conj()).real
+    correlations: Floats = agreements.sum(axis=0) / (np.sqrt(powers(received).mean()) + FAINTEST)
     return correlations

@@ -14,9 +14,9 @@ from dyetrace.codes.payload.detection import SYMBOLS
 from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
 
-COLUMNS = 150  # 80 ms each, which outlasts the splices of a change of tempo
+COLUMNS = 150  # 80 ms each, which is longer than the splices that a change of tempo makes
 COLUMN_SECONDS = PERIOD_SECONDS / COLUMNS
-BAND_HZ = 125  # one half goes up and the other down, which cancels within any of the ear's bands up here
+BAND_HZ = 125  # one half is raised and the other lowered, which cancels within each critical band
 LOWEST_HZ = 1625
 ROUND_BANDS = 9  # their cells hold every symbol once, and the quarter that is left is the pilot
 ROUNDS = 5

@@ -13,7 +13,7 @@ from dyetrace.interfaces.marker import Mark
 
 
 class Spread:
-    # The first steps buy a margin for damage. The others are for short or sparse sound that barely reads.
+    # The first steps ask for a margin against damage. The others are for short or sparse sound.
     trials: Sequence[Trial] = (
         Trial(1, 50),
         Trial(1.2, 30),

@@ -17,14 +17,14 @@ from dyetrace.audio.common.waveform import RATE
 from dyetrace.core.arrays import Floats
 
 SLOWEST, FASTEST = 0.79, 1.27
-MOST_DRIFT = 1.1e-3  # two clocks, or film shown on NTSC video
+MOST_DRIFT = 1.1e-3  # the difference between two clocks, or between film and NTSC video
 DRIFT_ROUNDS = 8  # the lower half of the band needs half as many speeds, each at half the cost
 LOWEST_COMB_HZ = 900  # lower lines are few, and would make the logarithmic axis twice as long
 LEVEL_HZ = 20
-MOST_LEVELS = 6  # a greater power is a steady tone of the host
+MOST_LEVELS = 6  # a bin with more than so many times the local level is a steady tone of the host
 CANDIDATES = 32
-CLIP_CANDIDATES = 128  # for a clip, whose lines show less and which has no parts to try
-LEAST_POWER = 19  # noise reaches it in one search of five
+CLIP_CANDIDATES = 128  # for a short clip, whose lines are fainter and which cannot be tried in parts
+LEAST_POWER = 19  # of the pilot's peak; noise reaches it in one search of five
 
 
 def find(estimate: Floats, layout: carrier.Layout) -> Iterator[float]:
@@ -52,10 +52,10 @@ class Spectrum:
         self._bins_to_a_line = size / PERIOD
         self._layout = layout
         self.step = RATE / len(estimate) / carrier.HIGHEST_HZ
-        """The change of speed that turns the highest line once around, from one end to the other."""
+        """The change of speed that shifts the highest line's phase by one cycle over the estimate."""
 
     def likely_speeds(self, count: int) -> Floats:
-        """Those at which the lines fall on the most power."""
+        """The ``count`` speeds at which the mark's lines coincide with the most power."""
         step, lowest = self.step / 2, LOWEST_COMB_HZ * carrier.PERIOD_SECONDS
         numbers = np.append(self._layout.symbols.numbers, self._layout.pilot.numbers)
         places = np.rint(np.log(numbers[numbers >= lowest] / lowest) / step).astype(int)
@@ -86,5 +86,5 @@ class Spectrum:
     def _peaks(self, speeds: Floats, rounds: int) -> Floats:
         lines = self._layout.pilot
         bins = self._bins_to_a_line * lines.numbers[:rounds]
-        heard = (self._values.take((speed * bins + 0.5).astype(int), mode="clip") for speed in speeds)
-        return np.array([powers(pilot.response(values, lines)).max() for values in heard])
+        received = (self._values.take((speed * bins + 0.5).astype(int), mode="clip") for speed in speeds)
+        return np.array([powers(pilot.response(values, lines)).max() for values in received])

@@ -12,18 +12,18 @@ from dyetrace.audio.common.fourier import irfft, powers
 from dyetrace.audio.common.waveform import RATE
 from dyetrace.core.arrays import Floats
 
-LONG_SPAN, SHORT_SPAN = 8 * RATE, 2 * RATE  # after the whole: for a faint mark, and for a mark in pieces
-LEAST_POWER = 16  # noise reaches it about once a minute, which costs one reading
+LONG_SPAN, SHORT_SPAN = 8 * RATE, 2 * RATE  # are tried after the whole: for a faint mark, and for a cut one
+LEAST_POWER = 16  # of the pilot's peak; noise reaches it about once a minute, which costs one reading
 MOST_IN_A_SPAN = 6
 BLOCK = RATE // 4
-LEAST_LEVEL = 0.3  # of a stretch's mean; fainter ends add more noise than mark
-SURE_POWER = 40  # which noise never reaches
-UNBROKEN_LEVEL = 0.6  # of a sure stretch's mean; a short span that keeps it up has no room for another piece
+LEAST_LEVEL = 0.3  # of a stretch's mean level; fainter ends add more noise than mark
+SURE_POWER = 40  # noise never reaches this
+UNBROKEN_LEVEL = 0.6  # a short span with this share of a sure stretch's level holds no other stretch
 
 
 @dataclass(frozen=True)
 class MarkedSpan:
-    """Samples ``start`` to ``stop``, whose mark is late by ``delay`` taps against sample 0."""
+    """The samples ``start`` to ``stop``. Their mark is delayed by ``delay`` taps, counted from sample 0."""
 
     start: int
     stop: int
@@ -67,7 +67,7 @@ def _spans(length: int) -> Iterator[tuple[int, int]]:
 
 
 def _agreements(estimate: Floats, lines: Lines, channel: np.ndarray) -> Floats:
-    """Block by block, the correlation with the pilot as it arrives."""
+    """Each block's correlation with the pilot, after it has passed through the ``channel``."""
     spectrum = np.zeros(PERIOD // 2 + 1, np.complex64)
     spectrum[lines.numbers] = lines.phases * channel[lines.numbers]
     products = estimate * np.resize(irfft(spectrum), len(estimate))
@@ -75,7 +75,7 @@ def _agreements(estimate: Floats, lines: Lines, channel: np.ndarray) -> Floats:
 
 
 def _extent(agreements: Floats, first: int, stop: int) -> tuple[int, int]:
-    """The run of blocks that keeps up the level of those from ``first`` to ``stop``."""
+    """Grow or shrink the blocks ``first`` to ``stop`` to the run that keeps up their level."""
     for _ in range(2):  # the second time with the level of the run itself
         sums = np.append(0, np.cumsum(agreements - LEAST_LEVEL * agreements[first:stop].mean()))
         stop = 1 + int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))

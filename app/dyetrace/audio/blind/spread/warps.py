@@ -1,4 +1,4 @@
-"""Reading the ripples at any tempo and pitch, each apart from the other."""
+"""Reading the ripples after a change of tempo, of pitch, or of both."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,10 @@ from dyetrace.core.arrays import Floats, Integers
 HOP = 256  # five to a column
 HERTZ = fft.rfftfreq(2 * HOP, 1 / RATE)
 LEVEL_FRAMES = 35  # seven columns, so that a bin's level holds little of any one ripple
-MOST_POWER = 5  # what a bin's score levels off at: greater powers are the host's own
+MOST_POWER = 5  # a bin's score saturates here, since greater powers come from the host
 PITCH_STEP = 0.005  # moves the highest ripple by a quarter of its length
-SLIP_SECONDS = 0.07  # one step of tempo, from end to end
-HARMONICS = np.arange(1, 111)  # of the period; the rest hold little of a column's shape
+SLIP_SECONDS = 0.07  # one step in tempo shifts the window's end by this much
+HARMONICS = np.arange(1, 111)  # of the period; higher ones hold little of a column's shape
 DELAYS = 4 * ripples.COLUMNS
 FINE_STEPS = np.linspace(-1, 1, 9)
 LEAST_CLARITY = 5  # of the pilot; noise reaches it in about every other search
@@ -28,7 +28,7 @@ LEAST_CLARITY = 5  # of the pilot; noise reaches it in about every other search
 
 @dataclass(frozen=True)
 class Warp:
-    """The file's tempo and pitch over the mark's. At the middle of the file, the mark is ``delay`` s late."""
+    """The file's tempo and pitch relative to the mark's, and its ``delay`` in seconds at the middle."""
 
     clarity: float
     tempo: float
@@ -47,9 +47,9 @@ def read(samples: Floats, cells: ripples.Cells) -> tuple[Warp, Floats] | None:
     if warp.clarity < LEAST_CLARITY:
         return None
     seconds = (np.arange(len(scores)) - len(scores) // 2) * HOP / RATE * warp.tempo - warp.delay
-    columns, heard = ripples.columns(seconds), ripples.shapes(HERTZ / warp.pitch).T @ scores.T
+    columns, received = ripples.columns(seconds), ripples.shapes(HERTZ / warp.pitch).T @ scores.T
     sums = np.bincount(
-        cells.positions[:, columns].ravel(), (heard * cells.signs[:, columns]).ravel(), SYMBOLS
+        cells.positions[:, columns].ravel(), (received * cells.signs[:, columns]).ravel(), SYMBOLS
     )
     return warp, sums[:SYMBOLS] * warp.clarity / (sums[:SYMBOLS].std() + FAINTEST)
 
@@ -64,7 +64,10 @@ def scores_of(samples: Floats) -> Floats:
 
 
 class Grid:
-    """Correlates with the pilot. In the spectrum of each bin's scores, a tempo is only a place to look."""
+    """Correlates with the pilot at many tempos and pitches.
+
+    Each bin's scores are transformed along time once. A tempo then only selects which harmonics to take.
+    """
 
     def __init__(self, scores: Floats, pilot: Floats) -> None:
         size = fft.next_fast_len(max(2 * len(scores), PERIOD_SECONDS * RATE // HOP), real=True)
@@ -90,5 +93,5 @@ class Grid:
         row, delay = np.unravel_index(correlations.argmax(), correlations.shape)
         deviation = np.linalg.norm(correlations) / np.sqrt(correlations.size)
         clarity = correlations[row, delay] / (deviation + FAINTEST)
-        # The pilot's samples stand for the middles of their steps.
+        # Each of the pilot's samples is for the middle of its step.
         return Warp(float(clarity), float(tempos[row]), pitch, (int(delay) - 0.5) * PERIOD_SECONDS / DELAYS)

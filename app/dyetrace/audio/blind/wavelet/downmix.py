@@ -11,7 +11,7 @@ import numpy as np
 from dyetrace.audio.common.waveform import Waveform
 
 FRONT, CENTRE, SURROUND, BACK = 1.0, 2**0.5, 0.5**0.5, 1.0
-EFFECTS = 0.03  # a downmix drops this channel, but it may be the only one that sounds
+EFFECTS = 0.03  # the LFE channel; a downmix drops it, but it may be the only one that is not silent
 WEIGHTS = {
     3: (FRONT, FRONT, CENTRE),
     4: (FRONT, FRONT, SURROUND, SURROUND),

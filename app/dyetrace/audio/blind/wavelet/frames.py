@@ -9,15 +9,15 @@ import pywt
 from dyetrace.audio.blind.wavelet import kfcm
 from dyetrace.core.arrays import Floats
 
-FRAME = 2048  # 128 ms at the track's rate
+FRAME = 2048  # 128 ms at 16 kHz
 WAVELET = "db4"
 LEVELS = 5  # six subbands, the lowest of them below 250 Hz
 SILENT_POWER = 1e-14
 FEATURE_RANGE_DB = 80.0  # an empty subband must not outweigh the others
 CLASSES = 3
-PAUSE_DB = 12.0  # a class this far below the median frame is pauses, which any noise would cover
-VAGUEST_SHARE = 0.05  # of the frames, left out because they fit no class
-LEAST_STRENGTH = 0.7  # of a frame that belongs to all classes alike
+PAUSE_DB = 12.0  # a class this far below the median frame holds pauses, where any noise would cover the mark
+VAGUEST_SHARE = 0.05  # this share of the frames is left out, for fitting no class well
+LEAST_STRENGTH = 0.7  # for a frame that belongs equally to all classes
 
 
 def features(frames: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Kernel fuzzy c-means, as "An Adaptive Audio Watermarking Scheme Method Based on Kernel Fuzzy C-means
 Clustering" gives it in section 2.
 
-The centroids lie in the kernel's feature space and are never computed: the memberships stand for them.
+The centroids lie in the kernel's feature space and are never computed: the memberships define them.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from dyetrace.core.arrays import Floats
 FUZZINESS = 2.0  # the paper's r
 MOST_ITERATIONS = 50
 TOLERANCE = 1e-3  # the paper's ε: it ends when no membership moves further
-SAMPLE_POINTS = 96  # the kernel matrix is quadratic, so only these shape the classes
+SAMPLE_POINTS = 96  # the kernel matrix grows quadratically, so only so many points define the classes
 KERNEL_WIDTH = 2.0  # in mean squared distances; a narrow kernel puts every point equally far from every class
 NEAREST = 1e-12
 

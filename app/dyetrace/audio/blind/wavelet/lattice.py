@@ -2,8 +2,8 @@
 
 A *contrast* is how much more one band's level falls than its partner's, from the first half of a frame to
 the second. An equaliser moves both halves alike and a compressor both bands, so neither changes it.
-Counted in quantiser steps and less a keyed dither, it is an angle, which the mark turns to ±`SYMBOL_ANGLE`:
-the cosine is then a pilot that shows where the mark lies, and the sine is the symbol.
+With one quantiser step as a full circle, and less a keyed dither, it is an angle. The mark moves that angle
+to ±`SYMBOL_ANGLE`. Its cosine is then a pilot that shows where the mark lies, and its sine is the symbol.
 """
 
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
 
 PAIRS = BANDS // 2
-GROUP_BANDS = 4  # partners are near each other, so that noise tends to spare both or neither
+GROUP_BANDS = 4  # partners are this near each other, so that noise tends to hit both or neither
 PERIOD_FRAMES = SYMBOLS  # the dither repeats after 131 s
 STEP_NEPERS = (1.0, 1.4)  # the key picks each pair's quantiser step from this range
-SYMBOL_ANGLE = np.radians(62)  # leaves the pilot just enough to find a mark that can just be read
+SYMBOL_ANGLE = np.radians(62)  # leaves just enough pilot to find the faintest mark that can be decoded
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -48,7 +48,7 @@ class Lattice:
 
     @cached_property
     def dither_spectra(self) -> np.ndarray:
-        """Of the dither as phasors, which a search correlates with."""
+        """The spectra of the dither as phasors, which a search correlates with."""
         return np.asarray(fft.fft(np.exp(1j * self.dither)))
 
     def angles(self, early: Floats, late: Floats) -> Floats:

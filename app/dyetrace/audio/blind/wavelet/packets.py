@@ -1,6 +1,6 @@
 """Complex wavelet packets of the low bands, and their energies in cells of half a frame.
 
-A real DWT's coefficients change altogether when the sound moves by a sample or an equaliser turns its
+A real DWT's coefficients change altogether when the sound moves by a sample or an equaliser shifts its
 phase. These wavelets (Newland's harmonic wavelets, with Meyer's smooth edges) have positive frequencies
 only, so their energies follow the envelope. They form a tight frame, and are computed by FFT.
 """
@@ -23,7 +23,7 @@ FAINTEST_ENERGY = np.float32(1e-18)
 
 
 def analyse(samples: Floats) -> np.ndarray:
-    """Coefficients shaped (..., BANDS, steps). The samples are whole frames, and count as a loop."""
+    """Coefficients shaped (..., BANDS, steps). The samples are whole frames, and are taken as periodic."""
     width = samples.shape[-1] // (2 * STEP)
     return _split(fourier.rfft(samples)[..., : (BANDS + 2) * width].reshape(*samples.shape[:-1], -1, width))
 
@@ -48,7 +48,7 @@ def energies(coefficients: np.ndarray) -> Floats:
 
 
 def smoothed(values: Floats) -> Floats:
-    """Along the steps of values shaped (BANDS, steps)."""
+    """Smooth values shaped (BANDS, steps) along time, with a cell's window."""
     return np.asarray(cv2.filter2D(values, -1, CELL_WINDOW[None], borderType=cv2.BORDER_CONSTANT), np.float32)
 
 

@@ -13,12 +13,12 @@ from dyetrace.audio.common.waveform import Waveform
 from dyetrace.codes.payload.detection import SYMBOLS
 from dyetrace.core.arrays import Floats
 
-STRETCH_SHARE = 0.3  # of the window's mean pilot; frames at either end that show less are other sound
+STRETCH_SHARE = 0.3  # frames at either end with less than this share of the mean pilot are other sound
 
 
 @dataclass(frozen=True)
 class PilotSpan:
-    """The samples of the track in which the pilot shows, and the symbols' correlations there."""
+    """The samples of the sound in which the pilot shows, and the symbols' correlations there."""
 
     start: int
     stop: int
@@ -36,7 +36,8 @@ def read(sound: Waveform, start: int, origin: int, lattice: Lattice, choose: Cho
     sounding = samples.reshape(-1, FRAME).any(axis=1)
     marked = _marked(np.cos(angles).sum(axis=0) * sounding)
 
-    # The embedder clustered other frames. One that is judged otherwise here only adds or loses a few votes.
+    # The embedder clustered a different set of frames. A frame that is classed differently here only adds
+    # or loses a few votes.
     strengths = choose(samples[marked.start * FRAME : marked.stop * FRAME])
     weights = _reliabilities(angles[:, marked], weakest[:, marked], strengths)
     votes = weights * np.sin(angles[:, marked])
@@ -54,10 +55,11 @@ def _marked(pilots: Floats) -> slice:
 
 
 def _reliabilities(angles: Floats, weakest: Floats, strengths: Floats) -> Floats:
-    """How much of the mark is left in each contrast, learnt from how near the angles lie to either symbol.
+    """How much of the mark is left in each contrast, estimated from how near the angles are to a symbol.
 
-    Noise takes the faint cells, so it is fitted to each contrast's ``weakest`` energy. Codecs and filters
-    take whole bands, so it is then corrected pair by pair, as far as the misses are more than chance.
+    Noise destroys the faint cells, so the estimate is a regression on each contrast's ``weakest`` energy.
+    Codecs and filters destroy whole bands, so each pair's mean residual is then added, shrunk by how much
+    of it chance explains.
     """
     nearness = np.cos(SYMBOL_ANGLE) * np.cos(angles) + np.cos(2 * SYMBOL_ANGLE) * np.cos(2 * angles) / 2
     ranks = weakest.ravel().argsort().argsort().reshape(weakest.shape) / weakest.size

@@ -8,7 +8,7 @@ from dyetrace.audio.blind.wavelet import embedding, frames, reading, search
 from dyetrace.audio.blind.wavelet.downmix import downmixed
 from dyetrace.audio.blind.wavelet.lattice import Lattice
 from dyetrace.audio.common import waveform
-from dyetrace.audio.common.batches import Tape
+from dyetrace.audio.common.batches import BlockBuffer
 from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode, encode
@@ -30,12 +30,12 @@ class Wavelet:
     ) -> Iterator[tuple[Floats, Floats]]:
         with waveform.spooled(recording) as sound:
             changes = embedding.signal(downmixed(sound), mark, self.choose)
-            tape, start = (
-                Tape(encode.resampled(changes, recording.channels, waveform.RATE, recording.rate)),
+            buffer, start = (
+                BlockBuffer(encode.resampled(changes, recording.channels, waveform.RATE, recording.rate)),
                 0,
             )
             for samples in blocks:
-                yield samples, tape.span(start, start := start + samples.shape[1])
+                yield samples, buffer.span(start, start := start + samples.shape[1])
 
     def search(self, sound: waveform.Waveform, detection: Detection) -> None:
         read: dict[bytes, list[reading.PilotSpan]] = defaultdict(list)
@@ -50,7 +50,7 @@ class Wavelet:
                 detection.finds[name] = replace(find, alignment=_alignment(stretches))
 
     def stretches(self, sound: waveform.Waveform, key: bytes) -> Iterator[reading.PilotSpan]:
-        """Wherever the key's pilot shows, window by window."""
+        """Read each span in which the key's pilot shows, window by window."""
         sound, lattice = downmixed(sound), Lattice.of(key)
         for start in search.windows(sound):
             for origin in search.origins(sound, start, lattice):

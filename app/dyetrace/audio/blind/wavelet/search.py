@@ -20,7 +20,7 @@ MARGIN_FRAMES = 2
 LEAST_PILOT_Z = 5.0  # unmarked sound reaches this in about one window in a hundred
 MOST_MARKS = 4  # in one window
 FAINT_SHARE = 4e-3  # of the mean energy of a cell; fainter cells have often been lost to noise
-FAINT_WEIGHT = 0.15  # what a faint cell still counts for, since in a clean file it holds the mark too
+FAINT_WEIGHT = 0.15  # the least weight of a faint cell, which in a clean file holds the mark too
 
 
 def windows(sound: Waveform) -> range:
@@ -30,7 +30,7 @@ def windows(sound: Waveform) -> range:
 
 
 def origins(sound: Waveform, start: int, lattice: Lattice) -> Iterator[int]:
-    """For each mark in the window, clearest first, a sample of the track at which its dither begins."""
+    """For each mark in the window, clearest first, a sample of the sound at which its dither begins."""
     scores = _scores(sound, start, lattice)
     for _ in range(MOST_MARKS):
         peak = int(scores.argmax())
@@ -42,7 +42,7 @@ def origins(sound: Waveform, start: int, lattice: Lattice) -> Iterator[int]:
 
 
 def _scores(sound: Waveform, start: int, lattice: Lattice) -> Floats:
-    """For each step of the period, the pilot's z in its best run of blocks if the dither begins there."""
+    """For each step of the period at which the dither may begin, the pilot's z-score in its best blocks."""
     margin = MARGIN_FRAMES * FRAME
     samples = sound.mono(start - margin, start + WINDOW_FRAMES * FRAME + margin)
     energies = packets.energies(packets.analyse(samples))[:, margin // STEP + HALF_STEPS // 2 :]
