@@ -91,10 +91,14 @@ class Survey:
 
 @dataclass(frozen=True)
 class Reading:
-    """Soft symbols from one place in a leak, and what was matched and undone there, as plain JSON values."""
+    """Soft symbols from one place in a leak, and what was matched and undone there, as plain JSON values.
+
+    ``note`` tells the investigator of anything that the reader had to leave out.
+    """
 
     symbols: SoftSymbols
     alignment: Alignment
+    note: str | None = None
 
 
 @dataclass(frozen=True)

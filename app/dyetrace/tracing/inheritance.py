@@ -11,7 +11,9 @@ from pathlib import Path
 
 from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.codes.tardos.scores import symmetric_score
-from dyetrace.tracing.catalogue import Catalogue
+from dyetrace.core.grouping import grouped
+from dyetrace.interfaces.embedding import Alignment
+from dyetrace.tracing.catalogue import Catalogue, TrackId
 from dyetrace.tracing.decide import Accusation, Decision
 from dyetrace.tracing.ledger import Entry
 from dyetrace.tracing.observe import Observation, Observed, Observer, read
@@ -24,11 +26,12 @@ INHERITED_SCORE = 3.5  # far below what accuses, since several heirs' faint mark
 
 @dataclass(frozen=True)
 class Inheritance:
-    """The master of the asset ``heir`` holds this copy's mark, as the ``observation`` of it shows."""
+    """The master of the asset ``heir`` holds this copy's mark, somewhere in these parts of its ``track``."""
 
     entry: Entry
     heir: str
-    observation: Observation
+    track: TrackId
+    alignments: Sequence[Alignment]
 
 
 def marks_in(
@@ -55,14 +58,15 @@ def inheritances(
     for asset_id in accused if len(observed.candidates | accused.keys()) > 1 else ():
         for heir in observed.candidates.intersection(catalogue.possible_heirs(asset_id)):
             sources[heir].add(asset_id)
-    return [
-        Inheritance(entry, heir, observation)
-        for heir, among in sorted(sources.items())
-        if (asset := catalogue.asset(heir))
-        for observation in marks_in(asset.main.master(), catalogue, among, scratch).observations
-        for entry in accused[observation.track.asset]
-        if _holds(observation, entry)
-    ]
+    found = []
+    for heir, among in sorted(sources.items()):
+        asset = catalogue.asset(heir)
+        observations = marks_in(asset.main.master(), catalogue, among, scratch).observations if asset else ()
+        for track, own in grouped(observations, lambda each: each.track).items():
+            alignments = [each.alignment for each in own]
+            holders = (entry for entry in accused[track.asset] if any(_holds(each, entry) for each in own))
+            found += (Inheritance(entry, heir, track, alignments) for entry in holders)
+    return found
 
 
 def without(
@@ -76,7 +80,7 @@ def without(
 
     def standing(accusation: Accusation) -> list[Accusation]:
         entries = {grounds.entry for grounds in accusation.grounds.values()}
-        if not (held := [each.observation for each in inherited if each.entry in entries]):
+        if not (held := [each for each in inherited if each.entry in entries]):
             return [accusation]
         rest = tuple(_outside(held, decision.test.observations, observed, catalogue))
         again = decide(replace(decision.test, observations=rest)).accusations if rest else ()
@@ -94,7 +98,7 @@ def _holds(observation: Observation, entry: Entry) -> bool:
 
 
 def _outside(
-    held: Sequence[Observation], observations: Sequence[Observation], observed: Observed, catalogue: Catalogue
+    held: Sequence[Inheritance], observations: Sequence[Observation], observed: Observed, catalogue: Catalogue
 ) -> Iterator[Observation]:
     """The observations' parts, read again without what the heirs' masters hold of their tracks."""
     tainted = {each.track for each in held}
@@ -102,6 +106,6 @@ def _outside(
     hints = {(each.track, each.sha256): each.hint for each in observations if each.track in tainted}
     for (track, sha256), hint in hints.items():
         if asset := catalogue.asset(track.asset):
-            excluding = [each.alignment for each in held if each.track == track]
+            excluding = [alignment for each in held if each.track == track for alignment in each.alignments]
             with asset.tracks[track.number].carrier.finder.examine(observed.files[sha256]) as leak:
                 yield from read(leak, sha256, asset, track, hint, excluding)

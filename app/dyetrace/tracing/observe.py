@@ -39,6 +39,7 @@ class Observation:
     pilot_score: float
     identity: tuple[str, bytes]
     alignment: Alignment
+    note: str | None
     hint: Any
 
     @classmethod
@@ -67,6 +68,7 @@ class Observation:
             pilot.symbol_score(symbols, biases),
             (track.asset, hashlib.sha256(symbols.values.tobytes() + symbols.variances.tobytes()).digest()),
             reading.alignment,
+            reading.note,
             hint,
         )
 
@@ -154,6 +156,7 @@ class Observer:
                     if self.named and hint is not None and not found:
                         found = read(leak, part.sha256, asset, track)
                     self.observed.observations += found
+                    notes += (Note(part.file, part.locator, each.note) for each in found if each.note)
                     if not all(observation.is_unmarked for observation in found):
                         self._keep(part)
 

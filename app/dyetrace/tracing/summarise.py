@@ -142,7 +142,7 @@ class Summary:
             (
                 each
                 for each in self._inherited
-                if each.observation.track.asset == asset_id and each.entry.copy_id not in named
+                if each.track.asset == asset_id and each.entry.copy_id not in named
             ),
             lambda each: each.entry.copy_id,
         )
