@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dyetrace.formats.audio import mp3
+from dyetrace.formats.counting import require_few
 
 HEAD_BYTES = 4096
 # Keyed by FFmpeg's demuxers. Naming the demuxer leaves it no way to take an upload for a playlist.
@@ -34,6 +35,7 @@ UNSET_SIZE = 0x7F000000  # programs that write to a pipe leave 0, or a size near
 LONGEST_OGG_PAGE_BYTES = 65_307
 ID3V1_BYTES = 128
 MOST_TRAILERS = 4
+MOST_LEADING_TAGS = 100
 
 
 def syncsafe(field: bytes) -> int:
@@ -51,8 +53,9 @@ def id3_bytes(head: bytes) -> int:
 def start_of(file: Path) -> int:
     """Where the container begins, after any ID3 tags."""
     with file.open("rb") as stream:
-        start = 0
+        start, count = 0, 0
         while size := id3_bytes(stream.read(10)):
+            require_few(count := count + 1, "ID3 tags", MOST_LEADING_TAGS)
             start = stream.seek(start + size)
         return start
 

@@ -47,7 +47,10 @@ class _Corrected(io.FileIO):
         return content[:start] + self.correction.content[start - place : stop - place] + content[stop:]
 
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        return super().seek(self.end + offset) if whence == os.SEEK_END else super().seek(offset, whence)
+        try:
+            return super().seek(self.end + offset) if whence == os.SEEK_END else super().seek(offset, whence)
+        except OSError:  # a damaged size points far beyond the end; PyAV would print the exception
+            return -1
 
 
 @contextmanager

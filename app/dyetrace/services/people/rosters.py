@@ -8,11 +8,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Literal
 
 from dyetrace.errors import FaultyRowsError, TooLargeError, UnusableInputError
 from dyetrace.services.people.recipients import LONGEST_NAME
 
 MOST_BYTES = 2**23
+MOST_ROWS = 2**20  # as many as a spreadsheet has
+MOST_FAULTS = 10_000
 DELIMITERS = ",;\t|"
 NO_DELIMITER = "\x1f"
 HEADER_SEARCH_ROWS = 20  # titles and notes may stand above the header
@@ -56,13 +59,15 @@ def distinct(members: Iterable[Member], known: Iterable[str] = ()) -> list[Membe
 
 
 def read(content: bytes, *, column: str | None = None, encoding: str | None = None) -> list[Member]:
-    """Every recipient of a CSV file, duplicates included. If any row is faulty, all such rows are named."""
+    """Every recipient of a CSV file, duplicates included. If any row is faulty, such rows are named."""
     text = _decoded(content, encoding)
-    layout, members, faults = _layout(text, column), [], []
+    layout, members, faults = _layout(text, column), [], list[tuple[int, str]]()
     firsts: dict[str, tuple[int, Sequence[str]]] = {}
     for number, cells in enumerate(_rows(text, layout.delimiter), 1):
         if number <= layout.header_rows or not any(cells) or cells == layout.headings:
             continue
+        if len(faults) >= MOST_FAULTS:
+            break
         name = _address(cells[layout.column]) if layout.column < len(cells) else ""
         earlier, alike = firsts.setdefault(name, (number, cells))
         if fault := _fault(name, cells, layout):
@@ -100,17 +105,23 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         ) from None
 
 
-def _rows(text: str, delimiter: str, most: int | None = None) -> list[list[str]]:
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        return [[_clean(cell) for cell in row] for row in islice(reader, most)]
+        for number, row in enumerate(reader, 1):
+            if number > MOST_ROWS:
+                raise TooLargeError(f"The list has more than {MOST_ROWS:,} rows. Send it in parts.")
+            yield [cell and _clean(cell) for cell in row]
     except csv.Error as error:
         raise UnusableInputError(f"Line {reader.line_num} cannot be read: {error}.") from None
 
 
 def _layout(text: str, column: str | None) -> _Layout:
     """By a heading that we know or, in a list without a header, by the one column of addresses."""
-    tops = {delimiter: _rows(text, delimiter, HEADER_SEARCH_ROWS) for delimiter in NO_DELIMITER + DELIMITERS}
+    tops = {
+        delimiter: list(islice(_rows(text, delimiter), HEADER_SEARCH_ROWS))
+        for delimiter in NO_DELIMITER + DELIMITERS
+    }
     patterns = [re.compile(re.escape(_word(column)))] if column else HEADINGS
     if found := [layout for delimiter, rows in tops.items() for layout in _headed(delimiter, rows, patterns)]:
         layout = max(found, key=_likeness_to_a_header)
@@ -181,7 +192,12 @@ def _identity(name: str) -> str:
 
 
 def _clean(cell: str) -> str:
-    return INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).replace("\xa0", " ").strip()
+    return INVISIBLE.sub("", _normalised("NFC", cell)).replace("\xa0", " ").strip()
+
+
+def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:
+    """Text that is too long for a cell stays as it is, since sorting its accents takes quadratic time."""
+    return unicodedata.normalize(form, text) if len(text) <= 2 * LONGEST_NAME else text
 
 
 def _address(cell: str) -> str:
@@ -191,4 +207,4 @@ def _address(cell: str) -> str:
 
 
 def _word(heading: str) -> str:
-    return re.sub(r"[\s_.:*#'\"-]|[\u0300-\u036f]", "", unicodedata.normalize("NFD", heading)).casefold()
+    return re.sub(r"[\s_.:*#'\"-]|[\u0300-\u036f]", "", _normalised("NFD", heading)).casefold()

@@ -6,7 +6,10 @@ from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
 def of(recording: Recording) -> list[bytes]:
-    """Each picture that a copy in any format would carry, once, as the bytes of its file."""
+    """Each picture that a copy in any format would carry, once, as the bytes of its file.
+
+    An asset finds its covers here by their digests, so a picture that was listed once must stay listed.
+    """
     converting, copying = MetadataFilter(), MetadataFilter()
     labels.read(recording, converting)
     match recording.container:

@@ -5,8 +5,10 @@ import re
 from collections.abc import Mapping
 
 from dyetrace.formats.audio import mp3
+from dyetrace.formats.counting import require_few
 
 LARGEST_PIECE_BYTES = 2**26  # and all pieces together, since they are held in memory
+MOST_PIECES = 50_000
 LARGEST_FILLER_BYTES = 2**20
 LARGEST_OPAQUE_BYTES = 2**15  # editors' markers and overviews fit; a fifth of a second of a CD does not
 TEXT_SHARE = 0.98
@@ -44,7 +46,7 @@ class MetadataFilter:
         self.notes: list[str] = []
         self.pictures: list[bytes] = []
         self._covers = covers or {}
-        self._room = LARGEST_PIECE_BYTES
+        self._room, self._count = LARGEST_PIECE_BYTES, 0
 
     def drop(self, what: str, why: str) -> None:
         self.notes.append(f"{what} is left out: {why}.")
@@ -65,6 +67,8 @@ class MetadataFilter:
         return self._covers.get(content, content)
 
     def _admits(self, name: str, content: bytes, objection: str | None) -> bool:
+        self._count += 1
+        require_few(self._count, "tags", MOST_PIECES)
         if "c2pa" in name.lower() or _is_content_signature(content):
             objection = "it is a content signature (C2PA), which marking breaks. Sign the marked file again"
         elif CHECKSUM.search(name):

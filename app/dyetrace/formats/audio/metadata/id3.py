@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dyetrace.formats.audio.containers import id3_bytes, syncsafe
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, PICTURE_START, MetadataFilter
+from dyetrace.formats.audio.containers import MOST_LEADING_TAGS, id3_bytes, syncsafe
+from dyetrace.formats.audio.metadata.filtering import PICTURE_START, MetadataFilter
+from dyetrace.formats.counting import require_few
 
 UNSYNCHRONISED, EXTENDED, FOOTER = 0x80, 0x40, 0x10
 # A frame's flags in version 2.4. Those of version 2.3 are translated to these.
@@ -20,6 +21,8 @@ FILE_LEADS = {
     "GEO": rb".[^\0]*\0TEXTTEXT",
 }
 LONGEST_LEAD_BYTES = 2**12
+MOST_EXPANSION = 16  # of a compressed frame; text shrinks less than tenfold
+MOST_FRAMES = 5_000  # FFmpeg takes time in the square of their number
 ENCODINGS = {b"\x01": "utf-16", b"\x02": "utf-16-be", b"\x03": "utf-8"}
 SEEK_TABLES = ("MLLT", "MLL", "ASPI", "SEEK")
 NO_OFFSETS = b"\xff" * 8  # a chapter is then found by its times
@@ -47,6 +50,10 @@ def filtered(tags: bytes, metadata_filter: MetadataFilter) -> bytes:
     return b"".join(kept)
 
 
+def require_few_frames(tags: bytes) -> None:
+    require_few(sum(len(_frames(body, version)[0]) for version, _, body in _tags(tags)), "tags", MOST_FRAMES)
+
+
 def is_encoded(tags: bytes) -> bool:
     """Whether any frame is unsynchronised, compressed or the like."""
     return any(
@@ -57,8 +64,9 @@ def is_encoded(tags: bytes) -> bool:
 
 def _tags(tags: bytes) -> Iterator[tuple[int, int, bytes]]:
     """The version, flags and frames of each tag."""
-    start = 0
+    start, count = 0, 0
     while size := id3_bytes(header := tags[start : start + 10]):
+        require_few(count := count + 1, "ID3 tags", MOST_LEADING_TAGS)
         version, flags, body = header[3], header[5], tags[start + 10 : start + 10 + syncsafe(header[6:])]
         if flags & UNSYNCHRONISED and version < 4:
             body = _resynchronised(body)
@@ -85,6 +93,7 @@ def _frames(body: bytes, version: int) -> tuple[list[Frame], bytes]:
         end = next(plausible, ends[0])
         name, flags = body[start : start + width].decode(), body[start + 2 * width : start + header]
         frames.append(Frame(name, flags[:1], int.from_bytes(flags[1:]), body[start + header : end]))
+        require_few(len(frames), "tags", MOST_FRAMES)
         start = end
     return frames, body[start:]
 
@@ -127,7 +136,7 @@ def _decoded(content: bytes, version: int, flags: int) -> bytes | None:
         return content
     decompressor = zlib.decompressobj()
     try:
-        content = decompressor.decompress(content, LARGEST_PIECE_BYTES)
+        content = decompressor.decompress(content, MOST_EXPANSION * (len(content) + 1))
     except zlib.error:
         return None
     return content if decompressor.eof else None

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from dyetrace.formats.counting import require_few
 from dyetrace.formats.image import decoding, notes, palette
 from dyetrace.formats.image.metadata import previews
 from dyetrace.formats.image.metadata.kept import Metadata, Part
@@ -57,8 +58,9 @@ def _palette_bytes(flags: int) -> int:
 
 def _blocks(data: bytes) -> Iterator[Part]:
     """Each block whole, and what its sub-blocks hold."""
-    start = _start(data)
+    start, count = _start(data), 0
     while data.startswith((b"!", PICTURE), start):
+        require_few(count := count + 1, "blocks")
         end = start + (11 + _palette_bytes(data[start + 9]) if data.startswith(PICTURE, start) else 2)
         content = bytearray()
         while size := data[end]:

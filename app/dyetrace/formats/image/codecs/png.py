@@ -10,6 +10,7 @@ import numpy as np
 from isal import isal_zlib as zlib  # five times as fast, and a mark leaves no long repeats to look for
 
 from dyetrace.core.arrays import Bytes, Integers
+from dyetrace.formats.counting import require_few
 from dyetrace.formats.image import decoding, notes, palette
 from dyetrace.formats.image.metadata import png_texts
 from dyetrace.formats.image.metadata.kept import Metadata, Part
@@ -118,8 +119,9 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    start, name = len(SIGNATURE), b""
+    start, name, count = len(SIGNATURE), b"", 0
     while name != b"IEND":
+        require_few(count := count + 1, "chunks")
         size, name = struct.unpack_from(">I4s", data, start)
         checked = memoryview(data)[start + 4 : start + 8 + size]
         if (zlib.crc32(checked),) != struct.unpack_from(">I", data, start + 8 + size):

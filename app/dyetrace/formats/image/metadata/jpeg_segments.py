@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dyetrace.errors import TooLargeError
+from dyetrace.formats.counting import require_few
 from dyetrace.formats.image import notes
 from dyetrace.formats.image.metadata import exif, previews, xmp
 from dyetrace.formats.image.metadata.kept import Metadata, Part
@@ -35,6 +36,7 @@ def split(data: bytes) -> tuple[list[Part], int]:
     while (marker := MARKER.search(data, start)) and marker[1] != END:
         start = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
         segments.append((marker[1], data[marker.end() + 2 : start]))
+        require_few(len(segments), "segments")
         if (scans := scans + (marker[1] == SCAN)) > MOST_SCANS:
             raise TooLargeError(f"The JPEG has more than {MOST_SCANS} scans. Save it again.")
     return segments, marker.end() if marker else len(data) + 1
