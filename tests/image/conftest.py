@@ -47,8 +47,8 @@ class Asset:
         return self.read(leak, format, **options).symbols.clarity(self.codeword)
 
     def clarity_after_channel(self, copy):
-        ImageCarrier().simulate_channel(copy, copy.with_name("worn"))
-        return self.clarity(copy.with_name("worn"))
+        ImageCarrier().simulate_channel(copy, copy.with_name("degraded"))
+        return self.clarity(copy.with_name("degraded"))
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from dyetrace.image.blind import frhfm
 from dyetrace.image.blind.beta_exponential import BetaExponential, Forecast
 from dyetrace.image.blind.embedding import against_host
 from dyetrace.image.blind.pilot import FREQUENCIES, SYMMETRIES, Pilot, summed
-from dyetrace.image.blind.tile import TILE_PIXELS, dealt
+from dyetrace.image.blind.tile import TILE_PIXELS, symbol_positions
 from dyetrace.image.blind.whitening import NEIGHBOURS, _score
 
 ORDERS = np.array([(n, m) for n in range(7) for m in range(-3, 7)])
@@ -90,7 +90,7 @@ def test_the_pilots_phases_tell_the_symmetry_and_the_shift(symmetry):
 
 
 def test_every_round_of_places_holds_each_symbol_once():
-    rounds = dealt(b"key", "label", 3 * 1024).reshape(3, -1)
+    rounds = symbol_positions(b"key", "label", 3 * 1024).reshape(3, -1)
     assert (np.sort(rounds) == np.arange(1024)).all()
     assert (rounds[0] != rounds[1]).any()
 

@@ -134,10 +134,10 @@ def test_a_crop_is_placed(asset):
     assert reading.symbols.clarity(asset.codeword) > 15
 
 
-def test_wear_keeps_the_middle(asset, tmp_path):
-    ImageCarrier().simulate_channel(asset.copy(), tmp_path / "worn", keep=0.25)
+def test_the_simulated_channel_keeps_the_middle(asset, tmp_path):
+    ImageCarrier().simulate_channel(asset.copy(), tmp_path / "degraded", keep=0.25)
     middle = {"left": 96, "top": 72, "right": 288, "bottom": 216}
-    assert asset.read(tmp_path / "worn").alignment["region"] == pytest.approx(middle, abs=1)
+    assert asset.read(tmp_path / "degraded").alignment["region"] == pytest.approx(middle, abs=1)
 
 
 def test_a_picture_is_found_among_text(asset):

@@ -220,9 +220,9 @@ def test_a_leak_that_is_not_utf8_is_refused(issue, report, tmp_path):
 
 
 @pytest.mark.parametrize("keep", [1.0, 0.3])
-def test_a_worn_copy_keeps_about_its_share_of_the_symbols(issue, report, tmp_path, keep):
+def test_a_degraded_copy_keeps_about_its_share_of_the_symbols(issue, report, tmp_path, keep):
     copy = issue(report())
-    TextCarrier().simulate_channel(copy.master.with_name("copy"), tmp_path / "worn", keep)
-    degraded = (tmp_path / "worn").read_text("utf-8")
+    TextCarrier().simulate_channel(copy.master.with_name("copy"), tmp_path / "degraded", keep)
+    degraded = (tmp_path / "degraded").read_text("utf-8")
     assert "\u201c" in degraded
     assert len(copy.positions(degraded)) == pytest.approx(120 * keep, abs=5)

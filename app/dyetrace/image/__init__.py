@@ -1,1 +1,1 @@
-"""Pictures as a medium."""
+"""Pictures: identifying a leak, aligning it, and embedding and reading copies' marks and blind marks."""

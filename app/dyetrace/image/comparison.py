@@ -12,14 +12,14 @@ from dyetrace.image.common.planes import scaled
 from dyetrace.image.common.resampling import reduced_image
 from dyetrace.interfaces.comparison import MATCHED, WIDTH_PIXELS, Issued, Pair
 
-BLUR_PIXELS = 5  # the rest of a leak may be something unmarked, and the rest of a copy has not leaked
+BLUR_PIXELS = 5  # hides the rest of a leak, which may be unmarked, and of a copy, which has not leaked
 PALENESS = 0.4
 LINE_PIXELS = 4
 LEAST_TURN_DEGREES = 0.5
 LEAST_RESIZING = 0.02
 
 
-def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
+def render_comparison(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
     return Pair(
         _outlined(read_leak(leak), alignment["leak_outline"]),
         _outlined(read_master(copy.file()).pages[alignment["page"] - 1], alignment["master_outline"])
@@ -30,7 +30,7 @@ def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pa
 
 
 def _outlined(picture: Picture, outline: Sequence[Sequence[float]]) -> Image.Image:
-    """The picture in small, and veiled beyond the outline, which is in shares of its width and height."""
+    """A thumbnail that is blurred outside the outline, which is in shares of its width and height."""
     image = reduced_image(picture.colours(), scaled(picture.size, WIDTH_PIXELS / max(picture.size)))
     white = Image.new("RGB", image.size, "white")
     shown = Image.blend(image.filter(ImageFilter.GaussianBlur(BLUR_PIXELS)), white, PALENESS)

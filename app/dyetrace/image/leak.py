@@ -1,4 +1,4 @@
-"""A picture that is being examined."""
+"""A picture that is being examined. It is decoded once, however many masters it is compared with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -24,7 +24,7 @@ from dyetrace.image.common.canvas import CANVAS_PIXELS, Canvas
 from dyetrace.image.common.planes import fitted, floats, scaled
 from dyetrace.image.common.resampling import image_of, reduced_colours
 from dyetrace.image.common.views import Views
-from dyetrace.image.comparison import exhibit
+from dyetrace.image.comparison import render_comparison
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
 from dyetrace.interfaces.carrier import Carrier
@@ -142,7 +142,7 @@ class ImageCarrier(Carrier):
         return read_copies(leak.views, Page.all_of(read_master(master), parameters, excluding), hint)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
-        return exhibit(leak, copy, alignment)
+        return render_comparison(leak, copy, alignment)
 
 
 def checked_canvas(picture: Picture) -> Canvas:

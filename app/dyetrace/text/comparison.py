@@ -11,7 +11,7 @@ MOST_RANGES = 8
 EXCERPT_CHARACTERS = 160
 
 
-def exhibit(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
+def render_comparison(leak: Path, copy: Issued | None, alignment: Mapping[str, Any]) -> Pair:
     if not (ranges := alignment["lines"]):
         return Pair(None, None, "The leak's passages occur in several places of the text.")
     named = [f"{first:,}" if first == last else f"{first:,} to {last:,}" for first, last in ranges]

@@ -22,7 +22,7 @@ from dyetrace.text.carrier.reader import MOST_LEAK_BYTES, MOST_MASTER_BYTES, fol
 from dyetrace.text.carrier.symbols import Spelling
 from dyetrace.text.common import plain
 from dyetrace.text.common.lattice import Lattice
-from dyetrace.text.comparison import exhibit
+from dyetrace.text.comparison import render_comparison
 from dyetrace.text.identify.finder import TextFinder, TextLeak
 
 
@@ -70,4 +70,4 @@ class TextCarrier(Carrier):
         return read_letters(master, parameters, leak.letters, excluding)
 
     def compare(self, leak: Path, copy: Issued | None, alignment: Alignment) -> Pair:
-        return exhibit(leak, copy, alignment)
+        return render_comparison(leak, copy, alignment)

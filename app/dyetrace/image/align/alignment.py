@@ -1,4 +1,8 @@
-"""Finding the master in a leak: cheap guesses first, each checked, refined and judged on the pixels."""
+"""Aligning a leak with one master.
+
+Candidate homographies are tried in order of cost. Each is checked for plausibility, refined into a smooth
+warp, and judged by the share of textured patches that then correlate.
+"""
 
 import math
 from collections.abc import Iterator
@@ -33,23 +37,24 @@ from dyetrace.image.identify.verification import VerifiedMatch
 LEAST_SIDE_PIXELS = 32
 LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
-EXACT_SCORE = 20  # a sighting with this many matches needs no further keypoints
-HOPEFUL_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
-LEAST_PATCHES = 8  # that match, before even a mark is looked for
+EXACT_SCORE = 20  # an index match with this score is accurate enough to refine directly
+PROMISING_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
+LEAST_PATCHES = 8  # fewer matching patches are rejected, whether or not a mark shows
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
 ENOUGH = ((12, 0.85), (40, 0.6), (100, 0.25))
 SAME_DETAIL_CORRELATION = 0.42  # other pages of a book reach 0.36, and a photo of a screen falls to 0.48
-SAME_TONE_LEVELS = 3.0  # a mark and a codec together move a smooth patch by less
+SAME_TONE_LEVELS = 3.0  # a mark and a codec together change a smooth patch by less
 SIDES = ("left", "top", "right", "bottom")
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """The leak's ``luma`` on the canvas, 1 ``inside`` the leak and 0 beyond, and a report in JSON values.
+    """The leak resampled onto the canvas, as ``luma``, and a ``report`` of the geometry in JSON values.
 
-    ``sure`` is 1 in the part that surely shows the master, and not something that was put around it.
-    One that ``needs_mark`` agrees with the master too little, or only in its lines, to count without one.
+    ``inside`` is 1 where the leak covers the canvas and 0 elsewhere. ``sure`` is 1 where the leak certainly
+    shows the master, and not something that was put around it. If ``needs_mark`` is true, the two agree so
+    little, or only in their lines, that the alignment counts only if the pilot shows under it.
     """
 
     luma: Floats
@@ -70,10 +75,10 @@ class _Fit:
 
 
 def alignments(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[Alignment]:
-    """Each distinct way in which the master is found in a leak. The search goes on only when asked.
+    """Each distinct alignment of the master in a leak. Further searches run only as more are consumed.
 
-    A symmetric or repeating picture is found in several, and only a mark can tell which is right. With a
-    ``match``, the costliest searches are left out.
+    A symmetric or repeating picture has several, and only the mark can tell which is right. With a ``match``
+    from the index, the costliest searches are left out.
     """
     if min(leak.size) < LEAST_SIDE_PIXELS:
         return
@@ -97,15 +102,15 @@ def alignments_at(
 
 
 def _alignment(fit: _Fit, canvas: Canvas, leak: Views) -> Alignment:
-    luma, inside = fit.warp.pull(fit.plane, fit.to_plane, canvas.size)
+    luma, inside = fit.warp.resample(fit.plane, fit.to_plane, canvas.size)
     sure = enlarged(floats(part := fit.agreement.part), canvas.size)
     return Alignment(luma, inside, sure, _report(fit, part, inside, canvas, leak.size), fit.needs_mark)
 
 
 def _fits(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[_Fit]:
-    """The convincing fits as they turn up, or else the best of the doubtful ones."""
+    """The convincing fits as they are found. If there is none, the best of the weak ones."""
     convincing: list[_Fit] = []
-    doubtful: list[_Fit] = []
+    weak: list[_Fit] = []
     for guess in _guesses(canvas, leak, match, convincing):
         if any(geometry.are_alike(fit.warp.homography, guess, canvas.size) for fit in convincing):
             continue
@@ -114,46 +119,47 @@ def _fits(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[
             convincing.append(fit)
             yield fit
         elif fit:
-            doubtful.append(fit)
+            weak.append(fit)
     if convincing:
         return
-    if all(fit.needs_mark for fit in doubtful) and (fit := _fit_by_tone(canvas, leak)):
+    if all(fit.needs_mark for fit in weak) and (fit := _fit_by_tone(canvas, leak)):
         yield fit
-    elif doubtful:
-        yield max(doubtful, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
+    elif weak:
+        yield max(weak, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
 
 
 def _guesses(canvas: Canvas, leak: Views, match: VerifiedMatch | None, found: list[_Fit]) -> Iterator[Floats]:
-    """Homographies from the canvas to the leak, in the order of what they cost to find.
+    """Candidate homographies from the canvas to the leak, the cheapest to find first.
 
-    ``found`` grows as the caller is convinced. After that, only other ways round are worth a guess.
+    The caller appends its convincing fits to ``found``. Once there is one, the costly searches are skipped.
     """
     grey, master = leak.grey, canvas.luma
     whole = rescaling(canvas.size, leak.size)
-    sighted = match.homography @ geometry.to_shares(canvas.size) if match else whole
+    indexed = match.homography @ geometry.to_shares(canvas.size) if match else whole
     exact = match is None or match.score >= EXACT_SCORE
-    if geometry.are_alike(whole, sighted, canvas.size):
+    if geometry.are_alike(whole, indexed, canvas.size):
         yield whole
     elif exact:
-        yield sighted
+        yield indexed
     if not found and all(np.less_equal(leak.size, canvas.picture.size)):
         yield from templates.plain_crops(master, grey, canvas.picture.size[0] / canvas.size[0])
-    seen = leak.coarse
+    nearby = leak.coarse
     if match and match.is_small_in(leak.size):
-        seen = leak.fine[match.covers(leak.fine.points, margin=0.25)]
-    yield from keypoints.homographies(canvas.keypoints, seen)
+        nearby = leak.fine[match.covers(leak.fine.points, margin=0.25)]
+    yield from keypoints.homographies(canvas.keypoints, nearby)
     if not exact:
-        yield sighted
+        yield indexed
     if not found and not match:
         yield from keypoints.homographies(Keypoints.of(master, canvas.luma.size), leak.fine)
     if found or not match or match.is_panel:
-        placed = found[0].warp.homography if found else sighted
+        placed = found[0].warp.homography if found else indexed
         yield from (placed @ symmetry for symmetry in geometry.turns_and_flips(canvas.size))
     if not found and not match:
         yield from templates.at_any_scale(master, grey)
 
 
 def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
+    """Refine a homography from coarse to fine. None if it is implausible or too little matches."""
     if not geometry.is_plausible(guess, canvas.size):
         return None
     scales = np.linalg.svd(geometry.linear_part(guess, canvas.size), compute_uv=False)
@@ -177,15 +183,16 @@ def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
         warp, agreement = flow.refine(warp, flow.detail(master), level, to_level, steps)
         levels.append((master, level, to_level))
         agreements.append(agreement)
-        if agreement.share < HOPEFUL_SHARE and agreement.compared.any():
+        if agreement.share < PROMISING_SHARE and agreement.compared.any():
             break
-    # Noise can drown the fine level, and a sparse picture starve the coarse one: either may vouch.
+    # Either level is enough: noise can spoil the fine one, and a sparse picture has too few coarse patches.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
     best = max(enough or agreements, key=lambda a: a.share)
-    if best.share < HOPEFUL_SHARE or best.matched.sum() < LEAST_PATCHES:
+    if best.share < PROMISING_SHARE or best.matched.sum() < LEAST_PATCHES:
         return None
     needs_mark = not enough or all(
-        agreement_along_lines(master, *warp.pull(level, to_level, size_of(master))) < SAME_DETAIL_CORRELATION
+        agreement_along_lines(master, *warp.resample(level, to_level, size_of(master)))
+        < SAME_DETAIL_CORRELATION
         for master, level, to_level in levels
     )
     to_plane = rescaling(window, size_of(plane)) @ to_window
@@ -193,7 +200,7 @@ def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
 
 
 def _fit_by_tone(canvas: Canvas, leak: Views) -> _Fit | None:
-    """A plain gradient has no detail to match, and is known only whole and by its very levels."""
+    """Match a whole picture by its grey levels. This is for plain gradients, which have no detail."""
     plane = reduced(leak.grey, canvas.size)
     patches = scaled(canvas.size, 1 / flow.PATCH_PIXELS)
     same = averaged(np.abs(plane - canvas.luma), patches) < SAME_TONE_LEVELS

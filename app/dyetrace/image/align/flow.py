@@ -18,11 +18,12 @@ from dyetrace.image.common.planes import Size, averaged, blurred, eroded, floats
 PATCH_PIXELS = 8
 GRAIN_LEVELS = 1.5  # detail fainter than this is not amplified: it is mostly noise
 BUMPS_A_SIDE = 8
-BEND_PIXELS = 1.0  # the size expected of each bump; the larger, the more the warp follows noise
+BEND_PIXELS = 1.0  # the prior deviation of each bump; a larger one lets the warp follow noise
 SHIFT_PIXELS = 10.0  # the same for the polynomial terms, which correct the homography
 TEXTURED_ENERGY = 0.12  # of normalised detail, which is near 1 in full texture
 WHOLE_SHARE = 0.8  # with fewer patches matching, the leak may show something else within the master's frame
-BODY_SHARE, BODY_DENSITY = 0.5, 0.25  # matches around a patch: of the compared ones, and of all
+# A patch is in a matching region if these shares of its neighbours match: of those compared, and of all.
+REGION_SHARE, REGION_DENSITY = 0.5, 0.25
 MATCHED_CORRELATION = 0.7
 
 
@@ -45,24 +46,24 @@ class Warp:
         tables[:, _USED] = self.weights
         return floats(cv2.merge([down @ table @ across.T for table in tables]))
 
-    def landings(self, size: Size, onward: Floats) -> Floats:
-        """Where that grid lands in the leak, and from there through the homography ``onward``."""
+    def mapped_grid(self, size: Size, to_plane: Floats) -> Floats:
+        """The points of that grid in the leak, mapped on through the homography ``to_plane``."""
         points = self.displacements(size)
         points[..., 0] += _centres(size[0]) * self.canvas_size[0] - 0.5
         points[..., 1] += _centres(size[1])[:, None] * self.canvas_size[1] - 0.5
-        return floats(cv2.perspectiveTransform(points, onward @ self.homography))
+        return floats(cv2.perspectiveTransform(points, to_plane @ self.homography))
 
-    def pull(self, plane: Floats, onward: Floats, size: Size) -> tuple[Floats, Floats]:
-        """A plane of the leak, brought onto that grid, and 1 where the leak covers it, else 0."""
-        points = self.landings(size, onward)
-        pulled = cv2.remap(plane, points, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    def resample(self, plane: Floats, to_plane: Floats, size: Size) -> tuple[Floats, Floats]:
+        """A plane of the leak resampled onto that grid, and a mask that is 1 where the leak covers it."""
+        points = self.mapped_grid(size, to_plane)
+        resampled = cv2.remap(plane, points, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         inside = cv2.inRange(points, (-0.6, -0.6), (plane.shape[1] - 0.4, plane.shape[0] - 0.4))
-        return floats(pulled), floats(inside > 0)
+        return floats(resampled), floats(inside > 0)
 
     def nearest_homography(self, matched: Bits) -> Floats:
-        """The homography closest to the whole warp, over the true points of a grid."""
+        """The least-squares homography through the warp, at the grid points that are ``matched``."""
         size = matched.shape[1], matched.shape[0]
-        grid = Warp.of(np.eye(3), self.canvas_size).landings(size, np.eye(3))[matched]
+        grid = Warp.of(np.eye(3), self.canvas_size).mapped_grid(size, np.eye(3))[matched]
         fit, _ = cv2.findHomography(grid, project(self.homography, grid + self.displacements(size)[matched]))
         return self.homography if fit is None else floats(fit)
 
@@ -85,20 +86,25 @@ class Agreement:
 
     @property
     def part(self) -> Bits:
-        """The patches that show the master: all, with the smooth ones, or else those that match in a body."""
+        """The patches that show the master: all if most match, and otherwise the dense regions of matches."""
         near_matched, near_compared = (blurred(floats(each), 1.5) for each in (self.matched, self.compared))
-        body: Bits = self.matched & (near_matched > np.maximum(BODY_SHARE * near_compared, BODY_DENSITY))
+        region: Bits = self.matched & (
+            near_matched > np.maximum(REGION_SHARE * near_compared, REGION_DENSITY)
+        )
         return (
-            body if self.share < WHOLE_SHARE and body.sum() > self.matched.sum() / 2 else np.ones_like(body)
+            region
+            if self.share < WHOLE_SHARE and region.sum() > self.matched.sum() / 2
+            else np.ones_like(region)
         )
 
 
 def detail(plane: Floats) -> Floats:
+    """A band-pass filtered plane, divided by its local contrast."""
     band = blurred(plane, 0.7) - blurred(plane, 2.5)
     return floats(band / np.sqrt(blurred(band**2, 3) + GRAIN_LEVELS**2))
 
 
-def refine(warp: Warp, master: Floats, leak: Floats, onward: Floats, steps: int) -> tuple[Warp, Agreement]:
+def refine(warp: Warp, master: Floats, leak: Floats, to_plane: Floats, steps: int) -> tuple[Warp, Agreement]:
     """Improve the warp. ``master`` is a `detail` plane, and ``leak`` a plain one of about its resolution."""
     size = size_of(master)
     grid = scaled(size, 1 / PATCH_PIXELS)
@@ -107,8 +113,8 @@ def refine(warp: Warp, master: Floats, leak: Floats, onward: Floats, steps: int)
     pixel = warp.canvas_size[0] / size[0]
     own_energy = averaged(master**2, grid)
     for _ in range(steps):
-        pulled, inside = warp.pull(leak, onward, size)
-        inside, seen = eroded(inside, 5), detail(pulled)
+        resampled, inside = warp.resample(leak, to_plane, size)
+        inside, seen = eroded(inside, 5), detail(resampled)
         error = (master - seen) * inside
         slope_x, slope_y = slopes((master + seen) / (2 * pixel))
         covered = averaged(inside, grid)
@@ -118,8 +124,8 @@ def refine(warp: Warp, master: Floats, leak: Floats, onward: Floats, steps: int)
         xx, xy, yy, xe, ye = (basis.T * (averaged(product, grid) * trust).ravel() for product in products)
         mixed, stiffness = xy @ basis, np.tile(_STIFFNESS, 2)
         normal = np.block([[xx @ basis, mixed], [mixed, yy @ basis]]) + np.diag(stiffness)
-        pull = np.concatenate([xe.sum(axis=1), ye.sum(axis=1)]) - stiffness * warp.weights.ravel()
-        step = np.linalg.solve(normal, pull).reshape(2, -1)
+        gradient = np.concatenate([xe.sum(axis=1), ye.sum(axis=1)]) - stiffness * warp.weights.ravel()
+        step = np.linalg.solve(normal, gradient).reshape(2, -1)
         warp = Warp(warp.homography, warp.canvas_size, warp.weights + step)
         if np.average(np.hypot(*(step @ basis.T)), weights=trust.ravel() + 1e-9) < 0.03 * pixel:
             break

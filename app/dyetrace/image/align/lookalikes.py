@@ -10,12 +10,15 @@ from dyetrace.core.arrays import Floats
 from dyetrace.image.common.planes import averaged, blurred, eroded, scaled, size_of, slopes
 
 PATCH_PIXELS = 12
-FIRM_SLOPE_LEVELS = 1.0  # a pixel; a fainter slope may be grain that noise has drowned, and counts for less
-DOUBT_PATCHES = 1.0  # counted in the leak's favour, for a master of nothing but lines
+FIRM_SLOPE_LEVELS = 1.0  # per pixel; a fainter gradient is easily lost in noise, so it has less weight
+PRIOR_PATCHES = 1.0  # counted as agreeing, so that a master of nothing but lines can still match
 
 
 def agreement_along_lines(master: Floats, seen: Floats, inside: Floats) -> float:
-    """The mean correlation of two aligned planes' slopes in that direction, where the leak is ``inside``."""
+    """The mean correlation of two aligned planes' gradients along the master's lines.
+
+    The direction is the minor axis of each patch's structure tensor. Only patches ``inside`` the leak count.
+    """
     grid = scaled(size_of(master), 1 / PATCH_PIXELS)
     ours, theirs = (slopes(blurred(plane, 0.9) - blurred(plane, 3)) for plane in (master, seen))
 
@@ -27,4 +30,4 @@ def agreement_along_lines(master: Floats, seen: Floats, inside: Floats) -> float
     shared, other = (np.einsum("pi,pij,pj->p", along, tensor(side, theirs), along) for side in (ours, theirs))
     weights = own / (own + FIRM_SLOPE_LEVELS**2) * (averaged(eroded(inside, 5), grid).ravel() > 0.99)
     correlations = shared / np.sqrt(own * other.clip(0) + 1e-6)
-    return float((weights @ correlations + DOUBT_PATCHES) / (weights.sum() + DOUBT_PATCHES))
+    return float((weights @ correlations + PRIOR_PATCHES) / (weights.sum() + PRIOR_PATCHES))

@@ -1,6 +1,7 @@
-"""Guesses at where a master lies in a leak, by sliding the smaller of the two over the larger.
+"""Template matching: finding a master in a leak by normalised cross-correlation.
 
-This needs no keypoints, so it serves skies, gradients and plain shapes. It finds no turn and no mirroring.
+This needs no keypoints, so it works on skies, gradients and plain shapes. It cannot find a rotated or
+mirrored picture.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from dyetrace.image.common.planes import (
 from dyetrace.image.common.resampling import reduced
 
 CROP_PIXELS = 40_000  # the size at which a plain crop is compared: fine enough to match on grain
-TEMPLATE_PIXELS = 5_000  # the same for a search over scales, where coarser forgives more
+TEMPLATE_PIXELS = 5_000  # the same for a search over scales, where a coarser template tolerates more error
 SEARCHED_PIXELS = 300_000
 SCALE_STEP = 1.035
 SCALE_STEPS = 42  # down to a quarter of the side

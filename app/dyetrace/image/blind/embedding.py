@@ -1,4 +1,4 @@
-"""What a blind mark adds to a canvas: the pilot, then the payload by one scheme or the other."""
+"""What a blind mark adds to a canvas: the pilot, and the payload in one of the two schemes."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -42,27 +42,27 @@ def embedded(canvas: Canvas, scheme: Scheme, mark: Mark) -> tuple[Floats, dict[s
     """The change to the canvas's lightness, in levels, and measures of it."""
     levels, opacity = scheme.depth * mask(canvas, mark.strength), canvas.opacity()
     room = float(np.interp(mark.strength, ROOM_STRENGTHS, (0, ROOM_DEVIATIONS))) * levels
-    ground = canvas.luma.clip(room, 255 - room) - canvas.luma
-    ground += scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
-    host, levels = canvas.luma + ground, (1 - scheme.pilot_share) ** 0.5 * levels
+    offset = canvas.luma.clip(room, 255 - room) - canvas.luma
+    offset += scheme.pilot_share**0.5 * levels * repeated(Pilot.of(mark.key).tile(), canvas.size)
+    host, levels = canvas.luma + offset, (1 - scheme.pilot_share) ** 0.5 * levels
     boost = 1 / np.maximum(opacity, LEAST_OPACITY)
 
     def shown(payload: Floats) -> Floats:
-        return floats(canvas.luma + (ground + payload) * boost * opacity).clip(0, 255)
+        return floats(canvas.luma + (offset + payload) * boost * opacity).clip(0, 255)
 
     payload, measures = scheme.change(host, levels, mark.symbols)
     read = scheme.correlations(View(Level(shown(payload))))
     if (symbols := against_host(mark.symbols, read)) is not mark.symbols:
         payload, measures = scheme.change(host, levels, symbols)
     error = np.mean((shown(payload) - canvas.luma) ** 2) + ROUNDING_VARIANCE
-    return (ground + payload) * boost, {"psnr_db": round(float(10 * np.log10(255**2 / error)), 1), **measures}
+    return (offset + payload) * boost, {"psnr_db": round(float(10 * np.log10(255**2 / error)), 1), **measures}
 
 
 def against_host(symbols: Floats, read: Floats) -> Floats:
-    """Symbols of the same energy that also cancel part of the picture's own share of what was ``read``.
+    """Symbols of the same energy that also cancel part of the picture's interference in ``read``.
 
-    This is improved spread spectrum (Malvar and Florencio 2003). A crop gains nothing from it, so it goes no
-    further than to make each symbol as strong as its noise, which only small, busy pictures fall short of.
+    This is improved spread spectrum (Malvar and Florencio 2003). It does not help a crop, so it is used only
+    until each symbol is as strong as its noise. Only small, busy pictures need it.
     """
     gain = float(np.mean(read * symbols))
     noise = read - gain * symbols

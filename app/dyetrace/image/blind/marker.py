@@ -20,15 +20,15 @@ from dyetrace.interfaces.embedding import Trial
 from dyetrace.interfaces.marker import Mark
 
 SCHEMES: Mapping[str, Callable[[bytes], Scheme]] = {"tiles": Tiles, "moments": Moments}
-# Each stronger step shows more, so it is taken only for a mark that is closer to being unreadable.
-LADDER = (Trial(1.0, 28), Trial(1.25, 22), Trial(1.5, 17), Trial(1.8, 0), Trial(2.0, 0), Trial(2.2, 0))
+# A stronger mark is more visible, so each step up is taken only at a lower clarity than the one before.
+TRIALS = (Trial(1.0, 28), Trial(1.25, 22), Trial(1.5, 17), Trial(1.8, 0), Trial(2.0, 0), Trial(2.2, 0))
 
 
 class ImageMarker:
     """Marks a picture's lightness with a pilot and a payload, and reads them without the master."""
 
     version = 1
-    schemes: Mapping[str, Sequence[Trial]] = dict.fromkeys(SCHEMES, LADDER)
+    schemes: Mapping[str, Sequence[Trial]] = dict.fromkeys(SCHEMES, TRIALS)
 
     def host(self, master: Path, *, fingerprinted: bool = False) -> "ImageHost":
         return ImageHost(master)

@@ -10,22 +10,22 @@ from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.blind import frhfm
 from dyetrace.image.blind.beta_exponential import BetaExponential, Forecast
 from dyetrace.image.blind.pilot import Phasors
-from dyetrace.image.blind.tile import TILE_PIXELS, dealt
+from dyetrace.image.blind.tile import TILE_PIXELS, symbol_positions
 from dyetrace.image.blind.warp import View
 from dyetrace.image.blind.whitening import detail
 from dyetrace.image.common.planes import floats
 
 BLOCK_PIXELS = 16  # small enough that an edge spoils few blocks
 POLAR_SAMPLES = 32
-# The orders (n, m) whose waves lie in the band that codecs keep and the eye minds least.
+# The orders (n, m) whose waves lie in the band that codecs keep and that is least visible.
 ORDERS = np.array([(0, m) for m in range(3, 7)] + [(n, m) for n in (1, 2) for m in range(1, 7)])
 TILE_BLOCKS = TILE_PIXELS // BLOCK_PIXELS
 ROUND_BLOCKS = 8  # a square of this side carries every symbol once
 FLOOR_SHARE = 0.7  # of a moment's allowance; at lambda = 1 a magnitude on this floor uses all of it
-LEAST_GAIN = 0.05  # of a block; a trial that shows less was lost in the block's own noise
+LEAST_GAIN = 0.05  # of a block; a lower measured gain is mostly the block's own noise
 NOISE_LEVELS = 7.0  # a block whose magnitudes are below this may show only what a codec did to it
 ROUNDING_LEVELS = 0.5  # a block whose magnitudes are below this is flat
-FITTED_MAGNITUDES = 4000  # or more; they are taken at an odd stride, which meets every order
+FITTED_MAGNITUDES = 4000  # or more, sampled at an odd stride so that every order is included
 
 
 class Moments:
@@ -35,12 +35,12 @@ class Moments:
     flat area, so magnitudes are first raised to a floor.
     """
 
-    depth = 1.3  # a magnitude says less than a sign does
+    depth = 1.3  # magnitudes carry less information than signs, so the mark is stronger
     pilot_share = 0.22
 
     def __init__(self, key: bytes) -> None:
         count = TILE_BLOCKS**2 * len(ORDERS)
-        self._positions = _in_squares(dealt(key, "moments positions", count))
+        self._positions = _in_squares(symbol_positions(key, "moments positions", count))
         self._signs = keyed.signs(key, "moments signs", count).reshape(self._positions.shape)
 
     def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:

@@ -20,7 +20,8 @@ from dyetrace.image.common.planes import floats
 Phasors = NDArray[np.complexfloating[Any, Any]]
 
 SPOKES = np.array([(2, 1), (-1, 2), (1, 2), (-2, 1)])  # clear of the axes, where text and JPEG blocks lie
-RADII = np.array([17, 23, 26, 30, 33, 38, 41, 45, 50])  # no scale or shift maps half of them onto others
+# Irregular, so that no scale or shift maps half of them onto others.
+RADII = np.array([17, 23, 26, 30, 33, 38, 41, 45, 50])
 CYCLES = (SPOKES[:, None] * RADII[:, None]).reshape(-1, 2)  # of each wave in a tile, across and down
 FREQUENCIES = CYCLES / TILE_PIXELS  # in cycles a pixel
 SYMMETRIES = [
@@ -48,7 +49,8 @@ SAME, NEGATED = ((sign * CYCLES == _IMAGES).all(axis=3) for sign in (1, -1))
 def summed(phasors: Phasors) -> Floats:
     """The sum of the waves over a tile, each with its complex amplitude.
 
-    The waves of a spoke are parallel, so each two rows of their sum are the two before, slid sideways.
+    The waves of a spoke are parallel, so each pair of rows of their sum is the previous pair, shifted
+    sideways.
     """
     firsts = (phasors.astype(np.complex64).reshape(len(SPOKES), 1, -1) @ FIRST_ROWS).real
     rows = sliding_window_view(np.tile(firsts.reshape(len(SPOKES), 2, -1), 5), TILE_PIXELS, axis=2)

@@ -1,4 +1,4 @@
-"""The ways in which a canvas may lie in a leak, cheapest first."""
+"""The search for the geometry of a blind mark in a leak, cheapest hypothesis first."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -23,8 +23,8 @@ PADDING = 1.5  # of a spectrum, so that little of a peak falls between bins
 WINDOWS_ACROSS = 3.0  # on a square leak; perspective is nearly affine in a window of that size
 LEAST_WINDOW_PIXELS = 128
 WINDOW_STEP = 0.6  # of a window's side
-OWN_GUESSES = 5  # the best of the lattices that single boxes show
-POOLED_GUESSES = 2  # the best boxes for each lattice that they show together
+OWN_GUESSES = 5  # how many of the lattices found in single boxes are tested
+POOLED_GUESSES = 2  # in how many boxes each lattice of the pooled spectrum is tested
 LEAST_AMPLITUDE = 1.3  # of a lattice's waves, over the noise; a pilot whose payload reads has 1.45 or more
 LEAST_AGREEMENT = 0.65  # the best of twenty guesses at an unmarked picture seldom reaches this
 
@@ -33,7 +33,7 @@ Box = tuple[int, int, int, int]
 
 
 def views(leak: Pixels, pilot: Pilot) -> Iterator[View]:
-    """Views of a grey leak. Each costs work only when it is asked for."""
+    """A grey leak resampled onto the canvas under each hypothesis. Each is computed only when consumed."""
     size = fitted(size_of(leak), CANVAS_PIXELS)
     canvas = reduced(leak, size)
     level = _level(canvas, leak)
@@ -73,7 +73,7 @@ def _windows(size: Size) -> list[Box]:
 
 
 def _found(level: Level, pilot: Pilot, boxes: list[Box], padding: float = PADDING) -> Iterator[View]:
-    """The views under which the pilot shows best in any of these boxes: as it lies there, then tracked."""
+    """The view under which the pilot fits best in any of the boxes: first affine, then tracked."""
     if min(level.luma.shape) < LEAST_SIDE_PIXELS:
         return
     spectra = {

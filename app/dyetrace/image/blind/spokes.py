@@ -84,7 +84,7 @@ class Tips:
 
 
 class Spectrum:
-    """The power of a whitened plane at each frequency, over that of the frequencies around it."""
+    """The power of a whitened plane at each frequency, divided by the mean of its neighbours."""
 
     def __init__(self, plane: Floats, padding: float) -> None:
         self._plane = plane
@@ -107,7 +107,7 @@ class Spectrum:
         return lattice
 
     def phasors(self, lattice: Floats) -> Phasors:
-        """The lattice's waves at the middle of the plane, over the noise around each."""
+        """The complex amplitudes of the lattice's waves at the plane's centre, relative to the noise."""
         frequencies = FREQUENCIES @ lattice.T
         down, across = (
             waves(floats(np.arange(side) - side // 2), -along)
@@ -136,7 +136,7 @@ class Spectrum:
 def _at(
     half: Floats, frequencies: Floats, lattices: Floats, bins: Integers, interpolation: int = cv2.INTER_LINEAR
 ) -> Floats:
-    """A map of the right half of a spectrum, read as (frequencies, lattices). Beyond it, 0."""
+    """Sample a map of the right half of a spectrum, as (frequencies, lattices). It is 0 out of range."""
     across, down = floats(frequencies) @ floats(lattices.reshape(2, 2, -1) * floats(bins)[:, None, None])
     down *= np.copysign(np.float32(1), across)
     return floats(cv2.remap(half, np.abs(across), down + len(half) // 2, interpolation))

@@ -1,4 +1,4 @@
-"""The square of the canvas after which every keyed pattern repeats, and how symbols are dealt over it."""
+"""The tile: the square after which every keyed pattern repeats, and the symbols' places in it."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.common.planes import Size
 
-TILE_PIXELS = 512  # a canvas has the area of three at most, too few for folding to single the pattern out
+TILE_PIXELS = 512  # a canvas holds at most three, too few to estimate the pattern by averaging
 
 
 def repeated(tile: Floats, size: Size) -> Floats:
@@ -27,7 +27,7 @@ def folded(plane: Floats) -> Floats:
     return total
 
 
-def dealt(key: bytes, label: str, count: int) -> Integers:
+def symbol_positions(key: bytes, label: str, count: int) -> Integers:
     """Which symbol each of ``count`` places carries. Every run of `SYMBOLS` places holds each one once."""
     rounds = -(-count // SYMBOLS)
     return keyed.permutation(key, label, rounds * SYMBOLS).reshape(rounds, -1).argsort(axis=1).ravel()[:count]

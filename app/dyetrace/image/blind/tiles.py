@@ -9,24 +9,24 @@ from dyetrace.codes.payload.detection import SYMBOLS
 from dyetrace.core import keyed
 from dyetrace.core.arrays import Floats, Integers
 from dyetrace.image.blind.pilot import CYCLES
-from dyetrace.image.blind.tile import TILE_PIXELS, dealt, folded, repeated
+from dyetrace.image.blind.tile import TILE_PIXELS, folded, repeated, symbol_positions
 from dyetrace.image.blind.warp import View
 from dyetrace.image.common.planes import floats, size_of
 
-# The band's corners, in cycles a tile. The eye minds lower waves, and codecs drop higher ones.
+# The band's corners, in cycles a tile. Lower frequencies are visible, and codecs drop higher ones.
 BAND_CYCLES = (26, 41, 92, 128)
 SPECTRUM_SHAPE = (TILE_PIXELS, TILE_PIXELS // 2 + 1)
 
 
 class Tiles:
-    """The real and imaginary part of each wave in the band carry one symbol each, with a keyed sign."""
+    """The real and imaginary parts of each frequency in the band carry a symbol each, with a keyed sign."""
 
     depth = 1.0
     pilot_share = 0.3  # the pilot is then lost at about the same point as the payload
 
     def __init__(self, key: bytes) -> None:
         self._bins, amplitudes = _band()
-        self._positions = dealt(key, "tiles positions", len(amplitudes))
+        self._positions = symbol_positions(key, "tiles positions", len(amplitudes))
         self._chips = amplitudes * keyed.signs(key, "tiles signs", len(amplitudes))
 
     def change(self, luma: Floats, mask: Floats, symbols: Floats) -> tuple[Floats, dict[str, float]]:

@@ -1,4 +1,4 @@
-"""Where the canvas lies in a leak, and the leak as seen from the canvas."""
+"""The warp between the canvas and a leak, and the leak resampled through it."""
 
 import math
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ REACH_PIXELS = 768  # of the canvas, on each side of where the pilot was found; 
 
 @dataclass(frozen=True)
 class Level:
-    """A leak's ``luma`` at one size. ``matrix`` takes steps in it to steps in the leak."""
+    """A leak's ``luma`` at one resolution. ``matrix`` maps its displacements to the leak's."""
 
     luma: Floats
     matrix: Floats = field(default_factory=lambda: np.eye(2))
@@ -32,10 +32,11 @@ class Level:
 
 @dataclass(frozen=True)
 class Warp:
-    """The ``places`` in a level of the middles of a grid of cells of the canvas, as (rows, columns, 2).
+    """The ``places`` in a level where the centres of the canvas's cells lie, as (rows, columns, 2).
 
-    ``corner`` is where the grid starts in the tile. The pilot was found within ``radius`` of ``seed``, in
-    pixels from that corner, where ``matrix`` takes steps on the canvas to steps in the level.
+    ``corner`` is where the grid of cells starts in the tile. The pilot was found within ``radius`` of
+    ``seed``, which is in pixels from that corner. There, ``matrix`` maps displacements on the canvas to the
+    level's.
     """
 
     places: Floats
@@ -76,11 +77,11 @@ class View:
 
     @property
     def luma(self) -> Floats:
-        return self._seen(self.level.luma)
+        return self._resampled(self.level.luma)
 
     @property
     def whitened(self) -> Floats:
-        return self._seen(self.level.whitened)
+        return self._resampled(self.level.whitened)
 
     def alignment(self) -> dict[str, Any]:
         """What had been done to the canvas: mirrored, then scaled across and down, then turned clockwise."""
@@ -92,7 +93,7 @@ class View:
             "rotation_degrees": round(math.degrees(math.atan2(-matrix[0, 1], matrix[1, 1])), 1) + 0.0,
         }
 
-    def _seen(self, plane: Floats) -> Floats:
+    def _resampled(self, plane: Floats) -> Floats:
         return self.warp.undo(plane) if self.warp else plane
 
 

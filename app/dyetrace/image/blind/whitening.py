@@ -1,4 +1,4 @@
-"""The faint detail of a picture, where a mark lies, with its edges and its shading left out."""
+"""Whitening: keeping the faint detail of a picture, where a mark lies, without edges and shading."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from dyetrace.formats.image.picture import strips
 from dyetrace.image.common.planes import blurred
 
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))  # rows down and columns across
-CALM_PIXELS = 3.0  # the deviation of the window in which calm is measured
+SMOOTHNESS_PIXELS = 3.0  # the deviation of the window in which smoothness is measured
 WHITENED_LEVELS = 2.6  # of an edge; a smaller difference may be all rounding
-DETAIL_LEVELS = 10.0  # of an edge; well above a mark, which thus passes unbent
+DETAIL_LEVELS = 10.0  # of an edge; well above a mark, which therefore passes undistorted
 BAND_GAIN = 5.0  # of the summed differences, in the middle of a mark's band
 
 
@@ -29,24 +29,24 @@ def detail(luma: Floats) -> Floats:
 
 def _variances(luma: Floats, edge: float) -> Floats:
     """The square of the difference that counts as an edge. It is more where few differences are small."""
-    calm = blurred(_calm(luma, np.float32(edge**2)), CALM_PIXELS)
-    for rows in strips(len(calm)):
-        np.divide(edge**2, calm[rows] * np.sqrt(calm[rows]), out=calm[rows])
-    return calm
+    smoothness = blurred(_smoothness(luma, np.float32(edge**2)), SMOOTHNESS_PIXELS)
+    for rows in strips(len(smoothness)):
+        np.divide(edge**2, smoothness[rows] * np.sqrt(smoothness[rows]), out=smoothness[rows])
+    return smoothness
 
 
 @compiled(nogil=True, error_model="numpy")
-def _calm(luma: Floats, variance: np.float32) -> Floats:
+def _smoothness(luma: Floats, variance: np.float32) -> Floats:
     """The share of each pixel's differences from those above it and before it that are small."""
-    calm, half = np.zeros(luma.shape, np.float32), variance / np.float32(2)
+    smoothness, half = np.zeros(luma.shape, np.float32), variance / np.float32(2)
     for row in range(len(luma)):
         for down, across in ((1, 0), (0, 1)):
             if row >= down:
-                here, there, made = luma[row, across:], luma[row - down], calm[row, across:]
+                here, there, made = luma[row, across:], luma[row - down], smoothness[row, across:]
                 for n in range(len(here)):
                     difference = here[n] - there[n]
                     made[n] += half / (difference * difference + variance)
-    return calm
+    return smoothness
 
 
 @compiled(nogil=True, error_model="numpy")

@@ -13,7 +13,7 @@ from dyetrace.image.common.canvas import Canvas
 from dyetrace.image.common.planes import floats
 from dyetrace.interfaces.embedding import EmbeddingParameters
 
-# Rows go down in frequency and columns across. The eye minds the lowest band, and codecs drop the highest.
+# By vertical and horizontal frequency. The lowest band is the most visible, and codecs drop the highest.
 BAND_WEIGHTS = floats(
     [
         [0.7, 1.2, 1.1, 0.8],
@@ -34,7 +34,7 @@ class Layout:
 
     @classmethod
     def of(cls, canvas: Canvas, parameters: EmbeddingParameters, page: int = 0) -> Self:
-        """Each page has a pattern of its own, or a blank one would show how to clean the others."""
+        """Each page has its own pattern. Otherwise a blank page would reveal the pattern of the others."""
         shape = cells.shape(canvas.size)
         count = math.prod(shape)
         positions = (

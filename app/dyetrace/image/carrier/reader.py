@@ -1,8 +1,8 @@
 """From a leak's residual to soft symbols, with no codeword.
 
-What survives of the master says how much of a mark should have survived, but codecs and denoisers treat a
-faint mark worse than the picture. The biases give a pilot to measure that with: every copy, and every mixture
-of copies, resembles the mean codeword.
+How well the master's detail survived predicts how well the mark did, but codecs and denoisers damage a faint
+mark more than the picture. The pilot measures that extra loss: every copy, and every mixture of copies,
+correlates with the mean codeword.
 """
 
 import numpy as np
@@ -15,10 +15,10 @@ from dyetrace.image.carrier.layout import Layout
 from dyetrace.image.carrier.residual import ROUNDING_VARIANCE, Residual, noise
 from dyetrace.image.common.planes import floats
 
-GAIN_SPREAD = 0.4  # how far a class of cells is expected to stray from the common gain, as a share of it
+GAIN_SPREAD = 0.4  # the prior deviation of a class's gain, as a share of the common gain
 ENERGY_EDGES = 2.0 ** np.arange(-3, 5)  # classes of residual energy, over the energy that the mark would have
 SURVIVAL_EDGES = (0.15, 0.35, 0.55, 0.75)
-FLAT_SURVIVAL = 0.5  # the hope held out for places that have no detail to judge by
+FLAT_SURVIVAL = 0.5  # the survival assumed where the master has no detail to measure it by
 OUTLIER_DEVIATIONS = 3.0
 WIPED_GAIN = 0.05  # a lower common gain means that a codec has wiped the mark from the flat areas
 LEAST_PRECISION = 1e-9  # a symbol that is known less well than this counts as unread
@@ -36,7 +36,7 @@ def shows_pilot(residual: Residual, layout: Layout, biases: Floats) -> bool:
 
 
 def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: bool) -> SoftSymbols:
-    """Sum each symbol's cells, each weighed by the mark expected in it over the noise around it.
+    """Correlate each symbol's cells, weighted by the expected mark over the local noise (a matched filter).
 
     ``marked`` is whether the residual `shows_pilot`.
     """
@@ -55,8 +55,8 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: 
         for classes in (np.digitize(residual.survival, SURVIVAL_EDGES), bands):
             pattern *= _pilot_gains(values, pattern * mean_symbols, variances, classes)
     else:
-        # No mark shows, and the variances will say whether one should have. So they rely only on places
-        # where detail as faint as a mark is seen to have come through.
+        # No pilot shows. The variances then decide between "unmarked" and "too damaged to tell", so they
+        # count only places where detail as faint as a mark has survived.
         pattern *= residual.survival**2
         variances = np.maximum(energy, _coding_noise(residual))
 
@@ -68,7 +68,7 @@ def read_symbols(residual: Residual, layout: Layout, biases: Floats, *, marked: 
 
 
 def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positions: Integers) -> Floats:
-    """For each cell, its symbol as the other cells tell it. Counting itself, it would hide its own noise."""
+    """A leave-one-out estimate of each cell's symbol, which does not absorb the cell's own noise."""
     correlations, precisions = (
         np.bincount(positions.ravel(), terms.ravel())[positions] - terms
         for terms in (pattern * values / variances, pattern**2 / variances)
@@ -77,7 +77,7 @@ def _from_other_cells(values: Floats, pattern: Floats, variances: Floats, positi
 
 
 def _expected(residual: Residual, layout: Layout) -> Floats:
-    """What a symbol of +1 would leave in each cell, had the mark fared as the master did."""
+    """What a symbol of +1 would leave in each cell, if the mark had survived as well as the master."""
     return layout.chips * cells.block_means(layout.mask) * residual.gains
 
 
@@ -88,7 +88,7 @@ def _common_gain(values: Floats, pilot: Floats, variances: Floats) -> float:
 
 
 def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Integers) -> Floats:
-    """For each cell, how strongly the pilot shows in its class, drawn towards the common gain."""
+    """For each cell, the pilot's gain in its class, shrunk towards the common gain."""
     shown, expected = (np.bincount(classes.ravel(), (pilot * x / variances).ravel()) for x in (values, pilot))
     common = max(shown.sum() / expected.sum(), 1e-3)
     prior = (GAIN_SPREAD * common) ** -2
@@ -98,8 +98,8 @@ def _pilot_gains(values: Floats, pilot: Floats, variances: Floats, classes: Inte
 def _coding_noise(residual: Residual) -> Floats:
     """Each band's noise where the master has texture.
 
-    A codec leaves a flat area free of noise by wiping it clean, of the mark too. Its calm is therefore no
-    evidence that there was no mark, and it is given the noise that the same codec made elsewhere.
+    A codec removes both noise and mark from a flat area. A small residual there is therefore no evidence that
+    there was no mark, so the area is given the noise that the same codec made elsewhere.
     """
     weights = (residual.usable * np.sqrt(residual.texture)).ravel() + 1e-9
     energy = residual.energy.reshape(-1, cells.BANDS)

@@ -20,15 +20,15 @@ TONE_ROUNDS = 5
 COVERED_LEVELS = 30.0  # a block this far from the master's tone shows something else
 CLIPPED_LEVELS = 1.5  # how near to black or white a block must be to count as clipped
 BLUR_PIXELS = 2.0
-LEAST_GAIN = 0.03  # a band is never written off, so that the pilot can still speak for it
+LEAST_GAIN = 0.03  # above 0, so that the pilot can still show that the mark survived in a band
 FAINT_LEVELS = 2.0  # about the size of a mark in a cell; stronger detail counts for no more than this
-LOCAL_BLOCKS = 1.5  # the reach of the local fit; nearer would fit the mark as well
-LOCAL_SPREADS = (0.3, 0.3, 0.3, 0.1)  # expected of local contrast, shifts in pixels and sharpness
+LOCAL_BLOCKS = 1.5  # the width of the local fit; a narrower one would absorb the mark too
+LOCAL_SPREADS = (0.3, 0.3, 0.3, 0.1)  # prior deviations of contrast, two shifts in pixels, and sharpness
 
 
 @dataclass(frozen=True)
 class Residual:
-    """For each cell, its ``values``, and the ``gains`` that the master's own detail came through with.
+    """For each cell, its ``values``, and the ``gains`` with which the master's own detail survived.
 
     ``survival`` is the share of the master's faintest detail that is left near each cell, and 0 where it has
     none. For each block, ``usable`` is 1 or 0, and ``texture`` is the master's energy.

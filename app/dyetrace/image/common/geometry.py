@@ -36,7 +36,7 @@ def to_shares(size: Size) -> Floats:
 
 
 def outlines(homography: Floats, size: Size, bounds: Size, part: Floats) -> tuple[Floats, Floats]:
-    """What of a mapped picture's convex ``part`` lies within ``bounds``, in shares of each of the two."""
+    """The convex ``part`` of a picture that maps to within ``bounds``, in shares of either picture."""
     between = to_shares(bounds) @ homography @ np.linalg.inv(to_shares(size))
     # OpenCV's tolerances are made for pixels.
     landed = floats(project(between, part) * OUTLINE_STEPS)
@@ -71,7 +71,7 @@ def surroundings(homography: Floats, size: Size, bounds: Size) -> tuple[int, int
 
 
 def linear_part(homography: Floats, size: Size) -> Floats:
-    """The 2 by 2 matrix that the homography comes to in the middle of a picture of this size."""
+    """The homography's 2 by 2 Jacobian at the centre of a picture of this size."""
     near = project(homography, np.divide(size, 2) + np.array([(0, 0), (1, 0), (0, 1)]))
     matrix: Floats = (near[1:] - near[0]).T
     return matrix
@@ -89,14 +89,14 @@ def is_plausible(homography: Floats, size: Size) -> bool:
 
 
 def are_alike(first: Floats, second: Floats, size: Size) -> bool:
-    """Whether refining one would lead to the other."""
+    """Whether two homographies are so close that refining them would give the same result."""
     with np.errstate(all="ignore"):
         here, there = project(first, corners(size)), project(second, corners(size))
         return bool(np.abs(here - there).max() < ALIKE_SHARE * np.ptp(here, axis=0).max())
 
 
 def turns_and_flips(size: Size) -> Iterator[Floats]:
-    """The seven other ways to lay a picture on itself, by quarter turns and mirroring."""
+    """The seven homographies that map a picture onto itself by quarter turns and mirroring."""
     to_square = translation(-0.5, -0.5) @ rescaling(size, (2, 2))
     from_square = rescaling((2, 2), size) @ translation(0.5, 0.5)
     for order, across, down in list(product(([0, 1, 2], [1, 0, 2]), (1, -1), (1, -1)))[1:]:

@@ -1,6 +1,6 @@
-"""Guesses at where a master lies in a leak, from SIFT keypoints (Lowe, 2004).
+"""SIFT keypoints (Lowe, 2004), and homographies from matching them.
 
-It fails where the two share no corners or blobs, as in a crop of clear sky.
+This fails where two pictures share no corners or blobs, as in a crop of clear sky.
 """
 
 import math
@@ -15,7 +15,7 @@ from dyetrace.core.arrays import Floats
 from dyetrace.image.common.geometry import project
 from dyetrace.image.common.planes import Pixels, fitted, floats, rescaling, size_of
 from dyetrace.image.common.resampling import reduced
-from dyetrace.image.common.rows import Rows, places_in_line
+from dyetrace.image.common.rows import Rows, occurrence_numbers
 
 LEAST_CONTRAST = 0.001  # a fortieth of the usual, for skies and haze
 FIRM_LEVELS = 2.5
@@ -29,10 +29,10 @@ PERSPECTIVE_ADVANTAGE = 1.15  # how many more matches four further degrees of fr
 
 @dataclass(frozen=True)
 class Keypoints(Rows):
-    """``points`` in the picture's own pixels, the best first, and their ``descriptors`` as unit vectors.
+    """``points`` in the picture's own pixels, the best first, and ``descriptors`` as RootSIFT vectors.
 
-    Each of the ``frames`` is two arrows as long as the keypoint is wide: the way it points, and a quarter
-    turn clockwise from that. ``contrasts`` are in levels.
+    Each of the ``frames`` is two vectors as long as the keypoint is wide: its orientation, and a quarter turn
+    clockwise from that. ``contrasts`` are in levels.
     """
 
     points: Floats
@@ -42,7 +42,7 @@ class Keypoints(Rows):
 
     @classmethod
     def of(cls, grey: Pixels, area: float, widening: float = 1.0) -> Self:
-        """Found at a size of at most ``area`` pixels, and spread so that text cannot use them all up."""
+        """Detected at a size of at most ``area`` pixels, and ranked so that the best are spread evenly."""
         width, height = own = size_of(grey)
         size = fitted((math.ceil(width * widening**0.5), math.ceil(height / widening**0.5)), area)
         sift = cv2.SIFT.create(contrastThreshold=LEAST_CONTRAST, enable_precise_upscale=True)
@@ -56,13 +56,13 @@ class Keypoints(Rows):
         strengths = responses * widths
         order = np.argsort(-strengths, kind="stable")
         # Each further keypoint of a tile counts for less.
-        order = order[np.argsort(-strengths[order] / (1 + places_in_line(tiles[order])), kind="stable")]
+        order = order[np.argsort(-strengths[order] / (1 + occurrence_numbers(tiles[order])), kind="stable")]
         frames = frames_of(widths, np.radians(degrees)) * np.divide(own, size)
         points = project(rescaling(size, own), points)
         return cls(points, frames, 255 * responses, np.sqrt(shares))[order]
 
     def firm(self) -> Self:
-        """Those that noise and codecs neither make nor take."""
+        """Those of high contrast, which noise and codecs neither create nor remove."""
         return self[self.contrasts > FIRM_LEVELS]
 
     def mirrored(self) -> Self:

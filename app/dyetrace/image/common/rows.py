@@ -22,7 +22,7 @@ class Rows:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
-def places_in_line(labels: Integers) -> Integers:
+def occurrence_numbers(labels: Integers) -> Integers:
     """For each label, how many equal ones come before it."""
     order = np.argsort(labels, kind="stable")
     places = np.empty_like(order)

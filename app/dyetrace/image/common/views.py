@@ -1,4 +1,4 @@
-"""A picture in grey and in small, and its keypoints, which are found once however many searches ask."""
+"""A picture in grey, its thumbnail, and its keypoints at three resolutions, each computed once."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,8 @@ from dyetrace.image.common.resampling import image_of, reduced_colours
 THUMBNAIL_PIXELS = 400_000
 COARSE_PIXELS = 240_000
 FINE_PIXELS, FINEST_PIXELS = 700_000, 3_000_000
-FINE_REDUCTION = 3  # at most, between those, so that a picture 200 pixels wide shows in a large screenshot
+# Of the side, within those limits, so that a picture 200 pixels wide is found in a screenshot.
+FINE_REDUCTION = 3
 
 
 @dataclass(frozen=True)

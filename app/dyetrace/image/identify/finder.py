@@ -17,7 +17,7 @@ AMPLE_KEYPOINTS = 500  # with so many firm ones, a picture needs no landmark of 
 
 
 class ImageFinder:
-    """Indexes a picture by its keypoints, and for want of those by its look and its smooth shades."""
+    """Indexes a picture by its keypoints, the shades of its smooth areas, and a hash of the whole."""
 
     medium = "image"
     version = 1

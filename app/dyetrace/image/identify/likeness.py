@@ -1,6 +1,6 @@
 """Whether a leak shows the picture that a fingerprint was taken of.
 
-A fingerprint is an index of that one picture, which the leak is searched for in.
+A fingerprint holds the keypoint landmarks of that one picture, and is searched like an index.
 """
 
 import numpy as np
@@ -19,9 +19,9 @@ MOST_KEYPOINTS = 1400  # which come to 17 kB
 HEADER_BYTES = 2  # the number of firm keypoints
 ENTRY = np.dtype([("key", "<u4"), ("value", "<i8")])
 # Pixels, and the least score. The first serves a whole picture, and the second all but heavy damage.
-GLANCES = ((25_000, 3 * CLEAR_SCORE), (100_000, CLEAR_SCORE))
-GLANCE_KEYPOINTS, GLANCE_DOUBTS = 600, 5
-LEAST_MATCHED_SHARE = 0.025  # of the keypoints that could match: a logo or some words in common make less
+QUICK_PASSES = ((25_000, 3 * CLEAR_SCORE), (100_000, CLEAR_SCORE))
+QUICK_KEYPOINTS, QUICK_FLIPPED_BITS = 600, 5
+LEAST_MATCHED_SHARE = 0.025  # of the keypoints that could match; a shared logo or a few words give less
 CHANCE_SCORE = 3.0  # more than this may be the picture itself, badly damaged
 TILES_A_SIDE = 8
 # The share of the leak's tiles that must have detail, by the number of firm keypoints in the marked picture.
@@ -41,20 +41,20 @@ def judge(leak: Views, fingerprint: bytes) -> Content:
     firm = int.from_bytes(fingerprint[:HEADER_BYTES])
     entries = np.frombuffer(fingerprint[HEADER_BYTES:], ENTRY)
     look_up = MemoryIndex([[Landmarks(entries["key"], entries["value"])]])
-    for area, least in GLANCES:
-        glance = Keypoints.of(leak.grey, area)[:GLANCE_KEYPOINTS]
-        found = verified_matches(matches(glance, look_up, GLANCE_DOUBTS))
-        if any(seen.score >= least and _convinces(seen, glance, firm) for seen in found):
+    for area, least in QUICK_PASSES:
+        keypoints = Keypoints.of(leak.grey, area)[:QUICK_KEYPOINTS]
+        found = verified_matches(matches(keypoints, look_up, QUICK_FLIPPED_BITS))
+        if any(match.score >= least and _is_convincing(match, keypoints, firm) for match in found):
             return Content.MATCHES
     found = search(leak, look_up)
-    if any(_convinces(seen, leak.coarse, firm) for seen in found):
+    if any(_is_convincing(match, leak.coarse, firm) for match in found):
         return Content.MATCHES
-    if any(seen.score > CHANCE_SCORE for seen in found) or len(leak.coarse.firm()) < LEAST_FIRM:
+    if any(match.score > CHANCE_SCORE for match in found) or len(leak.coarse.firm()) < LEAST_FIRM:
         return Content.UNKNOWN
     tiles = ((leak.coarse.firm().points + 0.5) / leak.size * TILES_A_SIDE).astype(int)
     detailed = len(np.unique(tiles, axis=0)) / TILES_A_SIDE**2
     return Content.DIFFERS if detailed >= np.interp(firm, *DETAILED_SHARES) else Content.UNKNOWN
 
 
-def _convinces(match: VerifiedMatch, keypoints: Keypoints, firm: int) -> bool:
+def _is_convincing(match: VerifiedMatch, keypoints: Keypoints, firm: int) -> bool:
     return match.score >= max(CLEAR_SCORE, LEAST_MATCHED_SHARE * min(len(keypoints.firm()), firm))

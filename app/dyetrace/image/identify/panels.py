@@ -1,4 +1,4 @@
-"""The four-sided areas that stand out from a plain ground: pictures in a feed, on a sheet or on a screen."""
+"""Panels: quadrilaterals on a plain background, such as the pictures of a feed or a contact sheet."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from dyetrace.core.arrays import Floats
 from dyetrace.image.common.geometry import UNIT_SQUARE, to_shares
 from dyetrace.image.common.planes import floats
 
-GROUND_LEVELS = 16  # how far a ground strays from its colour, under uneven light
+BACKGROUND_LEVELS = 16  # how much a plain background varies under uneven light
 STROKE_PIXELS = 5  # of the thumbnail: thinner marks are text
 LEAST_SIDE_PIXELS = 32
 MOST_AREA_SHARE = 0.95
@@ -23,10 +23,14 @@ UPRIGHT_SIZE = (96, 96)
 def panels(thumbnail: Image.Image) -> Iterator[Floats]:
     """Homographies from shares of each panel's width and height to the thumbnail's pixels, largest first."""
     pixels = np.asarray(thumbnail)
-    ground = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
-    figures = cv2.bitwise_not(cv2.inRange(pixels, ground - GROUND_LEVELS, ground + GROUND_LEVELS))
-    figures = cv2.morphologyEx(figures, cv2.MORPH_OPEN, np.ones((STROKE_PIXELS, STROKE_PIXELS), np.uint8))
-    contours, _ = cv2.findContours(figures, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    background = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+    foreground = cv2.bitwise_not(
+        cv2.inRange(pixels, background - BACKGROUND_LEVELS, background + BACKGROUND_LEVELS)
+    )
+    foreground = cv2.morphologyEx(
+        foreground, cv2.MORPH_OPEN, np.ones((STROKE_PIXELS, STROKE_PIXELS), np.uint8)
+    )
+    contours, _ = cv2.findContours(foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:MOST_PANELS]:
         hull = cv2.convexHull(contour)
         corners = floats(cv2.approxPolyDP(hull, CORNER_SHARE * cv2.arcLength(hull, True), True)[:, 0])
@@ -34,7 +38,7 @@ def panels(thumbnail: Image.Image) -> Iterator[Floats]:
         if (
             len(corners) == len(UNIT_SQUARE)
             and min(cv2.minAreaRect(corners)[1]) >= LEAST_SIDE_PIXELS
-            and area <= min(MOST_AREA_SHARE * figures.size, cv2.contourArea(contour) / LEAST_FILLED_SHARE)
+            and area <= min(MOST_AREA_SHARE * foreground.size, cv2.contourArea(contour) / LEAST_FILLED_SHARE)
         ):
             from_top_left = np.roll(corners, -corners.sum(axis=1).argmin(), axis=0)
             yield floats(cv2.getPerspectiveTransform(UNIT_SQUARE, from_top_left))

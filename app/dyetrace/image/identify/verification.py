@@ -1,4 +1,4 @@
-"""From matches, most of them chance, to the assets whose matches agree on one place in the leak."""
+"""Geometric verification: finding the assets whose keypoint matches agree on a place in the leak."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from dyetrace.image.common.planes import Size, floats
 from dyetrace.image.identify.landmarks import Matches
 
 LEAST_MATCHES = 3
-CLEAR_SCORE = 8.0  # chance seldom gets this far, except between pages in one font
+CLEAR_SCORE = 8.0  # chance seldom reaches this, except between pages in one font
 STRONG_SCORE = 50.0  # below this, a relative of the asset may have been missed altogether
 ASSETS_PER_BATCH = 300  # verified at once, those with the most matches first
 LAST_ASSETS = 30  # of a batch: if one of these is verified convincingly, the next batch is verified too
@@ -30,8 +30,8 @@ ESTIMATES: tuple[Any, ...] = (cv2.estimateAffinePartial2D, cv2.estimateAffine2D,
 class VerifiedMatch:
     """A ``homography`` from shares of an asset's width and height to the leak's pixels.
 
-    ``score`` is about the number of matches that agree with it, at these ``points`` of the leak. One without
-    points is a panel that looks like the asset, which may lie in it any way round.
+    ``points`` are its inliers in the leak, and ``score`` is about their number. A match without points is a
+    panel that looks like the asset, in an unknown orientation.
     """
 
     asset: int
@@ -108,20 +108,20 @@ def clear(found: list[VerifiedMatch]) -> list[VerifiedMatch]:
 
 
 def _largest_group(matches: Matches) -> Matches:
-    """The matches that lie and point roughly as one of them foretells."""
+    """The largest set of matches that roughly agree with the affine map of one of them."""
     seeds = matches[:MOST_SEEDS]
     # Each side is judged against its own length, so that a narrow master is like any other.
     lengths = np.linalg.norm(seeds.sides, axis=2)
     alike = np.linalg.norm(matches.sides - seeds.sides[:, None], axis=3) < SIDE_SPREAD * lengths[:, None]
-    foretold = (matches.places - seeds.places[:, None]) @ seeds.sides
-    errors = np.linalg.norm(matches.points - seeds.points[:, None] - foretold, axis=2)
-    slack = SIDE_SPREAD * np.linalg.norm(foretold, axis=2) + TOLERANCE_SHARE * lengths.max(axis=1)[:, None]
+    predicted = (matches.places - seeds.places[:, None]) @ seeds.sides
+    errors = np.linalg.norm(matches.points - seeds.points[:, None] - predicted, axis=2)
+    slack = SIDE_SPREAD * np.linalg.norm(predicted, axis=2) + TOLERANCE_SHARE * lengths.max(axis=1)[:, None]
     agreeing = alike.all(axis=2) & (errors < slack)
     return matches[agreeing[np.argmax(agreeing @ matches.weights)]]
 
 
 def _fitted(group: Matches) -> VerifiedMatch | None:
-    """The similarity, affine map or homography that suits a group best, each paying for its freedom."""
+    """The best RANSAC fit of a similarity, an affine map or a homography, the freer ones penalised."""
     if len(group) < LEAST_MATCHES:
         return None
     sides = np.median(group.sides, axis=0)
@@ -129,8 +129,8 @@ def _fitted(group: Matches) -> VerifiedMatch | None:
     roughly = np.pad(sides.T, (0, 1)) + np.diag([0, 0, 1])
     sources = floats(project(roughly, group.places))
     best = None
-    for price, estimate in enumerate(ESTIMATES):
-        if len(group) < LEAST_MATCHES * (1 + price):
+    for penalty, estimate in enumerate(ESTIMATES):
+        if len(group) < LEAST_MATCHES * (1 + penalty):
             break
         fit, agreeing = estimate(
             sources, group.points, method=cv2.RANSAC, ransacReprojThreshold=tolerance, maxIters=300
@@ -138,7 +138,7 @@ def _fitted(group: Matches) -> VerifiedMatch | None:
         if fit is None or not np.isfinite(fit).all():
             continue
         agreed = _distinct(group[agreeing.ravel() > 0])
-        score = float(agreed.weights.sum()) * 0.95**price - price
+        score = float(agreed.weights.sum()) * 0.95**penalty - penalty
         if len(agreed) >= LEAST_MATCHES and (best is None or score > best.score):
             homography = np.vstack([fit, (0, 0, 1)])[:3] @ roughly
             best = VerifiedMatch(int(group.assets[0]), score, homography, agreed.points)
@@ -146,6 +146,6 @@ def _fitted(group: Matches) -> VerifiedMatch | None:
 
 
 def _distinct(matches: Matches) -> Matches:
-    """One match for a place: SIFT gives a keypoint once for each way that it may point."""
+    """One match for each position, since SIFT repeats a keypoint for each of its orientations."""
     matches = matches[np.unique(matches.places @ (1, 1j), return_index=True)[1]]
     return matches[np.unique(matches.points @ (1, 1j), return_index=True)[1]]

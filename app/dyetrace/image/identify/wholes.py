@@ -1,4 +1,4 @@
-"""One landmark for a whole picture: its light and shade. It finds an uncut leak that has no keypoints."""
+"""A perceptual hash of a whole picture, from its lowest DCT terms. It finds leaks without keypoints."""
 
 import cv2
 import numpy as np
@@ -12,11 +12,11 @@ from dyetrace.interfaces.finder import Landmarks, LookUp
 
 SIDE_CELLS = 32
 WAVES_A_SIDE = 6
-DOUBTS = 6
+FLIPPED_BITS = 6
 LEAST_LEVELS = 0.25  # the deviation of a blank picture's cells
 
 _HASHING = Hashing(Kind.WHOLE)
-# Faster waves count for more, or every picture with a light top and a dark bottom would be alike.
+# Higher frequencies count for more, or all pictures with a light top and dark bottom would be alike.
 _EMPHASIS = np.hypot(*np.indices((WAVES_A_SIDE, WAVES_A_SIDE)))
 _DIRECTIONS = keyed.signs(b"", "whole picture", CODE_BITS * _EMPHASIS.size).reshape(-1, CODE_BITS)
 
@@ -31,7 +31,7 @@ def likenesses(thumbnail: Image.Image, look_up: LookUp) -> dict[int, float]:
     if cells.std() < LEAST_LEVELS:
         return {}
     vectors = [_vector(np.rot90(side, turns)) for side in (cells, cells.T) for turns in range(4)]
-    near = _HASHING.neighbours(np.stack(vectors), look_up, DOUBTS)
+    near = _HASHING.neighbours(np.stack(vectors), look_up, FLIPPED_BITS)
     near = near[np.argsort(near.closeness)]
     return dict(zip(near.assets.tolist(), near.closeness.tolist(), strict=True))
 

@@ -1,4 +1,4 @@
-"""Finding the passages of a leak in the master, and telling which of them have one sure place."""
+"""Finding the passages of a leak in the master, and keeping those that fit only one place."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from dyetrace.text.common.lattice import Lattice
 from dyetrace.text.common.seeds import Seeds, find_seeds
 
 BAND_LETTERS = 32  # seeds whose shifts are this close vote for the same place
-STRETCH_LETTERS = 256  # and over this much of the leak, alternatives change the shift by less
-LEAST_VOTES = 2  # lone seeds are chance, and far too many to walk
+WINDOW_LETTERS = 256  # of the leak; within this, alternatives change the shift by less than a band
+LEAST_VOTES = 2  # single seeds are mostly chance, and too many to extend
 ON_PATH_LETTERS = 4  # slips can move a piece's border this far from its seed
 RIVALS = 3
 LEAD_POINTS = 2 * SLIP_POINTS  # one slip must never decide between two places
@@ -43,7 +43,7 @@ def align(lattice: Lattice, leak: str) -> Alignment:
 
 
 def _passages(lattice: Lattice, leak: str, seeds: Seeds) -> Iterator[Passage]:
-    """Walk from the best supported seeds first, and from none in text that a walk has been over."""
+    """Extend seeds into passages, the best supported first. Seeds within a passage are skipped."""
     walker = Walker(lattice, leak, range(len(leak)), seeds.familiar)
     votes = np.maximum(_votes(seeds, 0), _votes(seeds, 0.5))
     walked = np.zeros(len(leak), bool)
@@ -58,10 +58,10 @@ def _passages(lattice: Lattice, leak: str, seeds: Seeds) -> Iterator[Passage]:
 
 
 def _votes(seeds: Seeds, phase: float) -> Integers:
-    """How many seeds share each one's cell of a grid. Two phases keep a grid line from parting friends."""
+    """How many seeds share each seed's bin of shift and position. ``phase`` offsets the bins."""
     bands = np.floor(seeds.shifts / BAND_LETTERS + phase).astype(np.int64)
-    stretches = np.floor(seeds.starts / STRETCH_LETTERS + phase).astype(np.int64)
-    _, cells, counts = np.unique((bands << 32) + stretches, return_inverse=True, return_counts=True)
+    windows = np.floor(seeds.starts / WINDOW_LETTERS + phase).astype(np.int64)
+    _, cells, counts = np.unique((bands << 32) + windows, return_inverse=True, return_counts=True)
     return counts[cells]
 
 
@@ -85,14 +85,14 @@ def _disputed(passages: list[Passage], letters: int) -> Bits:
 
 
 def _has_one_place(lattice: Lattice, leak: str, seeds: Seeds, passage: Passage) -> bool:
-    """Whether two separate seeds speak for the passage's place, and no other place fits nearly as well."""
+    """Whether two disjoint seeds support the passage's place, and no other place fits nearly as well."""
     inside = np.arange(*np.searchsorted(seeds.starts, [passage.start, passage.end]))
     inside = inside[seeds.ends[inside] <= passage.end]
     steps = seeds.pieces[inside] - passage.first
     misses = np.abs(np.take(passage.cuts, steps, mode="clip") - seeds.starts[inside])
     on_path = (steps >= 0) & (steps < len(passage.choices)) & (misses <= ON_PATH_LETTERS)
     own, others = inside[on_path], inside[~on_path]
-    # Crowded places have no seeds to be rivals with, and one slip can make a seed that points past them.
+    # Often repeated text has no seeds to offer as rivals, and one slip in it can create a false seed.
     if not len(own) or seeds.ends[own].min() > seeds.starts[own].max():
         return False
     walker = Walker(lattice, leak, range(passage.start, passage.end))

@@ -1,7 +1,8 @@
-"""Following a leak through the lattice from one seed, both ways, for as long as the two agree.
+"""Seed extension: following a leak through the lattice, in both directions, while the two agree.
 
-This is a beam search with an X-drop stop (as in BLAST): a letter of the master gains a point, a slip
-costs several, and the passage ends where the score peaked.
+This is a beam search with an X-drop stop, as in BLAST. A letter of the master gains a point, and a *slip*,
+which is one edit (a letter added, dropped, replaced or swapped), costs several. The passage ends where the
+score peaked.
 """
 
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from rapidfuzz.distance import OSA
 from dyetrace.core.arrays import Bits
 from dyetrace.text.common.lattice import Lattice
 
-SLIP_POINTS = 5  # text gains while under one letter in five is wrong
-GIVE_UP_POINTS = 10 * SLIP_POINTS  # outlasts a replaced word
+SLIP_POINTS = 5  # the score rises while fewer than one letter in five is wrong
+GIVE_UP_POINTS = 10 * SLIP_POINTS  # enough to get past a replaced word
 BEAM_POINTS = 4 * SLIP_POINTS
 BEAM_PATHS = 4
 DRIFT_LETTERS = 2  # how much longer or shorter slips may make a piece
@@ -120,4 +121,4 @@ class Walker:
         if self.familiar is None or best.previous is None or not all(path.slips for path in ranked):
             return False
         start, end = sorted((best.previous.at, best.at))
-        return bool(self.familiar[max(0, start - self.lattice.grain + 1) : end + 1].all())
+        return bool(self.familiar[max(0, start - self.lattice.kmer_letters + 1) : end + 1].all())

@@ -1,4 +1,4 @@
-"""Everyday wear: what a text goes through when it is pasted or retyped somewhere else."""
+"""The simulated channel: what happens to a text when it is pasted or retyped somewhere else."""
 
 import random
 import re

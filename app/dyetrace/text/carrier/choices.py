@@ -29,14 +29,14 @@ def collapse_unfilled(template: Template, leak: str) -> str:
 
 
 def read_choices(lattice: Lattice, leak: str, passage: Passage, disputed: Bits) -> Iterator[tuple[int, int]]:
-    """The slot number and the choice, for each slot that the passage leaves no doubt about."""
+    """The slot number and the chosen alternative, for each slot that the passage shows unambiguously."""
     shown = [lattice.pieces[piece][n] for piece, n in zip(passage.pieces, passage.choices, strict=True)]
     for step, piece in enumerate(passage.pieces):
         if piece not in lattice.slots or disputed[passage.cuts[step] : passage.cuts[step + 1] + 1].any():
             continue
-        before = _context(shown, range(step - 1, -1, -1), lattice.grain, passage.first == 0)
+        before = _context(shown, range(step - 1, -1, -1), lattice.kmer_letters, passage.first == 0)
         at_end = passage.pieces.stop == len(lattice.pieces)
-        after = _context(shown, range(step + 1, len(shown)), lattice.grain, at_end)
+        after = _context(shown, range(step + 1, len(shown)), lattice.kmer_letters, at_end)
         if before is None or after is None:
             continue
         seen = leak[passage.cuts[step - before] : passage.cuts[step + after + 1]]
@@ -84,7 +84,10 @@ def _opening_slips(context: str, seen: str) -> int:
 
 
 def _rivals(shown: list[str], options: list[tuple[str, ...]], slot: int) -> Iterator[str]:
-    """The text with the slot reworded, alone or with a neighbour, as ``{so |}{so |}`` needs."""
+    """The competing readings: with this slot reworded, alone or together with a neighbour.
+
+    Neighbours matter in a template such as ``{so |}{so |}``.
+    """
     for other in options[slot]:
         if other == shown[slot]:
             continue

@@ -36,7 +36,7 @@ class Spelling:
         return choices
 
     def symbols(self, key: bytes, seen: Iterable[tuple[int, int]]) -> SoftSymbols:
-        """What pairs of slot and choice say. Repeats count once, and a conflict is an erasure."""
+        """The symbols that pairs of slot and choice stand for. A conflict between them is an erasure."""
         said = np.zeros((2, self.code_length), bool)
         for slot, choice in seen:
             positions, rank = self._positions(slot), self._order(key, slot).index(choice)

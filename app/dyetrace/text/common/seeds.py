@@ -1,7 +1,7 @@
-"""Seeds: short runs of letters that a leak shares with only a few places in the master.
+"""Seeds: short runs of letters (k-mers) that a leak shares with only a few places in the master.
 
-Runs of one grain are tried first. Where the master holds one too often, the runs of two and four grains
-that start there are tried, so formulaic text gets seeds too and no run ever gives more than a few.
+Where the master holds a k-mer too often, the runs of twice and four times its length are tried. Formulaic
+text thus gets seeds too, and no run gives more than a few.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import numpy as np
 from dyetrace.core.arrays import Bits, Integers
 from dyetrace.text.common.lattice import Lattice
 
-RUN_GRAINS = (1, 2, 4)
+RUN_KMERS = (1, 2, 4)
 MOST_PLACES = 8  # a run that the master holds more often is crowded, and gives no seed
 SAMPLE_COPIES = 4  # between them they hold every pairing of two neighbouring two-way slots
 PLACE_MASK = np.uint64(2**26 - 1)
@@ -21,11 +21,11 @@ HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, and mixes well: 2**64 ov
 
 @dataclass(frozen=True)
 class Seeds:
-    """In the leak's order: its letters ``starts`` to ``ends`` are what the master says from ``pieces`` on.
+    """In the leak's order: its letters ``starts`` to ``ends`` match the master from ``pieces`` on.
 
-    Seeds of one passage have nearly the same ``shifts``, the distance from leak to master. ``familiar``
-    says, for each letter of the leak, whether the grain that starts there is anywhere in the master.
-    ``crowded`` says whether the leak holds a long run that the master repeats too often to give seeds.
+    Seeds of one passage have nearly the same ``shifts``, the offset from leak to master. ``familiar`` says,
+    for each letter of the leak, whether the k-mer that starts there occurs in the master. ``crowded`` says
+    whether the leak holds a long run that the master repeats too often to give seeds.
     """
 
     starts: Integers
@@ -44,7 +44,7 @@ def find_seeds(lattice: Lattice, leak: str) -> Seeds:
     pending = np.arange(len(leak))
     familiar = np.zeros(len(leak), bool)
     found = []
-    for length in (grains * lattice.grain for grains in RUN_GRAINS):
+    for length in (kmers * lattice.kmer_letters for kmers in RUN_KMERS):
         index = _index(samples, length)
         pending = pending[pending <= len(leak) - length]
         hashes = _hashes(leak, length)[pending]
@@ -71,7 +71,7 @@ def _borders(lattice: Lattice) -> Integers:
 
 
 def sample_copies(lattice: Lattice) -> Iterator[tuple[str, Integers]]:
-    """A few copies, each with the place of its every letter on a scale that all copies share."""
+    """A few copies, each with its letters' positions on a scale that all copies share."""
     borders = _borders(lattice)
     for sample in range(SAMPLE_COPIES):
         chosen = [wordings[0] for wordings in lattice.pieces]

@@ -1,4 +1,4 @@
-"""Finding a text in a catalogue, by runs of letters that it shares with a master's copies."""
+"""Finding a text in a catalogue, by hashed runs of letters that are sampled by winnowing."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -18,7 +18,7 @@ from dyetrace.text.common.lattice import Lattice
 RUN_BYTES = 20  # of UTF-8: four words of English or seven Chinese characters, which few texts share
 WINDOW_RUNS = 5  # a run is kept if its hash is the lowest of so many around it
 BATCH_KEYS = 2**16
-GAP_BYTES = 100  # what slips and unsampled alternatives may leave between the landmarks of a passage
+GAP_BYTES = 100  # the longest gap in a passage's landmarks, which slips and unsampled alternatives cause
 LEAST_LANDMARKS = 3  # the shortest passage that can be read has more
 SURE_LANDMARKS = 25  # about 150 letters
 
