@@ -88,6 +88,12 @@ def test_the_public_url_stands_in_for_the_proxys_headers(cluster, proxied, strip
         assert client.get("/docs/swagger-ui.css").status_code == 200
 
 
+def test_a_prefix_may_be_percent_encoded(cluster):
+    with cluster.extra_api(public_url="https://files.example.com/%E6%97%A5%20a") as client:
+        location = client.upload("/v1/assets", code_length=8).headers["location"]
+        assert (location.startswith("/%E6%97%A5%20a/v1/"), client.get(location).status_code) == (True, 200)
+
+
 @pytest.mark.parametrize("prefix", ["//elsewhere.example", "/a/../b", "/\\elsewhere.example", '/"><b>', "a"])
 def test_a_forwarded_prefix_that_is_no_plain_path_is_ignored(client, prefix):
     assert "servers" not in client.get("/openapi.json", headers={"X-Forwarded-Prefix": prefix}).json()

@@ -19,7 +19,7 @@ class BehindProxy:
     """
 
     def __init__(self, app: ASGIApp, public_url: str | None) -> None:
-        self._app, self._prefix = app, unquote(urlsplit(public_url or "").path).rstrip("/")
+        self._app, self._prefix = app, urlsplit(public_url or "").path.rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -28,6 +28,8 @@ class BehindProxy:
                 scope["scheme"] = "https"
             forwarded = headers.get("x-forwarded-prefix", "").rstrip("/")
             scope["root_path"] = prefix = forwarded if PLAIN_PATH.fullmatch(forwarded) else self._prefix
-            if prefix in OWN_PREFIXES or not scope["path"].startswith(f"{prefix}/"):
-                scope["path"] = prefix + scope["path"]
+            path, decoded = scope["path"], unquote(prefix)
+            if prefix not in OWN_PREFIXES and path.startswith(f"{decoded}/"):
+                path = path.removeprefix(decoded)
+            scope["path"] = prefix + path  # the prefix stays percent-encoded, since it goes into headers
         await self._app(scope, receive, send)
