@@ -13,9 +13,9 @@ from dyetrace.audio.synthetic import compose
 from dyetrace.errors import UnavailableError
 from dyetrace.settings import Settings
 from dyetrace.store.bucket import BucketBlobs
-from tests.production.backends import BUCKET
+from tests.production.backends import BUCKET, READ_ONLY_KEY
 from tests.production.relay import DROP, relaying
-from tests.servers import free_port
+from tests.servers import free_port, on_the_spot, refusal
 
 CONTENT = random.Random(0).randbytes(12 * 2**20)
 HEADER_BYTES = 20_000  # an assembled asset's table of offsets, which every download reads
@@ -132,6 +132,19 @@ def test_aws_variables_have_no_effect(connect, relay, bucket, file, monkeypatch)
 def test_no_address_or_key_is_left_for_the_library_to_look_for(bucket, left_out):
     with pytest.raises(ValidationError, match=f"DYETRACE_{left_out.upper()}"):
         Settings(**bucket | {left_out: None})
+
+
+def test_a_read_only_key_gives_its_cause_and_fails_readiness(cluster, client, masters, tmp_path):
+    copy = client.issue(client.register(masters["image"]), ["ana"])[0]
+    content = client.fetch(copy)
+    with cluster.extra_api(s3_access_key_id=READ_ONLY_KEY) as reader:
+        assert "does not let dyetrace write" in refusal(reader.get("/readyz"), 503)
+        for upload in (masters["image"], CONTENT):  # in one request, and in parts
+            assert "does not let dyetrace write" in refusal(reader.upload("/v1/assets", upload), 503)
+        assert reader.fetch(copy) == content
+    assert "403" in cluster.log("api-extra")
+    ready = on_the_spot("ready", **cluster.settings | {"s3_access_key_id": READ_ONLY_KEY}, data_dir=tmp_path)
+    assert (ready.exit_code, "does not let dyetrace write" in ready.output) == (1, True)
 
 
 def test_other_faults_give_their_causes(connect):
