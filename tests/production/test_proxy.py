@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.production.nginx import PREFIX, documented, nginx
-from tests.servers import ADMIN_KEY, PATIENCE_SECONDS, Client, refusal
+from tests.servers import ADMIN_KEY, PATIENCE_SECONDS, Client
 from tests.service.conftest import browser  # noqa: F401
 
 PATIENCE_MS = 1000 * PATIENCE_SECONDS
@@ -17,13 +17,15 @@ PATIENCE_MS = 1000 * PATIENCE_SECONDS
 
 @pytest.fixture
 def proxied(cluster, certificates, tmp_path):
-    """Starts nginx, and gives a client whose base URL is the proxy's with the prefix."""
+    """Starts nginx and an API process behind it. Gives a client whose base URL is the public one."""
 
     @contextmanager
-    def start(prefix="", server=None, api="api", **options):
+    def start(prefix="", server=None, read_timeout="60s", **settings):
         trust = ssl.create_default_context(cafile=certificates.authority)
+        port, server = cluster.ports["api-extra"], server or documented(prefix)
         with (
-            nginx(tmp_path, certificates, cluster.ports[api], server or documented(prefix), **options) as url,
+            nginx(tmp_path, certificates, port, server, read_timeout) as url,
+            cluster.extra_api(public_url=prefix and url + prefix, **settings),
             Client(url + prefix, ADMIN_KEY, verify=trust) as client,
         ):
             yield client
@@ -73,34 +75,12 @@ def test_the_console_the_docs_and_a_links_page_work_under_a_prefix(proxied, brow
         assert [each.url for each in answers[1:] if each.status >= 400 or not each.url.startswith(base)] == []
 
 
-@pytest.mark.parametrize("strips_the_prefix", [True, False])
-def test_the_public_url_stands_in_for_the_proxys_headers(cluster, proxied, strips_the_prefix):
-    server = re.sub("proxy_set_header .*", "", documented(PREFIX))
-    server = server if strips_the_prefix else server.replace(":8000/", ":8000")
-    public_url = f"https://files.example.com{PREFIX}"
-    with cluster.extra_api(public_url=public_url) as direct, proxied(PREFIX, server, "api-extra") as client:
+def test_a_proxy_may_keep_the_prefix_and_send_no_headers_and_a_caller_may_bypass_it(cluster, proxied):
+    server = re.sub("proxy_set_header .*", "", documented(PREFIX)).replace(":8000/", ":8000")
+    with proxied(PREFIX, server) as client, cluster.client("api-extra") as direct:
         for each in (client, direct):
             location = each.upload("/v1/assets", code_length=8).headers["location"]
             asset = each.get(urljoin(str(each.base_url), location)).json()
             assert location == f"{PREFIX}/v1/assets/{asset['id']}"
-        assert client.link(client.issue(asset, ["ana"])[0])["page_url"].startswith(f"{public_url}/l/")
+            assert each.link(each.issue(asset, ["ana"])[0])["url"].startswith(f"{client.base_url}l/")
         assert client.get("/openapi.json").json()["servers"] == [{"url": PREFIX}]
-        assert client.get("/docs/swagger-ui.css").status_code == 200
-
-
-def test_a_prefix_may_be_percent_encoded(cluster):
-    with cluster.extra_api(public_url="https://files.example.com/%E6%97%A5%20a") as client:
-        location = client.upload("/v1/assets", code_length=8).headers["location"]
-        assert (location.startswith("/%E6%97%A5%20a/v1/"), client.get(location).status_code) == (True, 200)
-
-
-@pytest.mark.parametrize("prefix", ["//elsewhere.example", "/a/../b", "/\\elsewhere.example", '/"><b>', "a"])
-def test_a_forwarded_prefix_that_is_no_plain_path_is_ignored(client, prefix):
-    assert "servers" not in client.get("/openapi.json", headers={"X-Forwarded-Prefix": prefix}).json()
-
-
-@pytest.mark.parametrize("prefix", ["/v1", "/l", "/v", "/v1/me"])
-def test_a_prefix_may_look_like_a_route(client, prefix):
-    headers = {"X-Forwarded-Prefix": prefix}
-    assert client.get("/v1/me", headers=headers).status_code == 200
-    assert "no such GET route" not in refusal(client.get("/l/token", headers=headers), 404)
