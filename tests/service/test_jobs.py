@@ -37,7 +37,7 @@ def sweep_when_due(store):
     with store.database.writing() as session:
         session.execute(update(Job).values(due_at=now() - timedelta(seconds=1)))
     leases.sweep(store, (sent := []).append)
-    return sent
+    return [job.id for job in sent]
 
 
 def test_a_job_delivered_many_times_is_done_once(store, caller, asset, job):
@@ -97,7 +97,7 @@ def test_a_passing_fault_is_tried_again(store, caller, asset, job, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(run.WORK, Kind.ASSET, lambda *_: 1 / 0)
         run.run_job(store, asset.job_id)
-    leases.sweep(store, lambda job_id: run.run_job(store, job_id))
+    leases.sweep(store, lambda due: run.run_job(store, due.id))
     assert (job().status, job().attempts) == ("done", 2)
     assert access.find(store, caller, Asset, asset.id).registration.code_length == 64
 

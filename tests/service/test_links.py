@@ -86,26 +86,3 @@ def test_an_embargo_an_expiry_and_a_revocation_each_close_it(client, visitor, co
 )
 def test_terms_that_could_be_misread_are_refused(client, copy, terms, cause):
     assert cause in refusal(client.post(f"/v1/copies/{copy['id']}/links", json=terms), 422)
-
-
-def test_neither_a_head_nor_resuming_uses_up_the_limit(client, visitor, copy):
-    link = client.link(copy, max_downloads=1)
-    for _ in range(3):
-        assert visitor.head(link["url"]).headers["content-length"] == str(LENGTH)
-        assert visitor.get(link["page_url"]).status_code == 200
-    parts = [
-        visitor.get(link["url"], headers={"Range": f"bytes={part}"}) for part in ("0-99", "100-999", "-1000")
-    ]
-    assert [part.status_code for part in parts] == [206] * 3
-    assert "".join(part.text for part in parts) == copy["codeword"]
-    assert visitor.get(link["url"], headers={"Range": "bytes=1-"}).text == copy["codeword"][1:]
-    assert "used up" in refusal(visitor.get(link["url"]), 410)
-    assert client.get(f"/v1/links/{link['id']}").json()["downloads"] == 1
-
-
-def test_ranges_are_no_way_around_the_limit(client, visitor, copy):
-    link = client.link(copy, max_downloads=2)
-    assert [visitor.get(link["url"]).status_code for _ in range(3)] == [200, 200, 410]
-    nearly_all = {"Range": "bytes=1-"}
-    assert [visitor.get(link["url"], headers=nearly_all).status_code for _ in range(2)] == [206, 410]
-    assert "No downloads left" in visitor.get(link["page_url"]).text

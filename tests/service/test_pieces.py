@@ -15,12 +15,12 @@ from dyetrace.audio.carrier import overview
 from dyetrace.audio.synthetic import compose
 from dyetrace.cli.batch import save
 from dyetrace.cli.local_client import LocalClient
-from dyetrace.errors import GoneError
 from dyetrace.services import files
 from dyetrace.services.admin import audit
 from dyetrace.services.assets import assets
-from dyetrace.services.delivery import copies, deliveries, pieces, tasks
-from dyetrace.services.jobs import events, leases
+from dyetrace.services.delivery import copies, deliveries, tasks
+from dyetrace.services.delivery.renders import NotReadyError
+from dyetrace.services.jobs import events, jobs, leases
 from dyetrace.services.jobs.run import run_job
 from dyetrace.store.tables import File, Render, Role, now
 
@@ -71,10 +71,11 @@ def test_the_first_bytes_go_out_before_the_rest_is_made(store, ask, whole):
         pool.submit(run_job, store, job_id, announce)
         assert begun.wait(60)
         chunks = (delivery := ask()).whole()
-        early = b"".join(iter(chunks.__next__, b""))
+        with pytest.raises(NotReadyError):
+            (early := []).extend(chunks)
         go_on.set()
-        assert 0 < len(early) < delivery.size / 2
-        assert early + b"".join(chunks) == whole
+    assert 0 < (sent := sum(map(len, early))) < delivery.size / 2
+    assert b"".join([*early, *delivery.chunks(sent, delivery.size)]) == whole
     assert (delivery.size, delivery.etag) == (len(whole), ask().etag)
     assert b"".join(ask().chunks(1001, len(whole) - 7)) == whole[1001:-7]
     assert list(audit.faults(store)) == []
@@ -94,19 +95,16 @@ def test_an_attempt_goes_on_where_the_last_broke_off(store, ask, whole):
     assert [file.name for file in cached(store) if (file.job_id, file.start) == (job_id, 0)] == [first.name]
 
 
-def test_a_command_finishes_the_copy_that_an_earlier_one_left_half_made(store, ask, whole, monkeypatch):
-    monkeypatch.setattr(pieces, "LONGEST_STALL_SECONDS", 0)
+def test_a_command_finishes_the_copy_that_an_earlier_one_left_half_made(store, ask, whole):
     interrupt(store, (waiting := ask()).job_id)
     assert b"".join(LocalClient(store).copy(waiting.copy_id).whole()) == whole
 
 
-def test_a_piece_that_was_cut_short_is_reported_and_never_saved(store, ask, whole, tmp_path):
-    run_job(store, ask().job_id)
+def test_a_command_makes_again_a_copy_whose_piece_was_cut_short(store, ask, whole, tmp_path):
+    run_job(store, (waiting := ask()).job_id)
     os.truncate(store.blobs.fetch((piece := cached(store)[-2]).name, tmp_path), piece.size - 1)
-    with pytest.raises(GoneError):
-        save(ask(), tmp_path / "out" / "copy")
-    assert list((tmp_path / "out").iterdir()) == []
-    assert list(audit.faults(store)) == [f"The blob {piece.name} is missing or was changed."]
+    assert save(LocalClient(store).copy(waiting.copy_id), tmp_path / "copy").read_bytes() == whole
+    assert list(audit.faults(store)) == []
 
 
 def test_a_download_breaks_off_when_its_render_fails_and_the_next_is_whole(store, ask, whole, monkeypatch):
@@ -122,11 +120,12 @@ def test_a_download_breaks_off_when_its_render_fails_and_the_next_is_whole(store
         delivery = ask()
         for _ in range(leases.MAX_ATTEMPTS):
             run_job(store, job_id)
-    with pytest.raises(GoneError, match="Ask for it again"):
+    with pytest.raises(NotReadyError) as stopped:
         list(delivery.whole())
+    assert [job.error_status for job in stopped.value.jobs] == [500]
+    jobs.forget(store, job_id)
     run_job(store, ask().job_id)
-    assert b"".join(ask().whole()) == whole
-    assert ask().etag != delivery.etag
+    assert (b"".join(ask().whole()), ask().etag) == (whole, delivery.etag)
 
 
 def test_the_pieces_expire_together(store, ask, whole):

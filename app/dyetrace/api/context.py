@@ -1,10 +1,10 @@
 """What every route is handed: the store, the caller, and a way to see a job through."""
 
-import asyncio
 import hashlib
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -14,15 +14,15 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from dyetrace.api.schemas import Time
+from dyetrace.api.waiting import LONGEST_WAIT_SECONDS, advanced
 from dyetrace.errors import UnavailableError, UnusableInputError
 from dyetrace.services import access, files
-from dyetrace.services.jobs import events, jobs
+from dyetrace.services.jobs import jobs
 from dyetrace.services.jobs.jobs import Resource
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Status
+from dyetrace.store.tables import FINISHED, Job, Status
 
 USUAL_WAIT_SECONDS = 30
-LONGEST_WAIT_SECONDS = 3600
 FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 
 
@@ -114,15 +114,13 @@ async def worked(call: Context, resource: Resource, seconds: float) -> Resource:
     """Send the resource's job to a runner, and give the resource as it is once finished or out of time."""
     if not resource.is_awaited:
         return resource
-    state, word, end = call.request.app.state, events.expected(resource.job_id), time.monotonic() + seconds
-    await run_in_threadpool(state.runner.send, resource.job_id)
-    while resource.is_awaited and (left := end - time.monotonic()) > 0:
-        if state.is_stopping() or await call.request.is_disconnected():
-            break
-        await asyncio.wait([asyncio.wrap_future(word)], timeout=min(left, events.PATIENCE_SECONDS))
-        word = events.expected(resource.job_id)
-        resource = await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
-    return resource
+    deadline = time.monotonic() + seconds
+    await run_in_threadpool(call.request.app.state.runner.send, resource.job_id, resource.job.is_urgent)
+    job: Job | None = resource.job
+    with suppress(TimeoutError):
+        while job and job.status not in FINISHED:
+            job = await advanced(call.request, job, deadline)
+    return await run_in_threadpool(access.find, call.store, call.caller, type(resource), resource.id)
 
 
 async def produced(call: Context, resource: Resource, wait: int | None) -> Resource:

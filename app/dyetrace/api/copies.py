@@ -4,16 +4,17 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import HTTPException, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api.context import Call, Context, Paged, Post, Wait, produced
-from dyetrace.api.download import AS_FILE, download
+from dyetrace.api import waiting
+from dyetrace.api.context import Call, Context, Paged, Post, Wait
+from dyetrace.api.download import AS_FILE, download, not_made_yet
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName, Recipients
 from dyetrace.services.delivery import copies, deliveries
-from dyetrace.services.delivery.deliveries import Delivery
+from dyetrace.services.delivery.renders import NotReadyError, Renderer
 from dyetrace.store.tables import Scope
 
 router = guarded("copies", Scope.DISTRIBUTE)
@@ -78,15 +79,27 @@ async def fetch_copy(
     format: Annotated[str | None, Query(description="One of the asset's `formats`", examples=["mp3"])] = None,
 ) -> Response:
     """The copy's file. The call waits while it is rendered, and the fetch is logged with the key."""
-    file = await rendered(call, id, format, wait)
-    return await download(
-        call.request, file, partial(deliveries.log, call.store, call.caller, "copy.fetched", file, copy_id=id)
-    )
+    answer = partial(_file, call, id, format)
+    if wait is None:
+        return await waiting.patiently(call.request, answer)
+    try:
+        return await waiting.when_ready(call.request, answer, wait)
+    except NotReadyError as pending:
+        raise HTTPException(
+            202, pending.jobs[0].status, {"Retry-After": str(pending.retry_seconds)}
+        ) from None
 
 
-async def rendered(call: Context, copy_id: str, format: str | None, wait: int | None = None) -> Delivery:
-    while True:
-        found = await run_in_threadpool(deliveries.request, call.store, call.caller, copy_id, format)
-        if isinstance(found, Delivery):
-            return found
-        await produced(call, found, wait)
+async def _file(call: Context, copy_id: str, format: str | None) -> Response:
+    renderer = Renderer(call.store, call.caller, call.request.app.state.runner.send)
+    is_head = call.request.method == "HEAD"
+    try:
+        [file] = await run_in_threadpool(
+            deliveries.of_copies, renderer, [(copy_id, format)], start_work=not is_head
+        )
+    except NotReadyError:
+        if is_head:
+            return not_made_yet()
+        raise
+    logged = partial(deliveries.log, call.store, call.caller, "copy.fetched", file, copy_id=copy_id)
+    return await download(call.request, file, logged)

@@ -63,7 +63,8 @@ class _Guarded(APIRoute):
         if not self.scopes & caller.scopes:
             raise ForbiddenError(f"This call needs a key with the scope {' or '.join(sorted(self.scopes))}.")
         if is_upload:
-            jobs.require_room(store, caller)
+            size = min(int(request.headers.get("content-length", 0)), store.settings.max_upload_size)
+            jobs.require_room(store, caller, 2 * size)  # it is spooled, and then copied
 
 
 def _limited(request: Request, is_upload: bool) -> Request:

@@ -29,8 +29,10 @@ class Terms(BaseModel, extra="forbid"):
 
 class Link(Terms):
     id: str = Field(examples=["lnk_0657d1f4107b52e03a9c41d8f27b65"])
-    url: str = Field(description="Needs no key. One copy's file, or a campaign's page")
-    page_url: str = Field(description="A page that offers the files and says that they are marked")
+    url: str = Field(description="Needs no key. One copy's file, for programs; or a campaign's page")
+    page_url: str = Field(
+        description="A page that offers the files and says that they are marked. Put this in a mail"
+    )
     recipient: RecipientName
     recipient_id: str
     copy_id: str | None
@@ -58,7 +60,7 @@ class Presenter:
                 "page_url": page,
                 "state": links.state(row),
             }
-            | {"recipient": row.recipient.name, "downloads": sum(each.downloads for each in row.allowances)}
+            | {"recipient": row.recipient.name, "downloads": sum(window.number for window in row.windows)}
         )
 
 

@@ -1,29 +1,25 @@
-"""/l/TOKEN: what a recipient sees and fetches. The token is all the proof that is asked for."""
+"""/l/TOKEN: what a recipient sees and fetches. The token is the only credential."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api import problems
-from dyetrace.api.context import Context, worked
-from dyetrace.api.copies import rendered
-from dyetrace.api.download import download
-from dyetrace.errors import DyetraceError, NotFoundError, UnavailableError
-from dyetrace.services.delivery import archives, deliveries, visits
-from dyetrace.services.delivery.deliveries import Delivery
-from dyetrace.services.delivery.visits import ARCHIVE, Item
+from dyetrace.api import problems, waiting
+from dyetrace.api.download import NEVER_CACHED, download, not_made_yet
+from dyetrace.errors import FAULT, DyetraceError
+from dyetrace.services.delivery import visits, windows
+from dyetrace.services.delivery.renders import NotReadyError, Renderer
+from dyetrace.services.delivery.visits import ARCHIVE
 
-PAGE_HEADERS = {
+# A browser is soon shown a page. Each time that page reloads, it stays in view while the request waits.
+FIRST_PAGE_WAIT_SECONDS, LATER_PAGE_WAIT_SECONDS = 3, 20
+PAGE_HEADERS = NEVER_CACHED | {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
-    "X-Robots-Tag": "noindex",
-    "Cache-Control": "private, no-store",
+    "X-Robots-Tag": "noindex, nofollow",
 }
 
 router = APIRouter(prefix="/l", tags=["links"], responses=problems.DOCUMENTED)
@@ -33,7 +29,7 @@ _page = Environment(loader=PackageLoader("dyetrace.api"), autoescape=True).get_t
 
 @router.get("/{token}", response_class=HTMLResponse)
 def show_link(request: Request, token: str) -> Response:
-    """A page that offers the recipient's files, and tells them that each is marked for them."""
+    """A page that offers the recipient's files, and says that each is marked for them. It counts nothing."""
     try:
         visit = visits.begin(request.app.state.store, token)
     except DyetraceError as refusal:
@@ -42,45 +38,55 @@ def show_link(request: Request, token: str) -> Response:
 
 
 @router.get("/{token}/{item}", response_class=Response)
-async def fetch_by_link(request: Request, response: Response, token: str, item: str) -> Response:
-    """One copy by its id, or all of them as `zip`. Neither a HEAD nor resuming counts as a download."""
-    store = request.app.state.store
+async def fetch_by_link(request: Request, token: str, item: str) -> Response:
+    """One copy by its id, or all of them as `zip`. A HEAD, a retry and resuming count as no download."""
+    answer = partial(_file, request, token, item)
     try:
-        visit = await run_in_threadpool(visits.begin, store, token)
-        if not (wanted := [each for each in visit.items if item in (each.copy_id, ARCHIVE)]):
-            raise NotFoundError("This link has no such file.")
-        files = await _files(Context(store, visit.caller, request, response), wanted)
-        file = (
-            await run_in_threadpool(archives.zipped, visit.title or "files", files)
-            if item == ARCHIVE
-            else files[0]
-        )
-        charge = partial(visits.charge, store, visit, item, [each.copy_id for each in wanted], file)
-        return await download(request, file, charge, partial(visits.refund, store, visit, item))
+        if not _shows_pages(request):
+            return await waiting.patiently(request, answer)
+        try:
+            seconds = LATER_PAGE_WAIT_SECONDS if waiting.repeats(request) else FIRST_PAGE_WAIT_SECONDS
+            return await waiting.when_ready(request, answer, seconds)
+        except NotReadyError:
+            page = _page.render(is_waiting=True, is_archive=item == ARCHIVE, token=token)
+            return HTMLResponse(
+                page, 202, PAGE_HEADERS | {"Refresh": f"1; url=?{waiting.next_query(request)}"}
+            )
     except DyetraceError as refusal:
         return _refused(request, refusal)
 
 
-async def _files(call: Context, items: Sequence[Item]) -> list[Delivery]:
-    for item in items[1:]:  # so that the workers render them side by side
-        found = await run_in_threadpool(
-            deliveries.request, call.store, call.caller, item.copy_id, item.format
-        )
-        if not isinstance(found, Delivery):
-            await worked(call, found, 0)
-    return [replace(await _file(call, item), stem=item.title) for item in items]
+async def _file(request: Request, token: str, item: str) -> Response:
+    state, is_head = request.app.state, request.method == "HEAD"
+    visit = await run_in_threadpool(visits.begin, state.store, token)
+    copy_ids = [each.copy_id for each in visit.chosen(item)]
+    windows.require_any_left(state.store, visit.link, item, is_range="range" in request.headers)
+    renderer = Renderer(state.store, visit.caller, state.runner.send)
+    try:
+        file = await run_in_threadpool(visit.file, renderer, item, start_work=not is_head)
+    except NotReadyError:
+        if is_head:
+            return not_made_yet()
+        raise
+    transfer = windows.Transfer(
+        state.store, visit.link.id, item, copy_ids, file, "if-range" in request.headers
+    )
+    return await download(request, file, transfer.begin, transfer.end)
 
 
-async def _file(call: Context, item: Item) -> Delivery:
-    """A format that turns out to lose the mark gives way to the master's own."""
-    for format in (item.format, None):
-        with suppress(HTTPException):
-            return await rendered(call, item.copy_id, format)
-    raise UnavailableError("This file cannot be made at present. Try again later, or tell the link's sender.")
+def _shows_pages(request: Request) -> bool:
+    """Whether a person will see the answer. Java's client asks for HTML too, and so does "Save link as"."""
+    return (
+        "text/html" in request.headers.get("accept", "")
+        and request.headers.get("sec-fetch-dest", "document") in ("document", "iframe")
+        and not request.headers.get("user-agent", "").startswith("Java/")
+    )
 
 
 def _refused(request: Request, refusal: DyetraceError) -> Response:
     """A person gets a page, and a program the usual problem."""
-    if "text/html" not in request.headers.get("accept", ""):
+    if not _shows_pages(request):
         raise refusal
-    return HTMLResponse(_page.render(refusal=refusal), refusal.status, PAGE_HEADERS)
+    is_closed = refusal.status in (403, 404, 410)
+    page = _page.render(refusal=refusal, is_closed=is_closed, is_fault=refusal.status >= FAULT)
+    return HTMLResponse(page, refusal.status, PAGE_HEADERS)

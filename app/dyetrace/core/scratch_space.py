@@ -38,16 +38,21 @@ _MAKE_ROOM: ContextVar[MakeRoom] = ContextVar("make_room", default=_check_tempor
 _HELD: ContextVar[list[int]] = ContextVar("held")
 
 
-@contextmanager
-def reserved(size: int) -> Iterator[None]:
-    """Reserve ``size`` bytes for the temporary files of the block."""
+def reserve(size: int) -> None:
+    """Reserve ``size`` bytes until the job ends."""
     held = _HELD.get([])
     _MAKE_ROOM.get()(size, sum(held))
     held.append(size)
+
+
+@contextmanager
+def reserved(size: int) -> Iterator[None]:
+    """Reserve ``size`` bytes for the temporary files of the block."""
+    reserve(size)
     try:
         yield
     finally:
-        held.remove(size)
+        _HELD.get([size]).remove(size)
 
 
 @contextmanager

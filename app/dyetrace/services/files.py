@@ -1,9 +1,9 @@
-"""A blob's life: it is stored, then a job takes it, and when its time is up it is removed."""
+"""Storing blobs, assigning them to jobs, and removing them when they expire. `verified` reads them."""
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,8 +12,9 @@ import filetype
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import GoneError, UnusableInputError
+from dyetrace.errors import UnusableInputError
 from dyetrace.interfaces.embedding import Format
+from dyetrace.store import checksums
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import File, Job, Kind, Role, new_serial, now
 
@@ -22,6 +23,7 @@ UNKNOWN_FORMAT = Format("application/octet-stream", "")
 CACHES = (Kind.RENDER, Kind.EXPORT)
 FILES_PER_PURGE = 200
 JOBS_PER_STATEMENT = 900  # a database takes only so many values in one
+TOUCH_INTERVAL = timedelta(minutes=1)  # a cache's use is recorded no more often, to spare transactions
 CHUNK_BYTES = 2**20  # each costs the API a trip to a thread
 
 
@@ -37,40 +39,51 @@ def put(
 
     With ``start``, it is the piece of a file that begins there.
     """
+    file = _described(role, path, format, start)
+    _put_all(store, {path: file})
+    return file
+
+
+def _described(role: Role, path: Path, format: Format, start: int | None = None) -> File:
+    sha256 = hashlib.sha256()
     with path.open("rb") as content:
-        sha256 = digest(content) if start is None else ""
-    file = File(
+        block_checksums = checksums.compute(content, sha256.update if start is None else None)
+    return File(
         name=f"{role}/{new_serial()}",
         role=role,
         start=start or 0,
         size=path.stat().st_size,
-        sha256=sha256,
+        sha256=sha256.hexdigest() if start is None else "",
+        checksums=block_checksums,
         content_type=format.content_type,
         suffix=format.suffix,
         expires_at=now() + UNCLAIMED_LIFE,
     )
+
+
+def _put_all(store: Store, files: Mapping[Path, File]) -> None:
     with store.database.writing() as session:
-        session.add(file)
-    store.blobs.put(file.name, path)
-    return file
+        session.add_all(files.values())
+    for path, file in files.items():
+        store.blobs.put(file.name, path)
 
 
 @contextmanager
-def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator[list[File]]:
+def received(store: Store, role: Role, contents: Sequence[BinaryIO | Path]) -> Iterator[list[File]]:
     """Store uploads for the block to give to a job. Those that it does not give are removed."""
-    stored, names = [], []
+    stored, names = dict[Path, File](), []
     try:
-        for content in contents:
-            with store.scratch.folder() as scratch:
-                with (upload := scratch / "upload").open("wb") as copy:
-                    shutil.copyfileobj(content, copy, CHUNK_BYTES)
+        with store.scratch.folder() as scratch:
+            for number, content in enumerate(contents):
+                _copy(content, upload := scratch / str(number))
                 if not upload.stat().st_size and len(contents) == 1:
                     raise UnusableInputError(
                         "The file is empty. With curl, send its content as `-F file=@PATH`."
                     )
-                stored.append(put(store, role, upload, format_of(upload)))
-                names.append(stored[-1].name)  # after a rollback, the rows can no longer be asked
-        yield stored
+                stored[upload] = _described(role, upload, format_of(upload))
+                names.append(stored[upload].name)  # after a rollback, the rows can no longer be asked
+            _put_all(store, stored)
+        yield list(stored.values())
     finally:
         spare = File.name.in_(names) & File.job_id.is_(None)
         with store.database.reading() as session:
@@ -81,36 +94,38 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO]) -> Iterator
             purge(store)
 
 
+def _copy(content: BinaryIO | Path, target: Path) -> None:
+    with (
+        content.open("rb") if isinstance(content, Path) else nullcontext(content) as source,
+        target.open("wb") as copy,
+    ):
+        shutil.copyfileobj(source, copy, CHUNK_BYTES)
+
+
 def format_of(upload: Path) -> Format:
-    """Only so that whoever is handed the file again can open it."""
+    """The type and suffix with which an upload is handed out again. Nothing else relies on this guess."""
     kind = filetype.guess(upload)
     return Format(kind.mime, f".{kind.extension}") if kind else UNKNOWN_FORMAT
 
 
-def opened(store: Store, file: File) -> BinaryIO:
-    try:
-        return store.blobs.open(file.name)
-    except FileNotFoundError:
-        raise GoneError("The file is no longer in the store.") from None
-
-
-def chunks(store: Store, file: File, start: int, stop: int) -> Iterator[bytes]:
-    with opened(store, file) as content:
-        content.seek(start)
-        for position in range(start, stop, CHUNK_BYTES):
-            if len(chunk := content.read(wanted := min(CHUNK_BYTES, stop - position))) < wanted:
-                raise GoneError("The end of the file is no longer in the store.")
-            yield chunk
-
-
 def give(session: Session, job_id: str, file: File, seconds: float | None = None) -> None:
-    """Make a file a job's, for so long or for good."""
+    """Assign a file to a job, to be kept for ``seconds`` or else for ever."""
     session.add(file)
-    file.job_id, file.expires_at = job_id, now() + timedelta(seconds=seconds) if seconds else None
+    file.job_id, file.used_at = job_id, now()
+    file.expires_at = now() + timedelta(seconds=seconds) if seconds else None
+
+
+def touch(store: Store, cached: Sequence[File]) -> None:
+    """Record that cached files are in use, which postpones their expiry and their eviction."""
+    if names := [file.name for file in cached if file.used_at < now() - TOUCH_INTERVAL]:
+        expires_at = now() + timedelta(seconds=store.settings.render_cache_seconds)
+        kept = update(File).where(File.name.in_(names), File.job_id.is_not(None))
+        with store.database.writing() as session:
+            session.execute(kept.values(used_at=now(), expires_at=expires_at))
 
 
 def release(session: Session, which: ColumnElement[bool]) -> None:
-    """End these files' time, for the next `purge`. A cached one takes its job and other pieces with it."""
+    """Expire files now, for the next `purge`. A render or export loses its job and other pieces too."""
     ending = update(File).values(job_id=None, expires_at=now())
     theirs = select(Job.id).where(Job.id.in_(select(File.job_id).where(which)), Job.kind.in_(CACHES))
     caches = session.scalars(theirs).all()
@@ -122,7 +137,7 @@ def release(session: Session, which: ColumnElement[bool]) -> None:
 
 
 def purge(store: Store) -> None:
-    """Remove the files whose time is up."""
+    """Remove the files that have expired."""
     expired = select(File.name).where(File.expires_at <= now()).limit(FILES_PER_PURGE)
     with store.database.reading() as session:
         if not session.scalar(expired):

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dyetrace.core.scratch_space import LEAST_FREE_BYTES
 from dyetrace.store.tables import new_serial
 
 OLD_SECONDS = 3600
-LEAST_FREE_BYTES = 2**24
 
 
 class Scratch:
@@ -39,8 +39,11 @@ class Scratch:
         shutil.rmtree(self._folder / name, ignore_errors=True)
 
     def take_temporary_files(self) -> None:
-        """For a process of the service. They hold masters, and can be far larger than the system's folder."""
+        """Put this process's temporary files here. They hold masters, and can outgrow the system's folder."""
         tempfile.tempdir = str(self._folder)
 
-    def has_room(self) -> bool:
-        return shutil.disk_usage(self._folder).free > LEAST_FREE_BYTES
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._folder).free
+
+    def has_room(self, size: int = 0) -> bool:
+        return self.free_bytes() > LEAST_FREE_BYTES + size

@@ -1,11 +1,12 @@
-"""Caching the work that all of an asset's copies share. It is as secret as the master, and goes with it."""
+"""Caching the analysis that an asset's copies share. It is as secret as the master, and deleted with it."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dyetrace.copying import asset as copying
-from dyetrace.services import files
+from dyetrace.core import scratch_space
+from dyetrace.services import files, verified
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Asset, File, Role, Status
 
@@ -36,12 +37,13 @@ def write_analysis_cache(context: JobContext, asset: Asset, main: copying.Track)
 
 
 def _fetched(context: JobContext, file: File | None) -> Path | None:
-    """One that is lost or cut short is given up."""
+    """None if the cache is missing or damaged."""
     if not file:
         return None
-    with suppress(FileNotFoundError):
-        if (path := context.store.blobs.fetch(file.name, context.scratch)).stat().st_size == file.size:
-            return path
-    with context.store.database.writing() as session:
-        files.release(session, File.name == file.name)
+    if context.store.settings.s3_url:
+        scratch_space.reserve(file.size)
+    with suppress(verified.CacheLostError):
+        path = verified.fetch(context.store, file, context.scratch)
+        files.touch(context.store, [file])
+        return path
     return None

@@ -11,6 +11,7 @@ from dyetrace.core.arrays import Integers
 from dyetrace.errors import GoneError
 from dyetrace.interfaces.finder import Hits
 from dyetrace.registry import finders
+from dyetrace.services import verified
 from dyetrace.services.assets.loading import load
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.index import IndexPartition
@@ -88,6 +89,6 @@ def rebuild(store: Store) -> Iterator[str]:
 
 def _index(store: Store, partition: IndexPartition, asset_id: str, number: int) -> None:
     with store.scratch.folder() as scratch, progress.stage(0, 0):
-        asset = load(store, asset_id, lambda file: store.blobs.fetch(file.name, scratch), scratch)
+        asset = load(store, asset_id, lambda file: verified.fetch(store, file, scratch), scratch)
         track = asset.tracks[number]
         partition.add(asset_id, number, track.carrier.finder.landmarks(track.master()))

@@ -15,7 +15,7 @@ from dyetrace.services.access import Caller, Paging, owned, page, replayed
 from dyetrace.services.assets.assets import registered
 from dyetrace.services.people import recipients
 from dyetrace.services.people.recipients import Person
-from dyetrace.store import log
+from dyetrace.store import commitments, log
 from dyetrace.store.bulk import insert_rows
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset, Copy, Recipient, Registration, new_ids, now
@@ -66,6 +66,8 @@ def find(store: Store, caller: Caller, copy_id: str) -> IssuedCopy:
     with store.database.reading() as session:
         copy = owned(session, caller, Copy, copy_id)
         asset = owned(session, caller, Asset, copy.asset_id)
+        if asset.medium == BARE_CODE:
+            commitments.require_as_issued(session, copy)
     return _issued(asset, copy.recipient.name, copy.id, copy.created_at, copy.codeword)
 
 
@@ -103,6 +105,7 @@ def _enter(
     session: Session, caller: Caller, registration: Registration, people: list[Person]
 ) -> dict[str, _Entry]:
     """Draw and store a codeword for each, and commit to it in the log. Gives the copies by recipient id."""
+    commitments.require_as_registered(session, registration)
     created_at, asset_id, count = now(), registration.asset_id, len(people)
     ids, salts, words = (
         new_ids("cpy", count),

@@ -1,34 +1,37 @@
-"""Files on their way out. A worker renders a copy into a cache: see `tasks`."""
+"""Files as they are downloaded: stored files, assembled copies, and copies from the render cache."""
 
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import delete, select
-
 from dyetrace.codes.tardos.code import unpack_codeword
-from dyetrace.core.arrays import Bits
-from dyetrace.errors import FAULT
 from dyetrace.formats import names
-from dyetrace.formats.assembly import Assembly
-from dyetrace.services import files
+from dyetrace.services import files, verified
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets.assets import registered
-from dyetrace.services.delivery import pieces
-from dyetrace.services.jobs import jobs
+from dyetrace.services.delivery import renders
+from dyetrace.services.delivery.assembled import AssembledCopy
+from dyetrace.services.delivery.renders import NotReadyError, Renderer
+from dyetrace.store import commitments
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Copy, File, Job, Render, Role, Status, new_id, now
+from dyetrace.store.tables import Asset, Copy, File, FileSummary, Render, Role, Status, now
 
-FRESH_SHARE = 0.99
 UNSAFE = '"*/:<>?\\|'
 LONGEST_STEM_BYTES = 200
+RECENT = timedelta(hours=1)
+
+Wanted = tuple[str, str | None]
+"""A copy's id, and a format or None for its master's."""
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """``chunks`` gives the bytes from a start to a stop. ``etag`` changes whenever they do."""
+    """A file that can be sent. ``chunks(start, stop)`` yields a range of it, and may raise `NotReadyError`.
+
+    ``etag`` changes whenever the bytes do. ``crc32`` is given for finished copies, which a ZIP can hold.
+    """
 
     stem: str
     suffix: str
@@ -37,19 +40,20 @@ class Delivery:
     etag: str
     chunks: Callable[[int, int], Iterator[bytes]]
     can_resume: bool = True
+    crc32: Callable[[], int] | None = None
 
     @property
     def filename(self) -> str:
         return safe_name(self.stem) + self.suffix
 
+    @property
+    def facts(self) -> dict[str, object]:
+        """How the log describes the file."""
+        return {"content_type": self.content_type, "etag": self.etag, "size": self.size}
+
     def account(self, part: range) -> dict[str, object]:
-        """What the log says of a part that goes out."""
-        return {
-            "content_type": self.content_type,
-            "etag": self.etag,
-            "size": self.size,
-            "bytes": [part.start, part.stop],
-        }
+        """How the log describes a range of the file."""
+        return {**self.facts, "bytes": [part.start, part.stop]}
 
     def whole(self) -> Iterator[bytes]:
         return self.chunks(0, self.size)
@@ -62,81 +66,99 @@ def safe_name(title: str) -> str:
 
 
 def of_file(store: Store, file: File, stem: str) -> Delivery:
-    chunks = partial(files.chunks, store, file)
+    def chunks(start: int, stop: int) -> Iterator[bytes]:
+        if start == 0:
+            verified.verify_ahead(store, file)
+        yield from verified.chunks(store, file, start, stop)
+
     return Delivery(stem, file.suffix, file.content_type, file.size, file.sha256, chunks)
+
+
+def of_copies(
+    renderer: Renderer, wanted: Sequence[Wanted], *, for_archive: bool = False, start_work: bool = True
+) -> list[Delivery]:
+    """The copies' files. If any is not ready, its render is queued and `NotReadyError` is raised.
+
+    A large copy is ready as soon as its first piece is stored. An archive needs each one's checksum
+    instead, and renders again on the way those that were recently evicted. So it may exceed the cache.
+    """
+    found = [_look_up(renderer, copy_id, format, for_archive) for copy_id, format in wanted]
+    if not (waiting := [each for each in found if not each.delivery]):
+        if start_work:
+            files.touch(renderer.store, [piece for each in found for piece in each.pieces])
+        return [each.delivery for each in found if each.delivery]
+    known = [each.render for each in waiting if each.render]
+    if start_work and len(known) < len(waiting):
+        known = renderer.queue([(each.copy_id, each.format) for each in waiting])
+    raise NotReadyError([render.job for render in known])
 
 
 def request(
     store: Store, caller: Caller, copy_id: str, format: str | None = None, *, finished: bool = False
 ) -> Render | Delivery:
-    """The copy in a format, by default its master's, or else the render to wait for before asking again.
+    """For a caller that runs jobs itself: a copy's file, or the render to run before asking again.
 
-    A caller with no worker to make the rest of the pieces needs the copy ``finished``.
+    A ``finished`` file is whole and verified, so reading it needs no worker.
     """
-    with store.database.reading() as session:
-        copy = owned(session, caller, Copy, copy_id)
-        asset = owned(session, caller, Asset, copy.asset_id)
-        registration = registered(asset)
-        format = names.chosen(format, registration.format, registration.formats)
-        own = select(Render).filter_by(copy_id=copy.id, format=format)
-        known = session.scalar(own)
-    if (variants := asset.job.file(Role.VARIANTS)) and format == registration.format:
-        return _assembled(store, variants, copy, unpack_codeword(copy.codeword, registration.code_length))
-    if not known:
-        jobs.require_room(store, caller)
-    lost = known.id if known and _is_lost(store, known) else None
-    if known and not lost and finished and known.job.status != Status.DONE:
-        return known
-    if known and not lost and _is_fresh(store, known):
-        return _cached(store, known)
-    with store.database.writing() as session:
-        if (render := session.scalar(own)) and render.id == lost:
-            files.release(session, File.job_id == render.job_id)
-            session.execute(delete(Job).filter_by(id=render.job_id))
-            render = None
-        if not render:
-            render = Render(id=new_id("rnd"), copy_id=copy.id, format=format)
-            return jobs.add(store, session, Caller(caller.workspace_id, caller.key_id), render)
-        for file in render.job.files:
-            files.give(session, render.job_id, file, store.settings.render_cache_seconds)
-    return _cached(store, render) if render.job.files else render
+    found = _look_up(renderer := Renderer(store, caller), copy_id, format)
+    if found.delivery and (found.delivery.crc32 or not finished):
+        with suppress(verified.CacheLostError):
+            for piece in found.pieces if finished else ():
+                verified.require_intact(store, piece)
+            files.touch(store, found.pieces)
+            return found.delivery
+    return renderer.queue([(found.copy_id, found.format)])[0]
 
 
 def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: range, **subject: str) -> None:
-    """Enter in the log that this part of a file is about to go out."""
+    """Log that the holder of a key is about to be sent this range of a file."""
     with store.database.writing() as session:
         caller.log(session, event, **subject, **delivery.account(part))
 
 
-def _assembled(store: Store, variants: File, copy: Copy, codeword: Bits) -> Delivery:
-    def chunks(start: int, stop: int) -> Iterator[bytes]:
-        with files.opened(store, variants) as content:
-            yield from Assembly(content).chunks(codeword, start, stop)
+@dataclass(frozen=True)
+class _Found:
+    copy_id: str
+    format: str
+    delivery: Delivery | None = None
+    render: Render | None = None
 
-    with files.opened(store, variants) as content:
-        size = Assembly(content).size
-    etag = hashlib.sha256(f"{variants.sha256}/{copy.id}".encode()).hexdigest()
-    return Delivery(copy.id, variants.suffix, variants.content_type, size, etag, chunks)
-
-
-def _cached(store: Store, render: Render) -> Delivery:
-    first = render.job.files[0]
-    if render.size is None:
-        return of_file(store, first, render.copy_id)
-    chunks = partial(pieces.chunks, store, render.job)
-    return Delivery(render.copy_id, first.suffix, first.content_type, render.size, render.id, chunks)
+    @property
+    def pieces(self) -> Sequence[File]:
+        return self.render.job.files if self.render else ()
 
 
-def _is_fresh(store: Store, render: Render) -> bool:
-    """Whether it has files, whose life is hardly worth prolonging."""
-    soon = now() + timedelta(seconds=FRESH_SHARE * store.settings.render_cache_seconds)
-    return min((file.expires_at or soon for file in render.job.files), default=soon) > soon
+def _look_up(renderer: Renderer, copy_id: str, format: str | None, for_archive: bool = False) -> _Found:
+    with renderer.store.database.reading() as session:
+        copy = owned(session, renderer.caller, Copy, copy_id)
+        asset = owned(session, renderer.caller, Asset, copy.asset_id)
+        registration = registered(asset)
+        format = names.chosen(format, registration.format, registration.formats)
+        if variants := asset.job.file(Role.VARIANTS) if format == registration.format else None:
+            commitments.require_as_issued(session, copy)
+        render, summary = renders.find(session, copy.id, format), session.get(FileSummary, (copy.id, format))
+    if variants:
+        codeword = unpack_codeword(copy.codeword, registration.code_length)
+        assembled = AssembledCopy(renderer.store, variants, copy.id, format, codeword)
+        return _Found(copy.id, format, _delivery(assembled.summary, assembled.chunks, assembled.crc32))
+    if render and renders.is_stale(render):
+        return _Found(copy.id, format)
+    if not summary or not _is_ready(render, summary, for_archive):
+        return _Found(copy.id, format, render=render)
+    chunks, checksum = partial(renderer.chunks, summary, render.job.files if render else ()), summary.crc32
+    delivery = _delivery(summary, chunks, None if checksum is None else lambda: checksum)
+    return _Found(copy.id, format, delivery, render)
 
 
-def _is_lost(store: Store, render: Render) -> bool:
-    """Whether a file is gone, as after a restore without the cache, or a fault of ours ended its job."""
-    job = render.job
-    if job.status == Status.FAILED:
-        return (job.error_status or FAULT) >= FAULT
-    is_gone = not all(store.blobs.exists(file.name) for file in job.files)
-    return is_gone or (job.status == Status.DONE and not job.files)
+def _is_ready(render: Render | None, summary: FileSummary, for_archive: bool) -> bool:
+    if not render:
+        return for_archive and summary.crc32 is not None and summary.made_at > now() - RECENT
+    if for_archive:
+        return render.job.status == Status.DONE
+    return bool(render.job.files) and render.job.status != Status.FAILED
+
+
+def _delivery(
+    file: FileSummary, chunks: Callable[[int, int], Iterator[bytes]], crc32: Callable[[], int] | None
+) -> Delivery:
+    return Delivery(file.copy_id, file.suffix, file.content_type, file.size, file.etag, chunks, crc32=crc32)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from dyetrace.errors import NotFoundError, UnusableInputError
+from dyetrace.errors import ForbiddenError, GoneError, NotFoundError, UnusableInputError
 from dyetrace.formats import names
 from dyetrace.services.access import Caller, add_once, owned
 from dyetrace.services.assets.assets import registered
@@ -23,7 +23,7 @@ Changes = Mapping[str, Any]
 
 
 class Tokens:
-    """A token is a link's id and a keyed seal of it. So it can be shown again, yet is nowhere stored."""
+    """A token is a link's id and an HMAC of it. So it can be shown again without being stored."""
 
     def __init__(self, store: Store) -> None:
         with store.database.reading() as session:
@@ -100,3 +100,13 @@ def state(link: Link) -> str:
     if link.expires_at and link.expires_at <= now():
         return "expired"
     return "embargoed" if link.not_before and now() < link.not_before else "open"
+
+
+def require_open(link: Link) -> None:
+    match state(link):
+        case "revoked":
+            raise GoneError("This link has been withdrawn.")
+        case "expired":
+            raise GoneError(f"This link expired on {link.expires_at:%d %B %Y at %H:%M} UTC.")
+        case "embargoed":
+            raise ForbiddenError(f"This link opens on {link.not_before:%d %B %Y at %H:%M} UTC.")

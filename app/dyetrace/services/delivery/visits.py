@@ -1,19 +1,19 @@
-"""What the holder of a link may fetch, and the count of what they have fetched."""
+"""What the holder of a link may fetch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
-from dyetrace.errors import ForbiddenError, GoneError
+from dyetrace.errors import GoneError, NotFoundError
 from dyetrace.services.access import Caller
-from dyetrace.services.delivery import deliveries, links
+from dyetrace.services.delivery import archives, deliveries, links, windows
 from dyetrace.services.delivery.deliveries import Delivery
+from dyetrace.services.delivery.renders import Renderer
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Allowance, Asset, Campaign, Copy, Link
+from dyetrace.store.tables import Asset, Campaign, Copy, Link
 
 ARCHIVE = "zip"  # the item that holds all the others
-LOGGED_PARTS = 100  # of one download, or anyone with a link could swell the log a byte at a time
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Visit:
+    store: Store
     link: Link
     title: str | None
     items: Sequence[Item]
@@ -38,13 +39,29 @@ class Visit:
         return Caller(self.link.workspace_id, self.link.key_id)
 
     def downloads_left(self, item: str) -> int | None:
-        used = sum(allowance.downloads for allowance in self.link.allowances if allowance.item == item)
-        return self.link.max_downloads and max(0, self.link.max_downloads - used)
+        return windows.downloads_left(self.link, item)
+
+    def may_fetch(self, item: str) -> bool:
+        return windows.may_fetch(self.store, self.link, item)
+
+    def chosen(self, item: str) -> list[Item]:
+        """The copies that an item holds. It is a copy's id, or `ARCHIVE` for all of them."""
+        if chosen := [each for each in self.items if item in (each.copy_id, ARCHIVE)]:
+            return chosen
+        raise NotFoundError("This link has no such file.")
+
+    def file(self, renderer: Renderer, item: str, *, start_work: bool = True) -> Delivery:
+        """An item's file. Raises `NotReadyError` while it is being made."""
+        chosen, is_archive = self.chosen(item), item == ARCHIVE
+        wanted = [(each.copy_id, each.format) for each in chosen]
+        files = deliveries.of_copies(renderer, wanted, for_archive=is_archive, start_work=start_work)
+        named = [replace(file, stem=each.title) for file, each in zip(files, chosen, strict=True)]
+        return archives.zipped(self.title or "files", named, self.link.created_at) if is_archive else named[0]
 
 
 def begin(store: Store, token: str) -> Visit:
     """What a token leads to, if its link is open."""
-    _require_open(link := links.resolve(store, token))
+    links.require_open(link := links.resolve(store, token))
     with store.database.reading() as session:
         campaign = session.get_one(Campaign, link.campaign_id) if link.campaign_id else None
         theirs = Copy.asset_id.in_(campaign.asset_ids) if campaign else Copy.id == link.copy_id
@@ -63,44 +80,4 @@ def begin(store: Store, token: str) -> Visit:
         seen.add(name)
         format = link.format if link.format in asset.registration.formats else asset.registration.format
         items.append(Item(copy_id, title, str(asset.medium), str(format)))
-    return Visit(link, campaign.title if campaign else None, items)
-
-
-def charge(
-    store: Store, visit: Visit, item: str, copy_ids: Sequence[str], file: Delivery, part: range
-) -> None:
-    """Count and log a part of a file that is about to go out, or refuse it.
-
-    A download buys just under twice the file's bytes. That is enough to resume it from anywhere, and too
-    little to fetch it whole again. What a broken connection did not carry is given back by `refund`.
-    """
-    with store.database.writing() as session:
-        _require_open(link := session.get_one(Link, visit.link.id))
-        allowance = session.get(Allowance, (link.id, item)) or Allowance(
-            link_id=link.id, item=item, downloads=0, bytes_left=0
-        )
-        if allowance.bytes_left < len(part):
-            if link.max_downloads and allowance.downloads >= link.max_downloads:
-                raise GoneError("This link's downloads are used up. Ask its sender for a new one.")
-            allowance.downloads, allowance.bytes_left = allowance.downloads + 1, 2 * file.size - 1
-            allowance.parts = 0
-        allowance.bytes_left, allowance.parts = allowance.bytes_left - len(part), allowance.parts + 1
-        session.add(allowance)
-        for copy_id in copy_ids if allowance.parts <= LOGGED_PARTS else ():
-            visit.caller.log(session, "copy.fetched", copy_id=copy_id, link_id=link.id, **file.account(part))
-
-
-def refund(store: Store, visit: Visit, item: str, unsent: int) -> None:
-    own = update(Allowance).filter_by(link_id=visit.link.id, item=item)
-    with store.database.writing() as session:
-        session.execute(own.values(bytes_left=Allowance.bytes_left + unsent))
-
-
-def _require_open(link: Link) -> None:
-    match links.state(link):
-        case "revoked":
-            raise GoneError("This link has been withdrawn.")
-        case "expired":
-            raise GoneError(f"This link expired on {link.expires_at:%d %B %Y at %H:%M} UTC.")
-        case "embargoed":
-            raise ForbiddenError(f"This link opens on {link.not_before:%d %B %Y at %H:%M} UTC.")
+    return Visit(store, link, campaign.title if campaign else None, items)

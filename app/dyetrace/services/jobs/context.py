@@ -3,22 +3,26 @@
 import os
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
 from dyetrace.audio.common.duration import is_lengthy
-from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
+from dyetrace.core import scratch_space
+from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
+from dyetrace.services import disk, verified
 from dyetrace.services.access import Caller
 from dyetrace.services.jobs import events, leases
 from dyetrace.services.jobs.jobs import Resource
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import File, Job, Role
+from dyetrace.store.tables import File, Job, Kind, Role
+
+LONG_JOB_BYTES = 2**28  # of uploads
 
 
 class NoPlaceError(Exception):
-    """The job is a long one, and its pool already runs as many of those as it may."""
+    """The job must wait for others to finish: they hold the scratch space, or the places for long jobs."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,19 @@ class JobContext:
     job: Job
     scratch: Path
     announce: events.Announce
+    _fetched: dict[str, Path] = field(default_factory=dict)
 
     @property
     def caller(self) -> Caller:
         return Caller(self.job.workspace_id, self.job.key_id)
+
+    def begin(self) -> None:
+        """Claim what the job is known to need, before any work is done."""
+        size = sum(file.size for file in self.job.files if file.role != Role.CACHE)
+        if self.job.is_long or size > LONG_JOB_BYTES:
+            self.take_long_place()
+        if self.job.kind in (Kind.ASSET, Kind.MARK):  # each writes a marked file like its upload
+            scratch_space.reserve(size)
 
     def resource(self, session: Session, table: type[Resource]) -> Resource:
         return session.get_one(table, self.job.resource_id)
@@ -42,18 +55,24 @@ class JobContext:
         return self.fetch(file)
 
     def fetch(self, file: File) -> Path:
-        try:
-            path = self.store.blobs.fetch(file.name, self.scratch)
-        except FileNotFoundError:
-            raise DyetraceError(f"The blob {file.name} is missing. Restore it from a backup.") from None
-        with suppress(
-            UnusableInputError, UnsupportedMediaError, TooLargeError
-        ):  # the work says what is wrong
-            if is_lengthy(path):
-                self.take_long_place()
-        return path
+        """A blob as a local file, verified against its checksums."""
+        if file.name not in self._fetched:
+            if self.store.settings.s3_url:
+                scratch_space.reserve(file.size)
+            path = verified.fetch(self.store, file, self.scratch)
+            # If the file is refused, the work itself says why.
+            with suppress(UnusableInputError, UnsupportedMediaError, TooLargeError):
+                if is_lengthy(path):
+                    self.take_long_place()
+            self._fetched[file.name] = path
+        return self._fetched[file.name]
+
+    def make_room(self, size: int, held: int) -> None:
+        """What `scratch_space` calls for this job's reservations."""
+        if not disk.reserve(self.store, self.job, size, held):
+            raise NoPlaceError("no scratch space is free")
 
     def take_long_place(self) -> None:
         pool = f"{socket.gethostname()}/{os.getppid()}"
         if not leases.take_long_place(self.store, self.job, pool):
-            raise NoPlaceError
+            raise NoPlaceError("no place for a long job is free")

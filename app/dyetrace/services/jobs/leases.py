@@ -1,4 +1,7 @@
-"""A job's life in SQL. The row is the authority: a runner only carries ids, and may lose or repeat them."""
+"""A job as workers see it: claimed under a lease, renewed, and ended.
+
+The job's row is the authority. A runner only carries ids, and may lose or repeat them.
+"""
 
 import logging
 import secrets
@@ -10,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import DyetraceError
-from dyetrace.services.jobs.jobs import Send, finish, lease_end
+from dyetrace.services.jobs.jobs import finish, lease_end
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Job, Status, now
 
@@ -33,7 +36,7 @@ def claim(store: Store, job_id: str) -> Job | None:
     with store.database.writing() as session:
         if job := session.scalar(select(Job).filter_by(id=job_id, status=Status.QUEUED)):
             job.status, job.token, job.due_at = Status.RUNNING, secrets.token_hex(16), lease_end(store)
-            job.attempts, job.progress, job.pool = job.attempts + 1, 0, None
+            job.attempts, job.progress, job.pool, job.scratch_bytes = job.attempts + 1, 0, None, 0
         return job
 
 
@@ -96,14 +99,14 @@ def put_off(store: Store, attempt: Job, seconds: float = 0) -> None:
 
 
 def wait_out(store: Store, attempt: Job, trouble: DyetraceError) -> None:
-    """Put a job off while the store is away or full, ever longer, since the job may be what fills it."""
+    """Postpone a job while the store is unreachable or full. The delay grows, since the job may fill it."""
     if (age := now() - attempt.created_at) < LONGEST_TROUBLE:
         put_off(store, attempt, min(age / 4, LONGEST_RESEND).total_seconds())
     else:
         fail(store, attempt, trouble)
 
 
-def sweep(store: Store, send: Send, *, all_queued: bool = False) -> None:
+def sweep(store: Store, send: Callable[[Job], None], *, all_queued: bool = False) -> None:
     """Take back leases that ran out, then send again the queued jobs that are due, or all of them."""
     running, queued = (
         select(Job).filter_by(status=s).order_by(Job.id) for s in (Status.RUNNING, Status.QUEUED)
@@ -117,7 +120,7 @@ def sweep(store: Store, send: Send, *, all_queued: bool = False) -> None:
             # The wait grows with the job's age, or a long backlog would fill the queue with repeats.
             job.due_at = lease_end(store) + min((now() - job.created_at) / 2, LONGEST_RESEND)
     for job in due:
-        send(job.id)
+        send(job)
 
 
 def trim_scratch(store: Store) -> None:

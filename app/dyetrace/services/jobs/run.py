@@ -1,6 +1,7 @@
 """The one function that every runner calls."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -9,9 +10,9 @@ from contextlib import contextmanager
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from dyetrace.core import limits, progress
+from dyetrace.core import limits, progress, scratch_space
 from dyetrace.errors import DyetraceError, UnavailableError
-from dyetrace.services import files
+from dyetrace.services import disk, files
 from dyetrace.services.assets.tasks import register
 from dyetrace.services.delivery.tasks import render
 from dyetrace.services.exports.tasks import export
@@ -45,6 +46,8 @@ def run_job(store: Store, job_id: str, announce: events.Announce = events.arrive
     with structlog.contextvars.bound_contextvars(job_id=job_id):
         try:
             leases.trim_scratch(store)
+            if not store.scratch.has_room():
+                disk.make_room(store)
             if store.scratch.has_room() and (attempt := leases.claim(store, job_id)):
                 started, outcome = time.monotonic(), _attempt(store, attempt, announce)
                 facts = {
@@ -68,14 +71,14 @@ def _attempt(store: Store, attempt: Job, announce: events.Announce) -> str:
             _blaming_the_store(store),
         ):
             context = JobContext(store, attempt, scratch, announce)
-            if attempt.is_long:
-                context.take_long_place()
-            leases.complete(store, attempt, WORK[attempt.kind](context))
+            with scratch_space.managed_by(context.make_room):
+                context.begin()
+                leases.complete(store, attempt, WORK[attempt.kind](context))
     except leases.LeaseLostError:
         return "dropped"
-    except NoPlaceError:
+    except NoPlaceError as reason:
         leases.put_off(store, attempt, PUT_OFF_SECONDS)
-        return "put off: no place for a long job"
+        return f"put off: {reason}"
     except UnavailableError as trouble:
         leases.wait_out(store, attempt, trouble)
         return f"put off: {trouble}"
@@ -118,10 +121,12 @@ def _leased(store: Store, attempt: Job) -> Iterator[None]:
 
 @contextmanager
 def _blaming_the_store(store: Store) -> Iterator[None]:
-    """A full disk fails in many ways, some of which look like a bad file. No job is lost to it."""
+    """Treat any error as temporary while the store has a trouble. A full disk can look like a bad file."""
     try:
         yield
     except Exception as error:
         if troubles := store.troubles():
+            if not store.scratch.has_room():
+                disk.evict(store, math.inf)  # the job needs more than it could foresee
             raise UnavailableError(" ".join(troubles)) from error
         raise

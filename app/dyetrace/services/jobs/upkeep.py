@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dyetrace.services import access, files
-from dyetrace.services.jobs import jobs, leases, notices
+from dyetrace.services import access, disk, files
+from dyetrace.services.delivery import windows
+from dyetrace.services.jobs import events, jobs, leases, notices
 from dyetrace.store.opening import Store
 
 SWEEP_SECONDS = 1.0
@@ -37,12 +38,13 @@ def repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
 
 @contextmanager
 def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
-    """Keep every accepted job moving, tell the webhooks, and remove what has expired."""
+    """Run the API's background chores: resend and watch jobs, notify webhooks, expire and evict files."""
     first = True
 
     def sweep() -> None:
         nonlocal first
-        leases.sweep(store, send, all_queued=first)  # an earlier run's queue may have died with it
+        # An earlier run's queue may have died with it.
+        leases.sweep(store, lambda job: send(job.id, job.is_urgent), all_queued=first)
         first = False
 
     def tidy() -> None:
@@ -51,6 +53,9 @@ def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
 
     with (
         repeating(sweep, SWEEP_SECONDS),
+        repeating(lambda: events.watch(store), 0),
+        repeating(lambda: disk.make_room(store), SWEEP_SECONDS),
+        repeating(lambda: windows.log_due_sums(store), SWEEP_SECONDS),
         repeating(lambda: files.purge(store), SWEEP_SECONDS),
         repeating(lambda: notices.send_due(store), SWEEP_SECONDS),
         repeating(tidy, TIDY_SECONDS),

@@ -15,15 +15,11 @@ from dyetrace.tracing import workings
 from dyetrace.tracing.parts import Upload
 from dyetrace.tracing.trace import Traced, conclude, observe
 
-LONG_JOB_BYTES = 2**28
-
 
 def trace(context: JobContext) -> Record:
     store, scratch, catalogue = context.store, context.scratch, StoredCatalogue(context)
     with store.database.reading() as session:
         asked = context.resource(session, Trace)
-    if sum(file.size for file in context.job.files) > LONG_JOB_BYTES:
-        context.take_long_place()
     paths = {file.sha256: context.fetch(file) for file in context.job.files}
     uploads = [
         Upload(paths[sha256], name, sha256)

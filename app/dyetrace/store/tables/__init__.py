@@ -16,13 +16,14 @@ from dyetrace.store.tables.ledger import (
     Trace,
     Track,
 )
-from dyetrace.store.tables.links import Allowance, Campaign, Link, Terms
+from dyetrace.store.tables.links import Campaign, DownloadWindow, Link, Terms
 from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
+from dyetrace.store.tables.summaries import FileSummary
 
 __all__ = [
-    "FINISHED", "Allowance", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "Export", "File",
-    "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link", "LogEntry", "Mark",
-    "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role", "Scope", "Status",
-    "Terms", "Trace", "Track", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id", "new_ids",
-    "new_serial", "now",
+    "FINISHED", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "DownloadWindow", "Export",
+    "File", "FileSummary", "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link",
+    "LogEntry", "Mark", "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role",
+    "Scope", "Status", "Terms", "Trace", "Track", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id",
+    "new_ids", "new_serial", "now",
 ]  # fmt: skip

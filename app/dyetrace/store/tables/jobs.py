@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
-from dyetrace.store.tables.base import Base, Owned
+from dyetrace.store.tables.base import Base, Owned, now
 
 
 class Status(StrEnum):
@@ -42,28 +42,33 @@ class Role(StrEnum):
 
 
 class File(Base):
-    """A blob. Its row comes first and goes last, so a crash leaves no blob that nothing knows of.
+    """A blob. Its row is added before it and deleted after it, so a crash leaves no unknown blob.
 
-    A piece of a file has the ``start`` of its bytes in that file, and an empty ``sha256``.
+    A piece of a file has the ``start`` of its bytes in that file, and an empty ``sha256``. ``checksums`` are
+    those of `store.checksums`, or null until the blob has next been verified by its SHA-256.
     """
 
     __tablename__ = "files"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    role: Mapped[str]
+    role: Mapped[str] = mapped_column(index=True)
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"), index=True)
     start: Mapped[int]
     size: Mapped[int]
     sha256: Mapped[str]
+    checksums: Mapped[bytes | None]
     content_type: Mapped[str]
     suffix: Mapped[str]
+    used_at: Mapped[datetime] = mapped_column(default=now)
     expires_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
 class Job(Owned):
-    """Work for a runner. ``due_at`` is when a queued job is sent again, or a running one's lease ends.
+    """Work for a runner.
 
-    A job that ``is_long`` runs only while it holds one of the places for such jobs in a ``pool`` of workers.
+    ``due_at`` is when a queued job is sent again, when a running one's lease ends, or when it finished.
+    A job that ``is_urgent`` goes ahead of others in the queue. One that ``is_long`` runs only while it holds
+    one of the places for such jobs in a ``pool`` of workers. A running job has reserved ``scratch_bytes``.
     """
 
     __tablename__ = "jobs"
@@ -76,6 +81,8 @@ class Job(Owned):
     attempts: Mapped[int] = mapped_column(default=0)
     token: Mapped[str | None]
     due_at: Mapped[datetime]
+    is_urgent: Mapped[bool] = mapped_column(default=False)
+    scratch_bytes: Mapped[int] = mapped_column(default=0)
     is_long: Mapped[bool] = mapped_column(default=False)
     pool: Mapped[str | None]
     error: Mapped[str | None]

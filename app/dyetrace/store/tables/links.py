@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from dyetrace.store.tables.base import Base, Owned
@@ -30,16 +30,28 @@ class Campaign(Terms):
     asset_ids: Mapped[list[str]]
 
 
-class Allowance(Base):
-    """How often one ``item`` of a link was downloaded, and the last time's ``parts`` and ``bytes_left``."""
+class DownloadWindow(Base):
+    """The latest download of one ``item`` of a link: a copy's id, or the ZIP.
 
-    __tablename__ = "allowances"
+    ``number`` counts the windows so far, and ``probe_bytes`` what went out since without opening another.
+    ``ranges`` holds the start and stop of what went out in this one. It has made ``entries`` in the log,
+    and ``unlogged`` sums the small responses that will be logged together at ``log_at``.
+    """
+
+    __tablename__ = "download_windows"
 
     link_id: Mapped[str] = mapped_column(ForeignKey("links.id"), primary_key=True)
     item: Mapped[str] = mapped_column(primary_key=True)
-    downloads: Mapped[int]
-    bytes_left: Mapped[int]
-    parts: Mapped[int]
+    number: Mapped[int] = mapped_column(default=0)
+    probe_bytes: Mapped[int] = mapped_column(default=0)
+    size: Mapped[int] = mapped_column(default=0)
+    bytes_left: Mapped[int] = mapped_column(default=0)
+    ranges: Mapped[list[list[int]]] = mapped_column(JSON, default=list)
+    is_finished: Mapped[bool] = mapped_column(default=False)
+    last_byte_at: Mapped[datetime | None]
+    entries: Mapped[int] = mapped_column(default=0)
+    unlogged: Mapped[dict[str, Any] | None]
+    log_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
 class Link(Terms):
@@ -54,4 +66,4 @@ class Link(Terms):
     details: Mapped[dict[str, Any]]
     revoked_at: Mapped[datetime | None]
     recipient: Mapped[Recipient] = relationship(lazy="joined")
-    allowances: Mapped[list[Allowance]] = relationship(lazy="selectin")
+    windows: Mapped[list[DownloadWindow]] = relationship(lazy="selectin")
