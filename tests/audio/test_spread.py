@@ -9,11 +9,11 @@ import soundfile
 import soxr
 from scipy import fft, linalg, signal
 
-from dyetrace.audio import leak
 from dyetrace.audio.blind.marker import OPENING_SECONDS, AudioMarker
 from dyetrace.audio.blind.spread import Spread, carrier, embedding, ica, lpc, ripples
 from dyetrace.audio.blind.spread.masking import Masking
 from dyetrace.audio.common import waveform
+from dyetrace.audio.identify import leak
 from dyetrace.audio.synthetic import RATE as SONG_RATE
 from dyetrace.codes.payload.detection import Detection, symbols
 from dyetrace.interfaces.finder import Content
