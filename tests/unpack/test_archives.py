@@ -144,6 +144,12 @@ def test_an_archive_that_is_joined_to_a_picture_is_read(unpacked):
     assert unpacked(JPEG + zipped({"a.mp3": MP3})).media == {"x": "image", "x/a.mp3": "audio"}
 
 
+def test_a_file_that_only_ends_like_an_archive_is_of_an_unknown_kind(unpacked):
+    several_disks = b"PK\x06\x07" + struct.pack("<IQI", 1, 0, 2)
+    found = unpacked(NOISE + several_disks + zipped({}), NOISE + zipped({}))
+    assert found.refusals == {"x": 415, "y": 415}
+
+
 def test_what_can_hold_no_copy_gets_no_note(unpacked):
     clutter = {
         "d/": b"",

@@ -1,4 +1,4 @@
-"""How large a file's content may be. The media layer refuses more, from the headers where it can."""
+"""How large a file's content may be. Readers refuse more, and unpacking notes what it leaves out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +12,8 @@ class Limits:
     max_channels: int = 8
     max_megapixels: float = 210  # the largest phone cameras give 200
     max_leak_depth: int = 8  # of files within files
-    max_leak_members: int = 20_000
-    max_leak_bytes: int = 32 * 2**30  # once unpacked
+    max_leak_members: int = 20_000  # of each uploaded file, at all depths
+    max_leak_bytes: int = 32 * 2**30  # of each uploaded file, once unpacked
     max_leak_seconds: float = 4 * 3600  # of work on one trace or detection
 
 

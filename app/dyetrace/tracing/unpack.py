@@ -83,7 +83,8 @@ class _Unpacking:
                 yield item
             elif item.locator not in noted[item.reason]:
                 noted[item.reason].add(item.locator)
-                yield from [item] * (len(noted[item.reason]) <= MOST_NOTES_ALIKE)
+                if len(noted[item.reason]) <= MOST_NOTES_ALIKE:
+                    yield item
         for reason, locators in noted.items():
             if (others := len(locators) - MOST_NOTES_ALIKE) > 0:
                 yield Note(self.number, f"{upload.name}, {others:,} more members", reason)

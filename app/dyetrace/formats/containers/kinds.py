@@ -1,7 +1,6 @@
 """Choosing a file's reader by its content. Its name is never asked."""
 
 import re
-import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -51,7 +50,7 @@ SIGNATURES: dict[bytes, Reader] = {
 
 
 def readers_of(file: Path, *, is_text: bool) -> list[Reader]:
-    """None, if the file is of an unknown kind. A second one reads an archive that is joined to its end.
+    """Empty if the file is of an unknown kind. A second reader reads an archive that is joined to its end.
 
     Archives are tried before recordings, since the MP3 frames that one stores would pass for a recording.
     """
@@ -61,7 +60,7 @@ def readers_of(file: Path, *, is_text: bool) -> list[Reader]:
     for signature, reader in SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return [reader]
-    appended: list[Reader] = [zip.appended] * zipfile.is_zipfile(file)
+    appended: list[Reader] = [zip.appended] * zip.is_appended(file)
     if format := format_of(file):
         return [partial(pictures.contents, format), *appended]
     container = container_of(file)

@@ -33,13 +33,16 @@ def contents(file: Path, request: Request) -> Contents:
     yield from (_document if is_document else _members)(file, entries, request)
 
 
-def appended(file: Path, request: Request) -> Contents:
-    """The members of an archive that was joined to the end of another file, to hide it or to self-extract."""
+def is_appended(file: Path) -> bool:
+    """Whether an archive was joined to the end of this other file, to hide it or to self-extract."""
     try:
-        entries = zip_entries.listed(file)
+        return bool(zip_entries.listed(file))
     except BAD_DIRECTORY:
-        return
-    yield from _members(file, entries, request)
+        return False
+
+
+def appended(file: Path, request: Request) -> Contents:
+    return _members(file, zip_entries.listed(file), request)
 
 
 def _members(file: Path, entries: Iterable[Entry], request: Request) -> Contents:
