@@ -130,14 +130,15 @@ def test_a_blend_of_copies_is_one_reading_even_when_cut_up(people, collusion):
     copies = np.stack([people.clip(n, 0, 20) for n in range(3)])
     times = np.arange(copies.shape[1])
     blend = copies.mean(axis=0) if collusion == "average" else copies[times // (RATE // 5) % 3, times]
-    assert people.named_by_each(people.read(np.roll(blend, 7 * RATE))) == [[0, 1, 2]]
+    shuffled = np.random.default_rng(0).permutation(blend.reshape(-1, 2 * RATE)).ravel()
+    assert people.named_by_each(people.read(shuffled)) == [[0, 1, 2]]
 
 
 def test_copies_beyond_the_limit_are_read_together_and_said_to_be(people, monkeypatch):
     monkeypatch.setattr(tally, "MOST_COPIES", 2)
     readings = people.read([(recipient, 15 - 5 * recipient, 19 - 5 * recipient) for recipient in range(4)])
     assert sorted(len(master_spans(reading)) for reading in readings) == [1, 1, 2]
-    assert all(reading.alignment["crowded"] for reading in readings)
+    assert [len(master_spans(reading)) for reading in readings if reading.note] == [2]
 
 
 def test_a_long_leak_is_sampled_from_end_to_end_and_shows_both_halves_of_a_splice(sampled):

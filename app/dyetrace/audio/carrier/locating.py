@@ -1,5 +1,6 @@
 """Locating a piece of a leak in its master: in which mix of the channels, and in which repeat of a loop."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -92,9 +93,13 @@ class Locator:
             return segment.cell_values.pilot(biases) + PILOT_PER_AGREEMENT * float(np.log(segment.agreement))
 
         rivals = self._aligner.rivals(match, stretch)
-        # The likeliest repeat of a loop is where the leak would be if it had not been cut.
+        # The likeliest repeat of a loop is where the leak would be if it had not been cut. Past the master's
+        # end, that is the start of a further copy.
         uncut = self._last.in_master(start) if self._last else start
-        nearest = min(rivals, key=lambda rival: abs(rival.origin - uncut), default=None)
+        length = self._aligner.master.frames
+        nearest = min(
+            rivals, key=lambda rival: abs(math.remainder(rival.origin - uncut, length)), default=None
+        )
         rivals.sort(key=lambda rival: rival is not nearest)
         is_ambiguous = False
         for rival in filter(None, map(piece.read, rivals[:MOST_RIVALS])):

@@ -67,26 +67,24 @@ def _read(
     """None if nothing aligns. The leak's channels are read one by one if they may hold different copies."""
     if min(leak.frames, master.frames) < SHORTEST_FRAMES:
         return None
-    locator, mixes = Locator(master, parameters, places), list[Tallies]()
-    agreements: list[float] = []
-    details = {"sampled": False}
+    locator, agreements = Locator(master, parameters, places), list[float]()
 
-    def read_mix(mix: Waveform) -> None:
+    def read_mix(mix: Waveform) -> tuple[Tallies, Sampler]:
         sampler, tallies = Sampler(leak.frames, places, partial(locator.segments, mix)), Tallies(parameters)
         for batch in sampler.batches(tallies.is_enough):
             agreements.extend(segment.agreement for segment in batch)
             tallies.add(
                 [part for one in batch for part in one.parts(stretches.outside(excluded, one.columns))]
             )
-        mixes.append(tallies)
-        details["sampled"] |= sampler.has_skipped
-        if tallies.is_crowded:
-            details["crowded"] = True
+        return tallies, sampler
 
-    read_mix(leak)
-    singles = leak.remixed(channels.singles(leak.products))
-    is_clean = bool(agreements) and bool(np.median(agreements) > CLEAN_AGREEMENT)
-    if len(singles) > 1 and (mixes[0].has_blend or channels.may_hide_sound(leak.products, is_clean=is_clean)):
-        for channel in singles:
-            read_mix(channel)
-    return [tally.reading(**details) for tally in distinct(mixes)] if agreements else None
+    mixes, singles = [read_mix(leak)], leak.remixed(channels.singles(leak.products))
+    is_clean = bool(agreements and np.median(agreements) > CLEAN_AGREEMENT)
+    if len(singles) > 1 and (
+        mixes[0][0].has_blend or channels.may_hide_sound(leak.products, is_clean=is_clean)
+    ):
+        mixes += map(read_mix, singles)
+    if not agreements:
+        return None
+    sampled = any(sampler.has_skipped for _, sampler in mixes)
+    return [tally.reading(sampled=sampled) for tally in distinct([tallies for tallies, _ in mixes])]

@@ -17,6 +17,7 @@ from dyetrace.core.arrays import Bits, Floats
 from dyetrace.interfaces.embedding import EmbeddingParameters
 
 SURE_LIKENESS = 3.0  # a z-score, in either direction
+LIKELY_LIKENESS = 1.5
 # The least alike of all spans is tested, so it must be far from the same copy, and nearer to another.
 SPLIT_LIKENESS_BY_SHARE = {0.9: -3.5, SAME_SHARE: -1.0}
 ALONE_PILOT = 6.0  # a run with a fainter pilot could not name anyone by itself
@@ -57,11 +58,14 @@ def same_copy(profile: Profile, others: Sequence[Profile]) -> int | None:
 def groups(segments: Sequence[AlignedSegment], parameters: EmbeddingParameters) -> list[Group]:
     """One group for each copy that `stands_alone`, then one for all blends and one for all faint runs."""
     runs = [part for run in _runs(segments) for part in _split(Group.of(run, parameters))]
+    # Short runs of a blend may each be too noisy to show what they are, and still show it together.
+    purities = [run.profile.likeness(run.profile, PURE_SHARE) for run in runs]
+    are_blends = sum(purities) < -SURE_LIKENESS * np.sqrt(len(runs))
     copies: list[Group] = []
     blends: list[Group] = []
     faint: list[Group] = []
     for run in sorted(runs, key=lambda run: -run.profile.pilot_score):
-        if is_blend(run.profile):
+        if is_blend(run.profile) or (are_blends and not _may_be_single(run.profile)):
             blends = [blends[0] + run if blends else run]
         elif (same := same_copy(run.profile, [copy.profile for copy in copies])) is not None:
             copies[same] += run
@@ -70,6 +74,10 @@ def groups(segments: Sequence[AlignedSegment], parameters: EmbeddingParameters) 
         else:
             faint = [faint[0] + run if faint else run]
     return copies + blends + faint
+
+
+def _may_be_single(profile: Profile) -> bool:
+    return profile.likeness(profile) > LIKELY_LIKENESS
 
 
 def _runs(segments: Sequence[AlignedSegment]) -> list[list[AlignedSegment]]:

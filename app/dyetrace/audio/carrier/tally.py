@@ -22,6 +22,10 @@ LEAST_PRECISION = 1e-4  # a cell that tells less is an erasure
 ENOUGH_VARIANCE = 0.0025  # of nine symbols in ten: a fifth of the step between averages of eight copies
 REPEATED_SHARE = 0.8  # of the columns
 MOST_COPIES = 250  # each costs a pass over the ledger; further ones are read together, as a blend
+CROWDED_NOTE = (
+    f"It holds more than {MOST_COPIES} copies of one recording. The rest were read together, so some of their"
+    " recipients may be missed. Cut it into shorter files."
+)
 
 
 class Kind(Enum):
@@ -37,6 +41,7 @@ class Tally:
         self.kind, self.profile = kind, Profile.of([], parameters)
         self.sums: Floats = np.zeros((2, parameters.code_length))
         self.stretches: list[Stretch] = []
+        self.note: str | None = None
         self._counted: set[int] = set()
 
     @property
@@ -54,20 +59,20 @@ class Tally:
                 self.sums += cell_values.sums(self.sums.shape[1])
         self.profile += group.profile
 
-    def reading(self, **details: bool) -> Reading:
+    def reading(self, *, sampled: bool) -> Reading:
         longest = max(self.stretches, key=lambda stretch: stretch["seconds"])
         alignment = {
             "matched_seconds": round(len(self._counted) * cells.COLUMN_SECONDS, 2),
             "speed": longest["speed"],
             "pitch": longest["pitch"],
-            **details,
+            "sampled": sampled,
             "stretches": sorted(self.stretches, key=lambda stretch: stretch["leak_start"]),
         }
-        return Reading(self.symbols, alignment)
+        return Reading(self.symbols, alignment, self.note)
 
     def is_repeated_by(self, other: Self) -> bool:
         """Whether the other, which is from another mix of the leak's channels, leaves this nothing to add."""
-        if len(self._counted & other._counted) < REPEATED_SHARE * len(self._counted):
+        if self.note or len(self._counted & other._counted) < REPEATED_SHARE * len(self._counted):
             return False
         if self.kind is other.kind is Kind.SINGLE:
             return separation.same_copy(self.profile, [other.profile]) is not None
@@ -87,7 +92,6 @@ class Tallies:
     def __init__(self, parameters: EmbeddingParameters) -> None:
         self._parameters = parameters
         self.tallies: list[Tally] = []
-        self.is_crowded = False
 
     @property
     def has_blend(self) -> bool:
@@ -108,8 +112,10 @@ class Tallies:
         if (same := separation.same_copy(group.profile, [tally.profile for tally in singles])) is not None:
             return singles[same]
         if separation.stands_alone(group.profile):
-            self.is_crowded |= len(singles) == MOST_COPIES
-            return self._shared(Kind.BLEND) if self.is_crowded else self._opened(Kind.SINGLE)
+            if len(singles) < MOST_COPIES:
+                return self._opened(Kind.SINGLE)
+            (blend := self._shared(Kind.BLEND)).note = CROWDED_NOTE
+            return blend
         marked = [tally for tally in self.tallies if tally.kind is not Kind.REST]
         if marked and not self._is_unmarked(group):
             return max(marked, key=lambda tally: tally.profile.pilot_score)
