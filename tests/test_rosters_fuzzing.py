@@ -2,6 +2,7 @@
 
 import pytest
 
+from dyetrace.errors import TooLargeError
 from dyetrace.services.people import rosters
 from tests.fuzzing import fuzz, is_accepted
 
@@ -37,3 +38,9 @@ COSTLY_LISTS = {
 @pytest.mark.parametrize("name", COSTLY_LISTS)
 def test_no_list_within_the_limit_is_costly(name):
     is_accepted(read, COSTLY_LISTS[name])
+
+
+def test_empty_rows_count_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(rosters, "MOST_ROWS", 100)
+    with pytest.raises(TooLargeError, match="100 rows"):
+        rosters.read(b"ana@example.com" + b"\n" * 200)

@@ -279,3 +279,10 @@ def test_a_stereo_pair_has_a_note(lightened, small):
     struct.pack_into(">I", grouped, offset, end + 8 + len(group))
     assert "stereo pair" in lightened(bytes(grouped))[1]
     assert "stereo pair" not in lightened(master)[1]
+
+
+def test_a_tag_with_room_for_bare_pixels_is_left_out(lightened, small, scene):
+    marked, said = lightened(encoded(small, "tiff", tiffinfo={65_000: scene.tobytes(), 65_001: MAKER_NOTE}))
+    assert 65_000 not in decoded(marked).tag_v2
+    assert decoded(marked).tag_v2[65_001] == MAKER_NOTE
+    assert "tag 65000" in said

@@ -6,10 +6,11 @@ from PIL.ExifTags import Base
 
 from dyetrace.formats.image import notes
 from dyetrace.formats.image.metadata import directories, previews, xmp
-from dyetrace.formats.image.metadata.directories import SHORT, Directory, Value
+from dyetrace.formats.image.metadata.directories import BYTE, SHORT, UNDEFINED, Directory, Value
 
 PREFIX = b"Exif\0\0"
 PHOTOSHOP_LAYERS, WINDOWS_THUMBNAIL, CONTENT_CREDENTIALS = 0x935C, 0x501B, 0xCD41
+LARGEST_OPAQUE_BYTES = 2**18  # several times the usual maker note
 LEFT_OUT = {
     Base.StripOffsets: notes.PREVIEWS,
     Base.StripByteCounts: notes.PREVIEWS,
@@ -46,9 +47,16 @@ def cleaned(data: bytes, said: list[str]) -> bytes:
 def without_pictures(directory: Directory, said: list[str]) -> Directory:
     said.extend(LEFT_OUT[tag] for tag in directory.values if tag in LEFT_OUT)
     said.extend([notes.DAMAGED_EXIF] * directory.damaged)
+    values = {tag: _value(tag, value, said) for tag, value in directory.without(LEFT_OUT).values.items()}
+    bulky = {
+        tag
+        for tag, value in values.items()
+        if tag not in (Base.XMLPacket, Base.InterColorProfile) and _could_hold_pixels(value)
+    }
+    said.extend(notes.left_out(f"tag {tag}" for tag in bulky))
     return Directory(
         directory.order,
-        {tag: _value(tag, value, said) for tag, value in directory.without(LEFT_OUT).values.items()},
+        {tag: value for tag, value in values.items() if tag not in bulky},
         {tag: without_pictures(child, said) for tag, child in directory.children.items()},
     )
 
@@ -66,6 +74,11 @@ def oriented(data: bytes, to: int) -> bytes:
         return data
     directory = directories.parse(data)[0] if data else Directory()
     return directory.setting(SHORT, {Base.Orientation: [to]}).serialised()
+
+
+def _could_hold_pixels(value: Value) -> bool:
+    """Bare pixels have no signature to search for. Zeros do not count, since they replace known pictures."""
+    return value.type in (BYTE, UNDEFINED) and len(value.data) - value.data.count(0) > LARGEST_OPAQUE_BYTES
 
 
 def _value(tag: int, value: Value, said: list[str]) -> Value:
