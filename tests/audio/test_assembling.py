@@ -14,7 +14,7 @@ from dyetrace.errors import DyetraceError, UnusableInputError
 from dyetrace.formats import assembly
 from dyetrace.formats.assembly import Assembly
 from dyetrace.formats.audio import aac, decode, encode
-from dyetrace.formats.audio.metadata import labels
+from dyetrace.formats.audio.metadata import portable
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 from tests.audio.files import converted, decoded
 
@@ -46,7 +46,7 @@ def test_a_download_keeps_length_and_labels_and_is_what_render_gives(studio, sam
 
     assert (pieces.format, pieces.size) == (format, copy.stat().st_size)
     assert decoded(copy).shape == decoded(master).shape
-    known = labels.read(decode.probe(copy), MetadataFilter())
+    known = portable.read(decode.probe(copy), MetadataFilter())
     assert known.tags["title"] == "Études"
     assert [(chapter.start_ms, chapter.title) for chapter in known.chapters] == [(0, "One"), (2000, "Two")]
     assert studio.clarity(master, copy) > 20

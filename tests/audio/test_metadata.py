@@ -18,7 +18,7 @@ from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.errors import DyetraceError
 from dyetrace.formats.audio import containers, decode, encode, notes, packet_statistics, uncompressed
 from dyetrace.formats.audio.formats import native_format
-from dyetrace.formats.audio.metadata import chunks, labels
+from dyetrace.formats.audio.metadata import chunks, portable
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 RATE = 16_000
@@ -88,7 +88,7 @@ def with_chunks(file, before=(), after=()):
 def test_tags_art_and_chapters_survive_conversion_there_and_back(album, cover, format):
     there = rewritten(rewritten(album, format))
     for file in (there, rewritten(there, "flac")):
-        known = labels.read(decode.probe(file), MetadataFilter())
+        known = portable.read(decode.probe(file), MetadataFilter())
         assert TAGS.items() <= known.tags.items()
         assert [(chapter.start_ms, chapter.title) for chapter in known.chapters] == [(0, "One"), (500, "Two")]
         assert [picture.content for picture in known.pictures] == ([] if format == "webm" else [cover])

@@ -32,7 +32,7 @@ def write(file: BinaryIO, format: str, head: bytes, variants: Sequence[BinaryIO]
 
 
 class Assembly:
-    """Every copy is a file of this ``format`` and ``size``. It moves the position of the file it is given."""
+    """Reads copies out of an open file of pieces, in which it seeks. All have one ``format`` and ``size``."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -45,7 +45,7 @@ class Assembly:
         self._variants = self._start + self._head
         self.format: str = format.rstrip(b"\0").decode()
         self.size: int = self._head + self._sound
-        self._read(self._variants + 2 * self._sound - 1, 1)  # better now than halfway through a download
+        self._read(self._variants + 2 * self._sound - 1, 1)  # fail now if truncated, not in a download
 
     def chunks(self, codeword: Bits, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         """The bytes from ``start`` up to ``stop`` of the copy that carries ``codeword``."""

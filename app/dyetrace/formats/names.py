@@ -8,7 +8,7 @@ SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "aif": "aiff", "heif": "heic"}
 
 
 def spelt(format: str) -> str:
-    """A format's name as dyetrace spells it."""
+    """A format's canonical name: "jpeg" for ".JPG"."""
     name = format.strip().lstrip(".").lower()
     return SPELLINGS.get(name, name)
 

@@ -84,7 +84,7 @@ def _write_mp3(marked: Marked, recording: Recording, variants: Sequence[Path]) -
     setting = replace(setting, options={**setting.options, "abr": "0", "reservoir": "0"})
     for symbol, variant in enumerate(variants):
         plain.write(marked(symbol), recording, sound := variant.with_name("sound"), "mp3", setting)
-        streams.dress(sound, recording, variant, "mp3", with_checksum=False)
+        streams.write_tagged(sound, recording, variant, "mp3", with_checksum=False)
     with _paired(variants, "mp3") as (stream, pairs):
         agreeing = (
             mp3.opening_windows(bytes(zero)) == mp3.opening_windows(bytes(one)) for zero, one in pairs
@@ -94,7 +94,7 @@ def _write_mp3(marked: Marked, recording: Recording, variants: Sequence[Path]) -
 
 def _write_mp4(marked: Marked, recording: Recording, variants: Sequence[Path]) -> Integers:
     """Write both variants, and return the frame at which each column ends."""
-    setting = bitrates.rehearsed(recording, "aac")
+    setting = bitrates.calibrated(recording, "aac")
     uneven = [variant.with_suffix(".uneven") for variant in variants]
     for symbol, file in enumerate(uneven):
         plain.write(marked(symbol), recording, file, "mov", setting)
@@ -103,7 +103,7 @@ def _write_mp4(marked: Marked, recording: Recording, variants: Sequence[Path]) -
             plain.remux(
                 starmap(_evened, pairs), stream, recording, sound := variant.with_name("sound"), "mov"
             )
-        mp4.dress(sound, recording, variant, format_for(recording))
+        mp4.write_tagged(sound, recording, variant, format_for(recording))
     with _paired(uneven, "mov") as (stream, pairs):
         frames = ((bytes(zero), bytes(one)) for zero, one in pairs)
         agreeing = aac.joinable(frames, stream.codec_context.extradata or b"")

@@ -10,7 +10,7 @@ RATES_HZ = (96_000, 88_200, 64_000, 48_000, 44_100, 32_000, 24_000, 22_050, 16_0
 DATA_ELEMENT = 0x80  # with its count it fills whole bytes, and decoders pass over it
 DATA_HEADER_BYTES = 2
 LARGEST_DATA_BYTES = 256
-MOST_STRAYING = 2.0  # of what matching windows give; bands of random noise take it a little above 1
+MOST_STRAYING = 2.0  # matching windows give 1, or a little more with noise substitution
 
 
 def rate_and_channels(header: bytes) -> tuple[int, int] | None:
@@ -21,7 +21,7 @@ def rate_and_channels(header: bytes) -> tuple[int, int] | None:
 
 
 def evened(frame: bytes, other: bytes) -> bytes:
-    """The frame behind empty elements, at the same size as ``other`` has when evened with it."""
+    """The frame, padded with empty data elements to the size of ``evened(other, frame)``."""
     difference = len(other) - len(frame)
     missing = max(0, difference) + (DATA_HEADER_BYTES if abs(difference) == 1 else 0)
     count = -(-missing // LARGEST_DATA_BYTES)
@@ -32,8 +32,8 @@ def evened(frame: bytes, other: bytes) -> bytes:
 def joinable(pairs: Iterable[tuple[bytes, bytes]], configuration: bytes) -> Iterator[bool]:
     """For each pair of frames, whether either may follow the other stream's frame before.
 
-    A second channel's windows lie too deep in a frame to be read, so every join is tried. Where the windows
-    match, the joined sound is as far from the mean of the two streams as they are. Elsewhere it is aliased.
+    The second channel's window type cannot be read without decoding, so each join is decoded. If the windows
+    match, the joined sound is as far from the mean of the two streams as they are. If not, it is aliased.
     """
     decoders = [av.CodecContext.create("aac", "r") for _ in range(3)]
     for decoder in decoders:

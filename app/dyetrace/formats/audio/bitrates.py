@@ -16,13 +16,13 @@ from dyetrace.formats.audio.formats import LOSSY_CODECS
 CHANNEL_BIT_RATE = 96_000  # for a lossy file of lossless sound
 CONVERTED_CHANNEL_BIT_RATE = 64_000  # the least for sound from another lossy codec, whose faults add up
 ADTS_HEADER_BITS = 56
-REHEARSED_PIECES = 5
-PIECE_LANDMARKS = 2
-MOST_REHEARSALS = 3
+TRIAL_PIECES = 5
+PIECE_SEEK_POINTS = 2
+MOST_TRIALS = 3
 TOLERANCE = 0.05
-STIR_HZ = 10
-STIR_DEPTH = 0.05
-MOST_CORRECTION = 1.6  # in one rehearsal, since silence takes few bits whatever is asked
+MODULATION_HZ = 10
+MODULATION_DEPTH = 0.05
+MOST_CORRECTION = 1.6  # in one trial, since silence takes few bits whatever is asked
 
 
 def nominal(source: Recording, codec: str) -> Setting:
@@ -48,8 +48,8 @@ def nominal(source: Recording, codec: str) -> Setting:
     return Setting(codec, (counted.bit_rate - framing) * (2 if source.is_high_efficiency else 1))
 
 
-def rehearsed(source: Recording, codec: str) -> Setting:
-    """The same, corrected by encoding a few pieces: at a variable rate, an encoder may miss by half."""
+def calibrated(source: Recording, codec: str) -> Setting:
+    """`nominal`, corrected by trial encodings of a few pieces, since a variable rate may miss by half."""
     setting = nominal(source, codec)
     if codec != source.codec or codec not in LOSSY_CODECS or source.is_high_efficiency:
         return setting
@@ -57,10 +57,10 @@ def rehearsed(source: Recording, codec: str) -> Setting:
         return setting
     spans, wanted = _pieces(counted)
     blocks = [block for start, stop in spans for block in decode.blocks(source, start=start, stop=stop)]
-    blocks = [_stirred(block, source.rate) for block in blocks]
+    blocks = [_modulated(block, source.rate) for block in blocks]
     container = {"mp3": "mp3", "aac": "aac" if source.container == "aac" else "mov"}.get(codec, "ogg")
     with tempfile.TemporaryDirectory() as scratch:
-        for attempt in range(MOST_REHEARSALS if blocks else 0):
+        for attempt in range(MOST_TRIALS if blocks else 0):
             plain.write(blocks, source, file := Path(scratch) / str(attempt), container, setting)
             correction = wanted / max(1, packet_statistics.measure(file, container).bit_rate)
             correction = float(np.clip(correction, 1 / MOST_CORRECTION, MOST_CORRECTION))
@@ -70,20 +70,20 @@ def rehearsed(source: Recording, codec: str) -> Setting:
     return setting
 
 
-def _stirred(block: Floats, rate: int) -> Floats:
-    """Changed about as much as by a mark. Decoded sound that is left as it is encodes unusually cheaply."""
-    phases = 2 * np.pi * STIR_HZ / rate * np.arange(block.shape[1], dtype=np.float32)
-    stirred: Floats = block * (1 + STIR_DEPTH * np.sin(phases))
-    return stirred
+def _modulated(block: Floats, rate: int) -> Floats:
+    """The block, changed about as much as by a mark. Unchanged, it would encode in too few bits."""
+    phases = 2 * np.pi * MODULATION_HZ / rate * np.arange(block.shape[1], dtype=np.float32)
+    modulated: Floats = block * (1 + MODULATION_DEPTH * np.sin(phases))
+    return modulated
 
 
 def _pieces(counted: packet_statistics.PacketStatistics) -> tuple[list[tuple[int, int]], float]:
     """Spans of samples from all over the source, and the bit rate that it has within them."""
-    marks = counted.landmarks[::PIECE_LANDMARKS]
-    if len(marks) <= REHEARSED_PIECES:
+    points = counted.seek_points[::PIECE_SEEK_POINTS]
+    if len(points) <= TRIAL_PIECES:
         return [(0, counted.samples)], counted.bit_rate
-    chosen = np.linspace(0, len(marks) - 2, REHEARSED_PIECES).round().astype(int)
-    spans = [(marks[index].position, marks[index + 1].position) for index in chosen]
-    spent = sum(marks[index + 1].spent - marks[index].spent for index in chosen)
-    usual = (marks[-1].spent - marks[0].spent) / (marks[-1].position - marks[0].position)
-    return spans, counted.bit_rate * spent / sum(stop - start for start, stop in spans) / usual
+    chosen = np.linspace(0, len(points) - 2, TRIAL_PIECES).round().astype(int)
+    spans = [(points[index].position, points[index + 1].position) for index in chosen]
+    size = sum(points[index + 1].bytes_before - points[index].bytes_before for index in chosen)
+    usual = (points[-1].bytes_before - points[0].bytes_before) / (points[-1].position - points[0].position)
+    return spans, counted.bit_rate * size / sum(stop - start for start, stop in spans) / usual

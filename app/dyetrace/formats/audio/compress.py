@@ -1,4 +1,4 @@
-"""Blocks to files that hold sound and little else, at the depth or bit rate of their source."""
+"""Running the encoders of compressed audio. Metadata is added afterwards."""
 
 import io
 from bisect import bisect_left
@@ -67,7 +67,7 @@ def coded_rate(source: Recording, codec: str) -> int:
 def packets(
     blocks: Iterable[Floats], source: Recording, container: OutputContainer, setting: Setting
 ) -> Iterator[Packet]:
-    """Add a stream to the container at once, and give its packets as they are asked for.
+    """Add a stream to the container, and return an iterator that encodes its packets lazily.
 
     The source's layout must be one that the codec has: see `speakers.arranged`.
     """

@@ -1,4 +1,4 @@
-"""What a file's own bytes say: which container it is, where its parts lie, and whether all are there."""
+"""Recognising an audio container by its bytes, finding its chunks and tags, and detecting truncation."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from dyetrace.formats.audio import mp3
 from dyetrace.formats.counting import require_few
 
 HEAD_BYTES = 4096
-# Keyed by FFmpeg's demuxers. Naming the demuxer leaves it no way to take an upload for a playlist.
+# Keyed by FFmpeg's demuxers. With the demuxer named, FFmpeg cannot take an upload for a playlist.
 SIGNATURES = {
     "wav": rb"(RIFF|RF64|BW64)....WAVE",
     "w64": rb"riff\x2e\x91\xcf\x11",

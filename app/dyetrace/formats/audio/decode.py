@@ -1,4 +1,4 @@
-"""Files to blocks, through FFmpeg's decoders as PyAV bundles them."""
+"""Decoding audio files with FFmpeg, into blocks of float samples shaped (channels, samples)."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -47,7 +47,7 @@ class Recording:
 
     @property
     def rough_seconds(self) -> float:
-        """As stated, or else by the file's size. 0 if neither tells."""
+        """The stated duration, or else an estimate from the size and bit rate, or else 0."""
         return self.stated_seconds or 8 * self.file.stat().st_size / (self.bit_rate or float("inf"))
 
 
@@ -59,7 +59,7 @@ def probe(file: Path) -> Recording:
     try:
         with demuxing.opened(file, container) as opened:
             recording = _described(file, container, opened)
-            # The last page of an Ogg file counts its samples, which spares counting them.
+            # An Ogg file's last page states its length, so one that is too long is refused at once.
             claimed = (opened.duration or 0) / av.time_base if container == "ogg" else 0
     except (av.FFmpegError, OSError, ValueError) as error:
         raise UnusableInputError(
@@ -103,7 +103,7 @@ def _described(file: Path, container: str, opened: InputContainer) -> Recording:
         raise UnsupportedMediaError("The sound is in a codec that cannot be decoded. Convert it to FLAC.")
     if not (codec.sample_rate and codec.channels and codec.format):
         raise ValueError("no stream parameters")
-    begins = max(0, opened.start_time or 0) if container == "matroska" else 0  # which states where it ends
+    begins = max(0, opened.start_time or 0) if container == "matroska" else 0  # its duration is its end time
     seconds = max(0, (opened.duration or 0) - begins) / av.time_base
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
@@ -154,7 +154,7 @@ def blocks(
         for position, block in _placed(recording, start, salvage):
             count = position + block.shape[1]
             packet_statistics.check_duration(count / recording.rate)
-            if stated and position <= stated + recording.rate < count:  # the header understates
+            if stated and position <= stated + recording.rate < count:  # longer than its header says
                 _check_packets(recording)
             wanted = block[:, max(0, start - position) : None if stop is None else max(0, stop - position)]
             progress.report(count / expected if expected and stop is None else 0)
@@ -238,7 +238,7 @@ def _converted(frames: Iterator[av.AudioFrame], recording: Recording, salvage: b
 
 
 def _frames(stream: av.AudioStream, packets: Iterator[Packet], salvage: bool) -> Iterator[av.AudioFrame]:
-    """Padding after an MP3's last frame does not decode either, and is no damage."""
+    """Decoded frames. An MP3 may end in packets that fail to decode, since padding looks like that."""
     failure = None
     for packet in packets:
         try:

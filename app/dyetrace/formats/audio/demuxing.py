@@ -1,4 +1,4 @@
-"""The one way in which FFmpeg is given a file to read."""
+"""Opening a file with FFmpeg. All reading of uploads goes through here."""
 
 import codecs
 import io
@@ -71,5 +71,5 @@ def opened(file: Path, container: str, *, in_bulk: bool = False) -> Iterator[Inp
 
 
 def packets(source: InputContainer) -> Iterator[Packet]:
-    """Those of the first sound track, without the empty one that ends it."""
+    """The first sound track's packets, without the empty one that flushes the decoder."""
     return (packet for packet in source.demux(source.streams.audio[0]) if packet.size)

@@ -1,4 +1,4 @@
-"""Blocks to files that can stand in for their source: its codec and bit rate, then its metadata."""
+"""Encoding blocks of samples as a file with the codec, bit rate and metadata of their source."""
 
 import shutil
 import tempfile
@@ -18,7 +18,7 @@ from dyetrace.formats.audio.metadata import flac, mp4, ogg, streams
 def write(
     blocks: Iterable[Floats], source: Recording, target: Path, format: str, *, bit_rate: int | None = None
 ) -> None:
-    """Encode blocks that have the rate and channels of ``source``, with all else that the format can hold."""
+    """Encode blocks that have the rate and channels of ``source``, and add its metadata."""
     if format not in ENCODINGS:
         raise UnusableInputError(f"There is no audio format {format!r}. Choose from {', '.join(ENCODINGS)}.")
     container, codec = ENCODINGS[format].container, ENCODINGS[format].codec_for(source)
@@ -27,17 +27,17 @@ def write(
         return
     if source.channels > MOST_CODED_CHANNELS:
         raise UnusableInputError(f"The format {format} cannot hold {source.channels} channels. Choose wav.")
-    setting = Setting(codec, bit_rate) if bit_rate else bitrates.rehearsed(source, codec)
+    setting = Setting(codec, bit_rate) if bit_rate else bitrates.calibrated(source, codec)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         sound = Path(scratch) / "sound"
         plain.write(blocks, source, sound, container, setting)
         if container == "flac":
-            flac.dress(sound, source, target)
+            flac.write_tagged(sound, source, target)
         elif container == "ogg":
-            ogg.dress(sound, source, target)
+            ogg.write_tagged(sound, source, target)
         elif container == "mov":
-            mp4.dress(sound, source, target, format)
+            mp4.write_tagged(sound, source, target, format)
         elif container == "matroska":
             shutil.move(sound, target)
         else:
-            streams.dress(sound, source, target, container)
+            streams.write_tagged(sound, source, target, container)

@@ -7,7 +7,7 @@ from dyetrace.formats.audio.decode import Recording
 
 @dataclass(frozen=True)
 class Encoding:
-    """``container`` is the name of FFmpeg's demuxer. The first of ``codecs`` is for sound in any other."""
+    """``container`` is the name of FFmpeg's demuxer. The first of ``codecs`` is the default."""
 
     content_type: str
     suffix: str
@@ -55,5 +55,5 @@ def _is_audiobook(source: Recording) -> bool:
 
 
 def plain_bits(source: Recording) -> int:
-    """The depth of a lossless file that cannot have the source's own type of sample."""
+    """The bit depth for a lossless format that lacks the source's own sample type."""
     return 24 if (source.sample_bits or 0) > 16 else 16

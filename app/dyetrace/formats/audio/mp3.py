@@ -48,9 +48,9 @@ def is_joint_stereo(frame: bytes) -> bool:
 
 
 def opening_windows(frame: bytes) -> int:
-    """A bit for each channel, set if the frame's first window rises steeply (block types 2 and 3).
+    """A bit for each channel, set if the frame's first granule begins with a short window (block types 2, 3).
 
-    The frame before must fall in the same way, or the two do not cancel each other's aliasing.
+    The frame before must end with the same kind of window, or the MDCT's aliasing does not cancel.
     """
     channels = 1 if frame[3] >> 6 == 3 else 2
     first, step = (18 + 2 * (channels - 1) + 33, 59) if frame[1] & 8 else (8 + channels + 38, 63)
@@ -59,9 +59,9 @@ def opening_windows(frame: bytes) -> int:
 
 
 def read_first_frame(file: BinaryIO, *, with_checksum: bool = True) -> bytes:
-    """The frame in which FFmpeg describes a file, mended: it misstates joint stereo and its own checksum.
+    """The Xing frame that FFmpeg wrote, with its stereo mode and its own checksum corrected.
 
-    Without the checksum of the sound, it is true of any frames of the same sizes.
+    Without the checksum of the sound, the frame is valid for any other frames of the same sizes.
     """
     head = file.read(2 * LARGEST_FRAME_BYTES)
     size = file.seek(frame_bytes(head))

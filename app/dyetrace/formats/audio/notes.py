@@ -1,4 +1,4 @@
-"""What a file in a recording's nearest format cannot keep of it, in sentences for the one who sent it."""
+"""The notes that tell a distributor what copies or marked files cannot keep of a recording."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import av
 from dyetrace.formats.audio import containers, demuxing, packet_statistics, pcm
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import ENCODINGS, plain_bits
-from dyetrace.formats.audio.metadata import chunks, flac, labels, mp4, ogg, streams
+from dyetrace.formats.audio.metadata import chunks, flac, mp4, ogg, portable, streams
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
@@ -23,7 +23,7 @@ def losses(source: Recording, format: str) -> list[str]:
         mp4.carried(source, format, metadata_filter)
     elif container != "matroska":
         streams.carried(source, metadata_filter)
-    elif labels.read(source, metadata_filter).pictures:
+    elif portable.read(source, metadata_filter).pictures:
         metadata_filter.drop("The cover art", "WebM cannot hold it")
     return [*_changes(source, format), *_other_tracks(source), *dict.fromkeys(metadata_filter.notes)]
 

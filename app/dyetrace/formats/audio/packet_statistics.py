@@ -1,4 +1,4 @@
-"""What one pass over a recording's packets shows, at a small part of the cost of decoding them."""
+"""A recording's length, bit rate and seek points, from a pass over its packets without decoding."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from dyetrace.errors import TooLargeError
 from dyetrace.formats.audio import aac, mp3
 from dyetrace.formats.audio.demuxing import Packet, opened, packets
 
-RUN_UP_SECONDS = 1.5  # in which a decoder regains its state; an MP3 frame may lean on 0.8 s of others
+PRE_ROLL_SECONDS = 1.5  # for a decoder to regain its state; MP3's bit reservoir reaches back 0.8 s
 CONSTANT_SHARE = 0.99  # of the packets, if they are of one size; tags and damage make a few odd ones
 FRAME_FORMS = {"mp3": mp3.rate_and_channels, "aac": aac.rate_and_channels}
 LEAST_FRAMES = 3  # with one header; fewer may be damage that looks like a frame
@@ -24,21 +24,21 @@ OPUS_FRAME_SAMPLES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 48
 
 
 @dataclass(frozen=True, slots=True)
-class Landmark:
+class SeekPoint:
     """A packet: its first sample, its offset, its timestamp, and the bytes of sound that precede it."""
 
     position: int
     offset: int
     timestamp: int
-    spent: int
+    bytes_before: int
 
 
 @dataclass(frozen=True)
 class PacketStatistics:
     """The ``packets`` hold an encoder's ``delay``, then the recording's ``samples``, then padding.
 
-    ``landmarks`` are a run-up apart. The last two fields are about MP3 and ADTS, in which each frame states
-    its own channels and sample rate.
+    ``seek_points`` are `PRE_ROLL_SECONDS` apart. The last two fields are about MP3 and ADTS, in which each
+    frame states its own channels and sample rate.
     """
 
     packets: int
@@ -46,7 +46,7 @@ class PacketStatistics:
     samples: int
     bit_rate: int
     is_constant: bool
-    landmarks: list[Landmark]
+    seek_points: list[SeekPoint]
     has_stereo: bool
     changes_rate: bool
 
@@ -59,7 +59,7 @@ def check_duration(seconds: float) -> None:
 
 
 def measure(file: Path, container: str) -> PacketStatistics:
-    """It ends, with a refusal, as soon as the recording proves to be too long."""
+    """The statistics, cached. Raises as soon as the recording proves to be too long."""
     status = file.stat()
     return _measure(file, container, (status.st_size, status.st_mtime_ns, limits.in_force()))
 
@@ -69,23 +69,25 @@ def _measure(file: Path, container: str, _circumstances: object) -> PacketStatis
     with opened(file, container) as source:
         stream = source.streams.audio[0]
         rate, is_opus = stream.rate, stream.name == "opus"
-        tick, spacing = float((stream.time_base or 0) * rate), RUN_UP_SECONDS * rate
-        landmarks: list[Landmark] = []
+        tick, spacing = float((stream.time_base or 0) * rate), PRE_ROLL_SECONDS * rate
+        seek_points: list[SeekPoint] = []
         sizes: Counter[int] = Counter()
         headers: Counter[bytes] = Counter()
         last: deque[Packet] = deque(maxlen=3)
-        coded, delay, due, offset, spent = 0.0, 0.0, spacing, -1, 0
+        coded, delay, due, offset, bytes_before = 0.0, 0.0, spacing, -1, 0
         for packet in _packets(source):
             if coded >= due:
                 check_duration((coded - spacing) / rate)
                 if packet.pts is not None and (packet.pos or 0) > offset:
-                    landmarks.append(Landmark(round(coded - delay), packet.pos or 0, packet.pts, spent))
+                    seek_points.append(
+                        SeekPoint(round(coded - delay), packet.pos or 0, packet.pts, bytes_before)
+                    )
                     due = coded + spacing
             samples = _opus_samples(bytes(packet)) if is_opus else (packet.duration or 0) * tick
             if coded < spacing and samples:  # only the decoder knows how much it drops at the start
                 delay += samples - _padding(packet) - decoded_samples(stream, packet)
             last.append(packet)
-            coded, offset, spent = coded + samples, packet.pos or 0, spent + packet.size
+            coded, offset, bytes_before = coded + samples, packet.pos or 0, bytes_before + packet.size
             sizes[packet.size] += 1
             if container in FRAME_FORMS:
                 headers[bytes(packet)[:4]] += 1
@@ -95,16 +97,16 @@ def _measure(file: Path, container: str, _circumstances: object) -> PacketStatis
         packets=sizes.total(),
         delay=round(delay),
         samples=round(coded - delay) - sum(map(_padding, last)),
-        bit_rate=round(8 * spent * rate / max(1, coded)),
+        bit_rate=round(8 * bytes_before * rate / max(1, coded)),
         is_constant=commonest >= CONSTANT_SHARE * sizes.total() - 1,
-        landmarks=landmarks,
+        seek_points=seek_points,
         has_stereo=any(form and form[1] == 2 for form in forms),
         changes_rate=len({form[0] for form in forms if form}) > 1,
     )
 
 
 def decoded_samples(stream: av.AudioStream, packet: Packet) -> int:
-    """Give the decoder a packet. One that is damaged, or leans on packets that were skipped, gives none."""
+    """Decode a packet and count its samples: 0 if it is damaged, or depends on skipped packets."""
     try:
         return sum(frame.samples for frame in stream.decode(packet))
     except av.FFmpegError:

@@ -1,4 +1,4 @@
-"""Samples as the integers, or floats, of a lossless file."""
+"""Converting between float samples and the PCM words of a lossless file."""
 
 import io
 
@@ -22,7 +22,7 @@ SAMPLE_TYPES = {
     "pcm_alaw": (1, 16),
 }
 COMPANDED = {"pcm_mulaw": "ULAW", "pcm_alaw": "ALAW"}  # with libsndfile's names
-WORDS = {"s16": np.int16, "s32": np.int32}  # FFmpeg's interleaved formats, which it is slow to take apart
+WORDS = {"s16": np.int16, "s32": np.int32}  # interleaved; FFmpeg is slow to make them planar
 
 
 def sample_type(codec: str) -> str:
@@ -45,7 +45,7 @@ def quantised(block: Floats, bits: int | None) -> np.ndarray:
     if bits is None:
         return np.ascontiguousarray(block.T, np.float32)
     if bits == 8:
-        # Plain rounding would undo any change of less than half a step. Whole steps stay as they are.
+        # Dither keeps a mark of under half a step, on average. It leaves unchanged samples as they are.
         draws = np.frombuffer(keyed.stream(b"", "dither", block.size), np.uint8).reshape(block.shape)
         block = block + (draws - 127.5) / (260 * 128)
     words = np.empty(block.shape[::-1], np.int16 if bits <= 16 else np.int32)

@@ -1,4 +1,4 @@
-"""Compressed files that hold the sound, and only such metadata as cannot be added afterwards."""
+"""Writing compressed files without tags, except those that the muxer must write itself."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from dyetrace.formats.audio import compress, demuxing, speakers
 from dyetrace.formats.audio.compress import Setting
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
-from dyetrace.formats.audio.metadata import labels
+from dyetrace.formats.audio.metadata import portable
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
@@ -43,7 +43,7 @@ def write(
 def remux(
     packets: Iterable[Packet], template: av.AudioStream, source: Recording, target: Path, container: str
 ) -> None:
-    """The same, from packets that are already encoded, like those of the stream ``template``."""
+    """Like `write`, for packets that are already encoded with the parameters of ``template``."""
     with _muxer(target, source, container) as muxer:
         stream = muxer.add_stream_from_template(template)
         _describe(muxer, source, container)
@@ -66,12 +66,12 @@ def _muxer(target: Path, source: Recording, container: str) -> Iterator[OutputCo
 
 
 def _describe(muxer: OutputContainer, source: Recording, container: str) -> None:
-    """Give FFmpeg the chapters and tags that it weaves into the file's structure."""
+    """Give the muxer the metadata that is part of the file's structure: MP4's chapters, and all of WebM's."""
     if container == "mp3" and not source.tags.get("encoder", "").startswith("Lav"):
-        muxer.streams[0].metadata["encoder"] = "LAME3.100"  # some players believe the padding only from it
+        muxer.streams[0].metadata["encoder"] = "LAME3.100"  # or some players ignore the gapless data
     if container not in ("mov", "matroska"):
         return
-    known = labels.read(source, MetadataFilter())
+    known = portable.read(source, MetadataFilter())
     if container == source.container:
         with demuxing.opened(source.file, container) as opened:
             muxer.metadata.update(_filtered(opened.metadata))

@@ -1,4 +1,4 @@
-"""Entering a recording in the middle, at a position that is known to the sample."""
+"""Seeking in a recording, to a position that is exact to the sample."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from dyetrace.formats.audio import packet_statistics
 from dyetrace.formats.audio.demuxing import Packet, opened
-from dyetrace.formats.audio.packet_statistics import RUN_UP_SECONDS
+from dyetrace.formats.audio.packet_statistics import PRE_ROLL_SECONDS
 
 SAMPLE_TIMED = ("wav", "w64", "aiff", "caf", "flac", "mov", "ogg")  # their timestamps count samples
 BARE_STREAMS = ("mp3", "aac", "amr")  # these have no timestamps, and Matroska's count milliseconds
@@ -29,9 +29,9 @@ class Entry:
 def entered(source: InputContainer, file: Path, container: str, start: int) -> Entry:
     """The packets from shortly before sample ``start``, or all of them if no later place is exactly known."""
     stream, entry = source.streams.audio[0], None
-    if start > 3 * RUN_UP_SECONDS * stream.rate:
+    if start > 3 * PRE_ROLL_SECONDS * stream.rate:
         if container in BARE_STREAMS or (container, stream.name) == ("matroska", "opus"):
-            entry = _by_landmarks(source, file, container, start)
+            entry = _by_seek_points(source, file, container, start)
         elif container in SAMPLE_TIMED:
             entry = _by_timestamps(source, file, container, start)
     return entry or Entry(source.demux(stream))
@@ -46,7 +46,7 @@ def _by_timestamps(source: InputContainer, file: Path, container: str, start: in
         origin = next((frame.pts for frame in again.decode(audio=0)), None)
     if origin is None:
         return None
-    source.seek(origin + int((start - RUN_UP_SECONDS * stream.rate) / tick), stream=stream)
+    source.seek(origin + int((start - PRE_ROLL_SECONDS * stream.rate) / tick), stream=stream)
     packets, position = source.demux(stream), None
     for packet in packets:
         if packet.pts is None:  # the empty packet that ends the stream
@@ -61,19 +61,19 @@ def _by_timestamps(source: InputContainer, file: Path, container: str, start: in
 
 
 def _is_evenly_timed(stream: av.AudioStream) -> bool:
-    """False for an MP4 whose timestamps follow a clock, with gaps that decoding closes."""
+    """False for an MP4 whose timestamps have gaps, so that they do not count the decoded samples."""
     size = stream.codec_context.frame_size
     if not (stream.frames and size and stream.duration and stream.time_base):
         return True
     return bool(abs(stream.frames * size - stream.duration * stream.time_base * stream.rate) <= 4 * size)
 
 
-def _by_landmarks(source: InputContainer, file: Path, container: str, start: int) -> Entry | None:
+def _by_seek_points(source: InputContainer, file: Path, container: str, start: int) -> Entry | None:
     stream, counted = source.streams.audio[0], packet_statistics.measure(file, container)
-    index = bisect_right(counted.landmarks, start, key=lambda landmark: landmark.position) - 1
+    index = bisect_right(counted.seek_points, start, key=lambda seek_point: seek_point.position) - 1
     if index < 1:
         return None
-    before, wanted = counted.landmarks[index - 1 : index + 1]
+    before, wanted = counted.seek_points[index - 1 : index + 1]
     if container in BARE_STREAMS:
         source.seek(before.offset, unsupported_byte_offset=True)
     else:

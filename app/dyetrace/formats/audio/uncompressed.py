@@ -25,7 +25,7 @@ LAYOUT_BY_MASK = 1 << 16
 
 
 class Wrapping:
-    """What surrounds samples that stand in for those of ``source``, and how they are stored."""
+    """Writes new samples as a WAV or AIFF file with the sample type and chunks of ``source``."""
 
     def __init__(self, source: Recording, container: str) -> None:
         self._source, self._is_wav = source, container == "wav"
@@ -52,11 +52,11 @@ class Wrapping:
             file.write(head)
 
     def size(self, count: int) -> int:
-        """Of the file, with so many samples in each channel."""
+        """The file's size in bytes, with ``count`` samples in each channel."""
         return sum(map(len, self._around(count))) + count * self._frame_bytes
 
     def streamed(self, blocks: Iterable[Floats], count: int) -> Iterator[bytes | memoryview]:
-        """What `write` writes, if the samples' count is known and the file does not state its peaks."""
+        """The bytes that `write` would write, in order. It cannot serve a file that `states_peaks`."""
         head, tail = self._around(count)
         yield head
         yield from self._stored(blocks)
@@ -124,7 +124,7 @@ def _valid_bits(description: bytes, is_wav: bool) -> int:
 
 
 def _form(source: Recording, container: str, codec: str, description: bytes) -> bytes:
-    """The file's first and third words. RF64 where the source is, or where a plain WAV would overflow."""
+    """The file's ID and form type, such as RIFFWAVE. It is RF64 if the source is, or beyond 4 GB."""
     if source.codec.startswith("pcm"):
         size = source.file.stat().st_size
     else:
@@ -144,7 +144,7 @@ def _form(source: Recording, container: str, codec: str, description: bytes) -> 
 def _renewed(
     name: bytes, content: bytes, description: bytes, count: int, peaks: Floats, is_wav: bool
 ) -> bytes:
-    """A chunk's content, with whatever it says of the samples made true of the new ones."""
+    """A chunk's content, with its sample count or peaks updated for the new samples."""
     order, short_count = "<" if is_wav else ">", min(count, 2**32 - 1)
     if name == b"fmt ":
         return description

@@ -69,7 +69,7 @@ def unsupported(kind: str) -> UnsupportedMediaError:
 
 
 def opened(data: bytes, format: str) -> ImageFile.ImageFile:
-    """The image, within the limit and not yet decoded."""
+    """Pillow's image with only its header read, unless it is beyond the limits."""
     # Pillow's own limits hold for the whole process, and are lower than ours.
     Image.MAX_IMAGE_PIXELS = round(
         10**6 * max(limits.in_force().max_megapixels, limits.Limits().max_megapixels)
@@ -89,7 +89,7 @@ def opened(data: bytes, format: str) -> ImageFile.ImageFile:
 def shallow(image: Image.Image, *, salvaging: bool = False) -> tuple[Integers, str]:
     """Pixels of 8 bits, and their mode. Palettes and single bits are widened, to have room for a mark.
 
-    In ``salvaging``, what a truncated file lacks comes out blank.
+    With ``salvaging``, what a truncated file lacks comes out blank.
     """
     pixels = _lent_memory(image)
     with suppress(*[OSError] * salvaging):
@@ -103,7 +103,7 @@ def shallow(image: Image.Image, *, salvaging: bool = False) -> tuple[Integers, s
 
 
 def _lent_memory(image: Image.Image) -> Integers | None:
-    """An array for the image to be decoded into, if it can be. Copying out of Pillow takes as long again."""
+    """An array that Pillow will decode straight into, if its mode allows. That halves the time."""
     layout = LAYOUTS.get(image.mode)
     if not layout or image.format not in ("JPEG", "MPO", "PNG") or "transparency" in image.info:
         return None
@@ -140,7 +140,7 @@ def deep(data: bytes) -> Integers:
 
 
 def rescale(pixels: Integers, bits: int, to: int) -> None:
-    """Stretch 16-bit words from the range of so many bits to that of others, in place."""
+    """Rescale 16-bit words from a depth of ``bits`` to a depth of ``to``, in place."""
     for rows in strips(len(pixels)):
         pixels[rows] = np.rint(pixels[rows] * np.float32((2**to - 1) / (2**bits - 1)))
 

@@ -15,51 +15,53 @@ MOST_LEVELS = 16  # of change: four deviations of the strongest mark
 CHANNELS = {"L": [0], "LA": [0, 3], "RGB": [0, 1, 2], "RGBA": [0, 1, 2, 3]}
 LUMA = np.array([0.299, 0.587, 0.114, 0])
 ALPHA_WEIGHT = 1e12  # so that no entry stands in for a colour of another opacity
-DETOURS = (3 * 7**2, 3 * 32**2)
-"""Squared distances. An entry within the first passes unseen, and one beyond the second shows as a speck."""
-SERVED_SHARE = 0.65  # of the pixels; between those distances, detours are as long as this many need
+DITHER_DISTANCES = (3 * 7**2, 3 * 32**2)
+"""Squared distances in colour. Dithering within the first is invisible, and beyond the second it speckles."""
+DITHERED_SHARE = 0.65  # the limit lies between those two, where this share of the pixels can be dithered
 GOLDEN_STEPS = (0.7548776662, 0.5698402910)  # thresholds that step by these are spread evenly, without a grid
 
 
 def changed(picture: Picture, change: Change) -> tuple[Integers, Integers]:
     """Lighten the picture in place.
 
-    Gives an index for each pixel as (rows, columns, 1), and the palette as (entries, RGBA), clearest first.
+    Gives an index for each pixel as (rows, columns, 1), and the palette as (entries, RGBA), by opacity.
     """
-    colours, wishes = _wishes(picture, change)
+    colours, targets = _targets(picture, change)
     counts = np.zeros(len(colours), int)
-    for rows in strips(len(wishes)):
-        counts += np.bincount(wishes[rows].ravel(), minlength=len(colours))
+    for rows in strips(len(targets)):
+        counts += np.bincount(targets[rows].ravel(), minlength=len(colours))
     wanted, places, counts = colours[counts > 0], np.cumsum(counts > 0) - 1, counts[counts > 0]
     palette = _chosen(wanted, counts)
     nearest, other, share = (each[places] for each in _neighbours(wanted, counts, palette))
-    indices = np.empty(wishes.shape, np.uint8)
-    for rows in strips(len(wishes)):
-        down, across = np.ogrid[rows, : wishes.shape[1]]
+    indices = np.empty(targets.shape, np.uint8)
+    for rows in strips(len(targets)):
+        down, across = np.ogrid[rows, : targets.shape[1]]
         thresholds = (GOLDEN_STEPS[0] * across + GOLDEN_STEPS[1] * down) % 1
-        indices[rows] = np.where(thresholds < share[wishes[rows]], other[wishes[rows]], nearest[wishes[rows]])
+        indices[rows] = np.where(
+            thresholds < share[targets[rows]], other[targets[rows]], nearest[targets[rows]]
+        )
         picture.pixels[rows] = palette[:, CHANNELS[picture.mode]][indices[rows]]
     return indices[..., None], palette.astype(np.uint8)
 
 
-def _wishes(picture: Picture, change: Change) -> tuple[Integers, Integers]:
-    """Every colour of the picture at every change in lightness, and which of those each pixel should have."""
+def _targets(picture: Picture, change: Change) -> tuple[Integers, Integers]:
+    """Each of the picture's colours at each change in lightness, and each pixel's index among those."""
     image = picture.image().convert("RGBA")
     present = np.array([colour for _, colour in image.getcolors(ENTRIES) or ()], np.uint8)
     codes = np.sort(present.view(np.uint32).ravel())
     levels = np.arange(-MOST_LEVELS, MOST_LEVELS + 1)
     colours = np.clip(codes.view(np.uint8).reshape(-1, 1, 4) + np.outer(levels, [1, 1, 1, 0]), 0, 255)
     colours[colours[..., 3] == 0] = 0
-    wishes = np.empty(picture.pixels.shape[:2], np.uint16)
-    for rows in strips(len(wishes)):
+    targets = np.empty(picture.pixels.shape[:2], np.uint16)
+    for rows in strips(len(targets)):
         strip = np.asarray(image.crop((0, rows.start, image.width, rows.stop))).view(np.uint32)[..., 0]
         steps = np.rint(change[rows]).clip(-MOST_LEVELS, MOST_LEVELS) + MOST_LEVELS
-        wishes[rows] = np.searchsorted(codes, strip) * len(levels) + steps
-    return colours.reshape(-1, 4), wishes
+        targets[rows] = np.searchsorted(codes, strip) * len(levels) + steps
+    return colours.reshape(-1, 4), targets
 
 
 def _chosen(colours: Integers, counts: Integers) -> Integers:
-    """Entry by entry, the colour that is served worst is added. Then each moves amid those that it serves."""
+    """A palette by farthest-point selection, weighted by the counts, and then one step of k-means."""
     errors, served_by = _distances(colours, colours[counts.argmax()]), np.zeros(len(colours), int)
     for entry in range(1, ENTRIES):
         distances = _distances(colours, colours[np.argmax(counts * errors**2)])
@@ -72,16 +74,16 @@ def _chosen(colours: Integers, counts: Integers) -> Integers:
 
 
 def _neighbours(colours: Integers, counts: Integers, palette: Integers) -> tuple[Integers, Integers, Floats]:
-    """For each colour: the nearest entry, the nearest beyond it in lightness, and how often to take that."""
+    """For each colour: the nearest entry, the nearest on its other side in lightness, and its share."""
     distances = np.stack([_distances(colours, entry) for entry in palette], axis=1)
     offsets = palette @ LUMA - (colours @ LUMA)[:, None]
     each, nearest = np.arange(len(colours)), distances.argmin(axis=1)
     missed = offsets[each, nearest]
     distances[offsets * missed[:, None] >= 0] = np.inf
     other = distances.argmin(axis=1)
-    detours = distances[each, other]
-    needed = np.quantile(np.where(missed, detours, 0), SERVED_SHARE, weights=counts, method="inverted_cdf")
-    gap = np.where(detours <= np.clip(needed, *DETOURS), missed - offsets[each, other], np.inf)
+    gaps = distances[each, other]
+    needed = np.quantile(np.where(missed, gaps, 0), DITHERED_SHARE, weights=counts, method="inverted_cdf")
+    gap = np.where(gaps <= np.clip(needed, *DITHER_DISTANCES), missed - offsets[each, other], np.inf)
     return nearest, other, missed / gap
 
 

@@ -19,7 +19,7 @@ UNDOING = {6: 8, 8: 6}  # every other orientation undoes itself
 
 @dataclass(frozen=True)
 class Encoding:
-    """How a file held its picture: what a marked file needs in order to stand in for it."""
+    """The master's format, metadata and encoder options, which a marked file takes over."""
 
     format: str
     metadata: Metadata = field(default_factory=Metadata)
@@ -117,7 +117,7 @@ class Picture:
         return upright(self.pixels, UNDOING.get(orientation, orientation))
 
     def tones(self, share: float) -> Integers:
-        """The fewest levels of grey that draw that share of the picture."""
+        """The commonest grey levels, as many as it takes to cover ``share`` of the pixels."""
         counts = np.array(Image.fromarray(self.grey()).histogram())
         commonest = np.argsort(-counts)
         return commonest[: np.searchsorted(counts[commonest].cumsum(), share * counts.sum()) + 1]
@@ -146,7 +146,7 @@ class Picture:
 
 
 Marking = Callable[[Picture], Change]
-"""Gives the change to a page, upright."""
+"""Computes the change that marks an upright page."""
 
 
 def strips(height: int, rows: int = STRIP_ROWS) -> Iterator[slice]:

@@ -36,7 +36,7 @@ READERS = {
     "bmp": bmp.read,
 }
 LEAK_READERS = {"heic": heic.read_leak, "tiff": tiff.read_leak}
-"""Read the leaks that Pillow cannot."""
+"""Readers for the formats of which Pillow cannot decode every kind."""
 GUARDS = {"jpeg": jpeg_segments.split, "avif": heif.checked}
 """Each refuses a file that would cost its decoder far more than the picture's size suggests."""
 CONTENT_CREDENTIALS = b"jumdc2pa"
@@ -53,14 +53,14 @@ def read_master(file: Path) -> Picture:
     """The whole picture at its full depth, or an error that says why no faithful copy can be made."""
     with _decoding(file) as (format, data):
         picture = READERS[format](data)
-    said = [*picture.encoding.notes, *[notes.SIGNATURE] * (CONTENT_CREDENTIALS in data)]
-    return replace(picture, encoding=replace(picture.encoding, notes=said))
+    losses = [*picture.encoding.notes, *[notes.SIGNATURE] * (CONTENT_CREDENTIALS in data)]
+    return replace(picture, encoding=replace(picture.encoding, notes=losses))
 
 
 def read_leak(file: Path, *, needs_colour: bool = True) -> Picture:
     """The first frame at 8 bits a sample. What a truncated file lacks comes out blank.
 
-    A JPEG's luma alone is decoded in half the time.
+    Without ``needs_colour``, only a JPEG's luma is decoded, in half the time.
     """
     with _decoding(file) as (format, data):
         if format in LEAK_READERS:

@@ -14,14 +14,14 @@ from dyetrace.formats.image.picture import Change, Encoding, Marking, Picture, s
 
 @dataclass(frozen=True)
 class Writer:
-    """How a format is written, and the most that it takes of a master in another format."""
+    """A format's writer, and the limits within which a master of another format converts to it."""
 
     write: Callable[[Picture, Marking, Path], None]
     modes: tuple[str, ...] = ()
     longest_side: int = 2**31 - 1
     bits: int = 8
     megapixels: Callable[[Picture], float] = lambda _: math.inf
-    """What its encoder has the memory for."""
+    """The largest picture that the encoder handles within a worker's memory."""
 
     def takes(self, picture: Picture) -> bool:
         return (
@@ -60,13 +60,13 @@ def formats_for(picture: Picture) -> list[str]:
 
 def notes_on(picture: Picture) -> list[str]:
     """All that a marked file does not keep of this master."""
-    said, metadata = list(picture.encoding.notes), picture.encoding.metadata
+    losses, metadata = list(picture.encoding.notes), picture.encoding.metadata
     if any(_hides_colour(page) for page in picture.pages):
-        said.append(notes.HIDDEN_COLOUR)
+        losses.append(notes.HIDDEN_COLOUR)
     lost = metadata.native or metadata.orientation != 1 or picture.encoding.format in ("heic", "avif")
     if lost and len(formats_for(picture)) > 1:
-        said.append(notes.CONVERSION)
-    return list(dict.fromkeys(said))
+        losses.append(notes.CONVERSION)
+    return list(dict.fromkeys(losses))
 
 
 def write_marked(picture: Picture, mark: Callable[[Picture], Floats], target: Path, format: str) -> None:

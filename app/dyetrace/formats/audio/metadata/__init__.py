@@ -1,5 +1,5 @@
 """Carrying a recording's metadata into a new file.
 
-Within one kind of container it is copied piece by piece, as bytes, so that what nobody here knows of is kept
-too. Between kinds it goes by way of `labels`. Either way, every piece must pass the `metadata_filter`.
+Within one kind of container it is copied piece by piece, as bytes, so that unknown tags are kept
+too. Between kinds it is converted through `portable`. Either way, every piece must pass the `MetadataFilter`.
 """

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from dyetrace.formats.audio import containers
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import id3, labels, new_id3, streams
+from dyetrace.formats.audio.metadata import id3, new_id3, portable, streams
 from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter, blanked
 
 # For each container: the chunks that describe the samples, that hold them, and that hold ID3 tags.
@@ -31,12 +31,12 @@ def description(source: Recording) -> bytes:
 
 
 def carried(source: Recording, container: str, metadata_filter: MetadataFilter) -> list[Chunk]:
-    """The chunks in their order. Those that describe and hold the samples are there once, and empty."""
+    """The chunks to write, in order. The format and data chunks are empty, for the writer to fill."""
     describing, holding, tagging = ESSENTIALS[container]
     if source.container == container:
         kept, tag = _filtered(source, metadata_filter), streams.leading_tags(source, metadata_filter)
     else:
-        known = labels.read(source, metadata_filter)
+        known = portable.read(source, metadata_filter)
         kept, tag = _info(known) if container == "wav" else [], new_id3.made(known)
     names = [name for name, _ in kept]
     before = [] if describing in names else [(describing, b"")]
@@ -85,11 +85,11 @@ def _is_table(name: bytes, content: bytes) -> bool:
     return name in TABLES or (name == b"LIST" and content.startswith(b"adtl") and b"file" not in content)
 
 
-def _info(known: labels.Labels) -> list[Chunk]:
-    """The plainest tags again, for programs that do not look for ID3 in a WAV file."""
+def _info(known: portable.PortableMetadata) -> list[Chunk]:
+    """A RIFF INFO list with the commonest tags, for programs that do not look for ID3 in a WAV file."""
     entries = [
-        (labels.NAMES[name].riff.encode(), text.encode() + b"\0")
+        (portable.NAMES[name].riff.encode(), text.encode() + b"\0")
         for name, text in known.tags.items()
-        if name in labels.NAMES and labels.NAMES[name].riff
+        if name in portable.NAMES and portable.NAMES[name].riff
     ]
     return [(b"LIST", b"INFO" + joined(entries, "<"))] if entries else []

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from dyetrace.formats.audio.metadata.filtering import PICTURE_START, MetadataFilter
-from dyetrace.formats.audio.metadata.labels import NAMES, Labels, Picture
+from dyetrace.formats.audio.metadata.portable import NAMES, Picture, PortableMetadata
 
 COLOUR_BITS = 24
 
@@ -59,13 +59,13 @@ def packed(comments: Sequence[bytes], vendor: bytes = b"") -> bytes:
     return first + struct.pack("<I", len(rest)) + b"".join(rest)
 
 
-def of_text(labels: Labels) -> list[bytes]:
+def of_text(metadata: PortableMetadata) -> list[bytes]:
     """The comments for the tags and the chapters."""
     comments = [
         f"{NAMES[name].comment if name in NAMES else re.sub('[^ -<>-}]', '_', name.upper())}={text}"
-        for name, text in labels.tags.items()
+        for name, text in metadata.tags.items()
     ]
-    for number, chapter in enumerate(labels.chapters):
+    for number, chapter in enumerate(metadata.chapters):
         minutes, milliseconds = divmod(chapter.start_ms, 60_000)
         comments.append(
             f"CHAPTER{number:03}={minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

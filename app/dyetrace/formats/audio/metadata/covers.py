@@ -1,7 +1,7 @@
 """The pictures in a recording's tags."""
 
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import chunks, flac, labels, mp4, ogg, streams
+from dyetrace.formats.audio.metadata import chunks, flac, mp4, ogg, portable, streams
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
 
@@ -11,7 +11,7 @@ def of(recording: Recording) -> list[bytes]:
     An asset finds its covers here by their digests, so a picture that was listed once must stay listed.
     """
     converting, copying = MetadataFilter(), MetadataFilter()
-    labels.read(recording, converting)
+    portable.read(recording, converting)
     match recording.container:
         case "wav" | "aiff":
             chunks.carried(recording, recording.container, copying)

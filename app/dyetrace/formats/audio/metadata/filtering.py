@@ -10,7 +10,7 @@ from dyetrace.formats.counting import require_few
 LARGEST_PIECE_BYTES = 2**26  # and all pieces together, since they are held in memory
 MOST_PIECES = 50_000
 LARGEST_FILLER_BYTES = 2**20
-LARGEST_OPAQUE_BYTES = 2**15  # editors' markers and overviews fit; a fifth of a second of a CD does not
+LARGEST_OPAQUE_BYTES = 2**15  # enough for editors' markers, but under 0.2 s of CD audio
 TEXT_SHARE = 0.98
 SOUND = re.compile(
     rb"WAVE(?:fmt |JUNK|bext|ds64)|AIF[FC](?:COMM|FVER)|fLaC[\x00\x80]\x00\x00\x22|OggS\x00\x02|#!AMR"
@@ -83,7 +83,7 @@ class MetadataFilter:
 
 
 def blanked(filler: bytes) -> bytes:
-    """Spare room may hold whatever was in the file before."""
+    """Zeros in place of padding, which may hold leftovers of the unmarked sound."""
     return bytes(min(len(filler), LARGEST_FILLER_BYTES))
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from dyetrace.formats.audio import containers, demuxing, speakers
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import comments, labels, streams
+from dyetrace.formats.audio.metadata import comments, portable, streams
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter, blanked
 
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
@@ -22,7 +22,7 @@ Block = tuple[int, bytes]
 def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, list[Block]]:
     """Any ID3 tags, and the blocks that follow STREAMINFO. A seek table is still the source's."""
     if source.container != "flac":
-        known, mask = labels.read(source, metadata_filter), speakers.mask(source)
+        known, mask = portable.read(source, metadata_filter), speakers.mask(source)
         layout = [b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x%04X" % mask] if mask else []
         made = [(COMMENTS, comments.packed(comments.of_text(known) + layout))]
         made += [(PICTURE, comments.picture_block(picture)) for picture in known.pictures]
@@ -53,7 +53,8 @@ def _fitting(blocks: list[Block], metadata_filter: MetadataFilter) -> list[Block
     return fitting
 
 
-def dress(plain: Path, source: Recording, target: Path) -> None:
+def write_tagged(plain: Path, source: Recording, target: Path) -> None:
+    """Write the frames of ``plain`` after the source's metadata blocks."""
     tags, kept = carried(source, MetadataFilter(source.covers))
     with plain.open("rb") as frames, target.open("wb") as file:
         streaminfo, *_ = _blocks(frames)
@@ -73,7 +74,7 @@ def dress(plain: Path, source: Recording, target: Path) -> None:
 
 
 def _blocks(file: BinaryIO) -> Iterator[Block]:
-    """Reads from the word "fLaC" to the first frame."""
+    """Each metadata block. The file is at "fLaC", and is left at the first frame."""
     file.read(4)
     while len(header := file.read(4)) == 4:
         yield header[0] & ~LAST, file.read(int.from_bytes(header[1:]))

@@ -13,7 +13,7 @@ FIELDS = re.compile(
 
 
 def renewed(content: bytes, source: Recording, plain: Path, container: str) -> bytes:
-    """The bytes around the tag, at the same length, with it pointing to the same sound in the new file."""
+    """``content`` at the same length, with the tag's delay and padding corrected for the file ``plain``."""
     for encoding, skip in (("latin-1", 0), ("utf-16-le", 0), ("utf-16-le", 1), ("utf-16-be", 1)):
         if found := FIELDS.search(content[skip:].decode(encoding, "replace")):
             old, new = (

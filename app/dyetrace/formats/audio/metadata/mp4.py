@@ -10,7 +10,7 @@ import numpy as np
 from dyetrace.formats import boxes
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.formats import native_format
-from dyetrace.formats.audio.metadata import gapless, labels
+from dyetrace.formats.audio.metadata import gapless, portable
 from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, PICTURE_START, MetadataFilter
 
 METADATA = (b"udta", b"meta", b"uuid")
@@ -36,7 +36,7 @@ def brands(source: Recording) -> bytes:
 def carried(source: Recording, format: str, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
     """The boxes of metadata that go into the moov box, and those that go beside it."""
     if source.container != "mov":
-        return _made(labels.read(source, metadata_filter), format), b""
+        return _made(portable.read(source, metadata_filter), format), b""
     with source.file.open("rb") as file:
         top = list(boxes.places(file, 0, source.file.stat().st_size))
         inner = [
@@ -55,8 +55,8 @@ def carried(source: Recording, format: str, metadata_filter: MetadataFilter) -> 
     return inside, beside
 
 
-def dress(plain: Path, source: Recording, target: Path, format: str) -> None:
-    """The index goes before the sound, so that the file plays while it is still arriving."""
+def write_tagged(plain: Path, source: Recording, target: Path, format: str) -> None:
+    """Write the sound of ``plain`` with the source's tags. moov goes first, so that it plays as it loads."""
     inside, beside = carried(source, format, MetadataFilter(source.covers))
     brand = b"M4B " if format == "m4b" else b"M4A "
     own = brands(source) if format == native_format(source) else b""
@@ -116,7 +116,7 @@ def _with_pictures(
     return _box(name, b"".join(_box(*box) for box in kept)) if b"data" in dict(kept) else b""
 
 
-def _made(known: labels.Labels, format: str) -> bytes:
+def _made(known: portable.PortableMetadata, format: str) -> bytes:
     items = [_item(name, text) for name, text in known.tags.items()]
     covers = [picture for picture in known.pictures if picture.content_type in PICTURE_TYPES]
     if covers:
@@ -128,7 +128,7 @@ def _made(known: labels.Labels, format: str) -> bytes:
 
 
 def _item(name: str, text: str) -> bytes:
-    box = labels.NAMES[name].mp4.encode("latin-1") if name in labels.NAMES else b""
+    box = portable.NAMES[name].mp4.encode("latin-1") if name in portable.NAMES else b""
     if box in (b"trkn", b"disk"):
         if found := re.fullmatch(r"([0-9]{1,4})(?:/([0-9]{1,4}))?", text):
             return _box(box, _data(BINARY, struct.pack(">4H", 0, int(found[1]), int(found[2] or 0), 0)))
@@ -139,7 +139,7 @@ def _item(name: str, text: str) -> bytes:
 
 
 def _moved(name: bytes, content: bytes, shift: int, is_wide: bool) -> bytes:
-    """A box of the index, for sound that lies ``shift`` bytes later in the file."""
+    """A box within moov, with ``shift`` added to its chunk offsets."""
     if name in TO_OFFSETS:
         return _box(name, b"".join(_moved(*child, shift, is_wide) for child in _children(content)))
     if name not in (b"stco", b"co64"):

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import comments, labels
+from dyetrace.formats.audio.metadata import comments, portable
 from dyetrace.formats.audio.metadata.filtering import MetadataFilter
 
-# By how a stream's first packet begins: how its comment packet does, and how many headers it has.
+# For the signature of a stream's first packet: that of its comment packet, and its number of headers.
 CODECS = {b"OpusHea": (b"OpusTags", 2), b"\x01vorbis": (b"\x03vorbis", 3)}
 HEADER = struct.Struct("<5sBqIIIB")
 CONTINUED, FIRST = 1, 2
 FULL = 255  # a segment of this size does not end its packet, and a page has at most this many
 MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
-# What each codec's first header says of the sound's past: the sample rate, or the bit rates asked for.
+# Informative fields of the first header: Opus's original sample rate, and Vorbis's nominal bit rates.
 HINTS = {"opus": slice(12, 16), "vorbis": slice(16, 28)}
 
 
@@ -32,18 +32,19 @@ class Page:
 
 
 def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
-    """The comments, and the source's own hints, if it has any."""
+    """The comment block, and the bytes of the source's `HINTS` if it is Ogg."""
     if source.container == "ogg":
         with source.file.open("rb") as file:
             headers = _headers(_pages(file))
         if headers:
             own = comments.filtered(headers[1][len(CODECS[headers[0][:7]][0]) :], metadata_filter)
             return own, headers[0][HINTS.get(source.codec, slice(0))]
-    known = labels.read(source, metadata_filter)
+    known = portable.read(source, metadata_filter)
     return comments.packed([*comments.of_text(known), *map(comments.of_picture, known.pictures)]), b""
 
 
-def dress(plain: Path, source: Recording, target: Path) -> None:
+def write_tagged(plain: Path, source: Recording, target: Path) -> None:
+    """Write the pages of ``plain`` with the source's comments."""
     block, hints = carried(source, MetadataFilter(source.covers))
     serial = zlib.crc32(block, plain.stat().st_size)  # the same each time, and another for each track
     with plain.open("rb") as sound, target.open("wb") as file:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dyetrace.formats.audio import containers, mp3
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.metadata import ape, gapless, id3, labels, new_id3
+from dyetrace.formats.audio.metadata import ape, gapless, id3, new_id3, portable
 from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES, MetadataFilter
 
 TAG_FILTERS = {"APEv2": ape.filtered, "ID3v2": id3.filtered}
@@ -20,9 +20,9 @@ def leading_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
 
 
 def carried(source: Recording, metadata_filter: MetadataFilter) -> tuple[bytes, bytes]:
-    """What goes before the frames, and after them."""
+    """The tags that a file written from ``source`` has before its frames, and after them."""
     if source.container not in ("mp3", "aac"):
-        return new_id3.made(labels.read(source, metadata_filter)), b""
+        return new_id3.made(portable.read(source, metadata_filter)), b""
     return leading_tags(source, metadata_filter), trailing_tags(source, metadata_filter)
 
 
@@ -39,10 +39,13 @@ def trailing_tags(source: Recording, metadata_filter: MetadataFilter) -> bytes:
     return b"".join(tail)
 
 
-def dress(
+def write_tagged(
     plain: Path, source: Recording, target: Path, container: str, *, with_checksum: bool = True
 ) -> None:
-    """``with_checksum`` is false for an MP3 file whose frames will be exchanged."""
+    """Write the frames of ``plain`` between the source's tags.
+
+    ``with_checksum`` is false for the variants of an assembled MP3, whose frames are mixed later.
+    """
     head, tail = carried(source, MetadataFilter(source.covers))
     if gapless.NAME.encode() in head.replace(b"\0", b""):
         head = gapless.renewed(head, source, plain, container)

@@ -37,14 +37,14 @@ class _Verbatim(Image.Exif):
 
 
 def read(data: bytes) -> Picture:
-    items, said = heif.surveyed(data)
+    items, losses = heif.surveyed(data)
     image = decoding.opened(data, "avif")
     decoding.require_still(getattr(image, "is_animated", False))
     decoding.require_affordable(image.size, MEGAPIXELS, "avif")
-    said += notes.left_out(what for name, what in UNWRITTEN.items() if name in items)
-    said.append(notes.encoded_again("AV1", QUALITY))
+    losses += notes.left_out(what for name, what in UNWRITTEN.items() if name in items)
+    losses.append(notes.encoded_again("AV1", QUALITY))
     # Pillow puts the container's orientation into EXIF, where it overrules that of XMP.
-    metadata = Metadata.of(image.info, said)
+    metadata = Metadata.of(image.info, losses)
     metadata = metadata.oriented(Metadata(exif=metadata.exif).orientation)
     flags = items[items.index(b"av1C") + 6]
     bits = 12 if flags & 0x20 else 10 if flags & 0x40 else 8
@@ -53,7 +53,7 @@ def read(data: bytes) -> Picture:
         decoding.rescale(pixels, bits, 16)
     options = {"bit_depth": bits, "colour_space": next(iter(COLOUR_SPACE.findall(items)), None)}
     mode = decoding.MODES_BY_CHANNELS[pixels.shape[2]]
-    return Picture(upright(pixels, metadata.orientation), mode, Encoding("avif", metadata, options, said))
+    return Picture(upright(pixels, metadata.orientation), mode, Encoding("avif", metadata, options, losses))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:

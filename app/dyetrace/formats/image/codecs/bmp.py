@@ -29,19 +29,21 @@ def read(data: bytes) -> Picture:
     bits = header[10 if len(header) < HEADER.size else 14]
     *_, space, _, start, size = EXTENSION.unpack_from(header.ljust(124, b"\0"), HEADER.size)
     indexed = image.mode in ("P", "1")
-    said = [notes.PALETTE] * indexed + [RUNS_UNPACKED] * (image.info.get("compression") in RUN_LENGTHS)
-    said += [notes.widened(bits)] * (bits < 8) + [notes.widened(bits, 24)] * (bits == 16)
+    losses = [notes.PALETTE] * indexed + [RUNS_UNPACKED] * (image.info.get("compression") in RUN_LENGTHS)
+    losses += [notes.widened(bits)] * (bits < 8) + [notes.widened(bits, 24)] * (bits == 16)
     if bits == 32 and not image.has_transparency_data:
         spare = np.frombuffer(data, np.uint8)[FILE_HEADER.unpack_from(data)[2] + 3 :: 4][
             : image.width * image.height
         ]
-        said += [SPARE_BYTE] * bool(len(spare) and np.ptp(spare))
+        losses += [SPARE_BYTE] * bool(len(spare) and np.ptp(spare))
     if space.startswith(EMBEDDED):
         image.info["icc_profile"] = data[FILE_HEADER.size + start :][:size]
     if space.startswith(LINKED):
-        said.append("The link to a colour profile in another file is left out.")
+        losses.append("The link to a colour profile in another file is left out.")
     options = {"indexed": indexed, "padded": bits == 32, "space": b"" if space[:4] == LINKED else space}
-    return Picture(*decoding.shallow(image), Encoding("bmp", Metadata.of(image.info, said), options, said))
+    return Picture(
+        *decoding.shallow(image), Encoding("bmp", Metadata.of(image.info, losses), options, losses)
+    )
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:

@@ -22,7 +22,7 @@ def read(data: bytes) -> Picture:
     blocks = list(_blocks(data))
     first, *further = (block for block, _ in blocks if block.startswith(PICTURE))
     decoding.require_still(bool(further))
-    said, info, native, unknown = [notes.PALETTE], {}, [], []
+    losses, info, native, unknown = [notes.PALETTE], {}, [], []
     for block, content in blocks:
         if block.startswith(XMP):
             info["xmp"] = block[len(XMP) : -len(XMP_END)]
@@ -30,9 +30,11 @@ def read(data: bytes) -> Picture:
             native.append((b"", block))
         elif not block.startswith((PICTURE, CONTROL, LOOP)):
             unknown.append("a comment" if block.startswith(COMMENT) else notes.name_of(content[:11]))
-    said += notes.left_out(unknown)
-    said += [notes.TRAILER] * (len(data) > _start(data) + sum(len(block) for block, _ in blocks) + len(END))
-    encoding = Encoding("gif", Metadata.of(info, said, native), {"interlace": first[9] & INTERLACED}, said)
+    losses += notes.left_out(unknown)
+    losses += [notes.TRAILER] * (len(data) > _start(data) + sum(len(block) for block, _ in blocks) + len(END))
+    encoding = Encoding(
+        "gif", Metadata.of(info, losses, native), {"interlace": first[9] & INTERLACED}, losses
+    )
     return Picture(*decoding.shallow(image), encoding)
 
 

@@ -37,11 +37,13 @@ COLOUR_CODES = ("color_primaries", "transfer_characteristics", "matrix_coefficie
 
 def read(data: bytes) -> Picture:
     decoding.require_still(b"moov" in heif.checked(data))
-    _, said = heif.surveyed(data)
+    _, losses = heif.surveyed(data)
     file = pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=False, hdr_to_16bit=False)
     decoding.require_within_limit(sum(math.prod(image.size) for image in file))
-    said.append(GROWS_WITH_ALPHA if file.has_alpha else notes.encoded_again("HEVC", QUALITY))
-    first, *further = (_page(image, said) for image in sorted(file, key=lambda one: not one.info["primary"]))
+    losses.append(GROWS_WITH_ALPHA if file.has_alpha else notes.encoded_again("HEVC", QUALITY))
+    first, *further = (
+        _page(image, losses) for image in sorted(file, key=lambda one: not one.info["primary"])
+    )
     return replace(first, further_pages=further)
 
 
@@ -75,16 +77,16 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
     file.save(target, quality=quality, chroma=chroma, enc_params=dict(ENCODER), primary_index=0)
 
 
-def _page(image: Any, said: list[str]) -> Picture:
+def _page(image: Any, losses: list[str]) -> Picture:
     info = image.info
     # libheif turns the picture as the container says, and the writer makes that follow EXIF.
-    metadata = Metadata.of(info, said)
+    metadata = Metadata.of(info, losses)
     metadata = metadata.oriented(exif.orientation(metadata.exif) or 1)
-    said += notes.left_out("the camera's private items" for _ in info["metadata"])
-    said += [notes.STRAIGHT_ALPHA] * image.premultiplied_alpha
+    losses += notes.left_out("the camera's private items" for _ in info["metadata"])
+    losses += [notes.STRAIGHT_ALPHA] * image.premultiplied_alpha
     options = {name: info[name] for name in KEPT if name in info}
     options |= {name: info["nclx_profile"][name] for name in COLOUR_CODES if "nclx_profile" in info}
-    return Picture(*_pixels(image), Encoding("heic", metadata, options, said))
+    return Picture(*_pixels(image), Encoding("heic", metadata, options, losses))
 
 
 def _pixels(image: Any) -> tuple[Integers, str]:

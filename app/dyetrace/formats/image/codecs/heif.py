@@ -9,7 +9,7 @@ from dyetrace.formats.image import decoding, notes
 
 USUAL = (b"ftyp", b"meta", b"mdat", b"free", b"skip", b"moov")
 ALTERNATIVES = b"altr"  # a group of renderings of one picture, which have notes of their own
-SIGNS = {  # of what no marked file keeps, in the box that lists the items
+SIGNS = {  # patterns in the meta box that show items which a marked file leaves out
     rb"thmb": notes.PREVIEWS,
     rb"tmap|hdrgainmap": notes.GAIN_MAP,
     rb"auxid:2|auxiliary:depth|aux:(?!hdrgainmap)": notes.DEPTH_MAPS,
@@ -31,9 +31,9 @@ def surveyed(data: bytes) -> tuple[bytes, list[str]]:
     """A master's box of items and properties, and notes on what is left out of it."""
     boxes = checked(data)
     items = data[boxes[b"meta"]]
-    said = notes.left_out(notes.name_of(name) for name in boxes if name not in USUAL)
-    said += [notes.GROUPS] * any(kind != ALTERNATIVES for kind in _group_kinds(items))
-    return items, said + [note for sign, note in SIGNS.items() if re.search(sign, items)]
+    losses = notes.left_out(notes.name_of(name) for name in boxes if name not in USUAL)
+    losses += [notes.GROUPS] * any(kind != ALTERNATIVES for kind in _group_kinds(items))
+    return items, losses + [note for sign, note in SIGNS.items() if re.search(sign, items)]
 
 
 def _group_kinds(items: bytes) -> list[bytes]:

@@ -37,11 +37,11 @@ def read(data: bytes) -> Picture:
             raise ValueError("The picture has no end")
         data, end = data[:limit] + jpeg_ends.END + data[limit:], limit + len(jpeg_ends.END)
     image: Any = decoding.opened(data, "jpeg")
-    said = [FINER_STEPS if image.quantization else notes.encoded_again("JPEG", QUALITY)]
-    metadata = jpeg_segments.metadata(segments, data[end:], image.info, said)
+    losses = [FINER_STEPS if image.quantization else notes.encoded_again("JPEG", QUALITY)]
+    metadata = jpeg_segments.metadata(segments, data[end:], image.info, losses)
     subsampling = JpegImagePlugin.get_sampling(image)
     if subsampling < 0 and len({tuple(factors) for _, *factors, _ in image.layer}) > 1:
-        said.append(FULL_CHROMA)
+        losses.append(FULL_CHROMA)
     options = {
         "qtables": image.quantization and [image.quantization[table] for *_, table in image.layer],
         "subsampling": max(subsampling, 0),
@@ -51,7 +51,7 @@ def read(data: bytes) -> Picture:
         "bytes": end - sum(len(body) for name, body in segments if name >= jpeg_segments.APP0),
     }
     pixels, mode = decoding.shallow(image)
-    return Picture(upright(pixels, metadata.orientation), mode, Encoding("jpeg", metadata, options, said))
+    return Picture(upright(pixels, metadata.orientation), mode, Encoding("jpeg", metadata, options, losses))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:
@@ -66,7 +66,7 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
 
 
 def _choose(picture: Picture, change: Change) -> tuple[dict[str, Any], float]:
-    """The encoder's settings and the change's gain: the first with which a sample does not grow too much."""
+    """The settings and gain of the finest plan with which a sample of the rows does not grow too much."""
     options, orientation = picture.encoding.options, picture.encoding.metadata.orientation
     order = -1 if orientation in UPSIDE_DOWN else 1
     bands = np.arange(len(picture.pixels))[::order] // BAND_ROWS
@@ -92,7 +92,7 @@ def _choose(picture: Picture, change: Change) -> tuple[dict[str, Any], float]:
 def _encoded(picture: Picture, settings: Mapping[str, Any]) -> bytes:
     options, samples, stream = picture.encoding.options, picture.stored(), io.BytesIO()
     if options.get("ycck"):
-        # Pillow writes only plain inks, inverted. So they are converted here, and the header told afterwards.
+        # Pillow writes only plain inks, inverted. So they are converted here, and the header patched later.
         samples = samples.copy()
         for rows in strips(len(samples)):
             converted = cv2.cvtColor(samples[rows, :, :3], cv2.COLOR_RGB2YCrCb)

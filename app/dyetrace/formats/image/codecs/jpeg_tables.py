@@ -20,7 +20,7 @@ BLOCK_PIXELS = 8
 SAMPLED_BLOCKS = 48  # along each side: enough for the spectrum to within a few percent
 STEP_DEVIATIONS = (3.4, 4.2, 5.2, 6.5, 8.0)
 """The coarsest step of each plan, in deviations of the change. The first passes most of it unamplified."""
-GAIN_POWER = 0.45  # of how much coarser a plan's steps are than the first's; it keeps a worn copy's clarity
+GAIN_POWER = 0.45  # of how much coarser a plan's steps are than the first's; it keeps the mark's clarity
 USED_SHARE = 0.6  # of the strongest frequency's amplitude; weaker ones are not worth their bytes
 
 

@@ -45,21 +45,23 @@ def read(data: bytes) -> Picture:
     found = dict(chunks)
     width, height, bits, kind, interlaced = HEADER.unpack(found[b"IHDR"])
     decoding.require_within_limit(width * height)
-    said = notes.left_out(
+    losses = notes.left_out(
         notes.name_of(name) for name in found if name not in KEPT + REWRITTEN + png_texts.NAMES
     )
-    said += [notes.TRAILER] * (len(data) > len(SIGNATURE) + sum(12 + len(body) for _, body in chunks))
+    losses += [notes.TRAILER] * (len(data) > len(SIGNATURE) + sum(12 + len(body) for _, body in chunks))
     texts = [(name, bytes(body)) for name, body in chunks if name in png_texts.NAMES]
-    native, packet = png_texts.cleaned(texts, said, decoding.MOST_TEXT_BYTES)
+    native, packet = png_texts.cleaned(texts, losses, decoding.MOST_TEXT_BYTES)
     native += [(name, bytes(found[name])) for name in KEPT if name in found]
     image = decoding.opened(data, "png")
     decoding.require_still(getattr(image, "is_animated", False))
-    metadata = Metadata.of(image.info | {"exif": bytes(found.get(b"eXIf", b"")), "xmp": packet}, said, native)
+    metadata = Metadata.of(
+        image.info | {"exif": bytes(found.get(b"eXIf", b"")), "xmp": packet}, losses, native
+    )
 
     options: dict[str, Any] = {"indexed": kind == INDEXED, "interlaced": bool(interlaced)}
     widening = 255 // (2**bits - 1) or 1
     if kind == INDEXED:
-        said.append(notes.PALETTE)
+        losses.append(notes.PALETTE)
         for index in found.get(b"bKGD", b""):
             options["background"] = list(found[b"PLTE"][3 * index :][:3]) or None
     else:
@@ -69,7 +71,7 @@ def read(data: bytes) -> Picture:
                 options[option] = (
                     np.frombuffer(found[name], ">u2").astype(int) % 2**bits * widening
                 ).tolist()
-    said += [notes.widened(bits)] * (bits < 8)
+    losses += [notes.widened(bits)] * (bits < 8)
     if bits == 16:
         channels = CHANNELS_BY_KIND[kind]
         pixels, stored = blank_pixels(
@@ -84,7 +86,7 @@ def read(data: bytes) -> Picture:
             pixels.dtype
         ).max
     mode = decoding.MODES_BY_CHANNELS[pixels.shape[2]]
-    return Picture(pixels, mode, Encoding("png", metadata, options, said))
+    return Picture(pixels, mode, Encoding("png", metadata, options, losses))
 
 
 def write(picture: Picture, marking: Marking, target: Path) -> None:

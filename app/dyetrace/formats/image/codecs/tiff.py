@@ -47,10 +47,10 @@ def read(data: bytes) -> Picture:
     }
     pages = pages or {0: chain[0]}
     decoding.require_within_limit(sum(_decoded_pixels(tags) for tags in pages.values()))
-    said = [notes.PREVIEWS] * (len(pages) < len(chain))
-    said += ["BigTIFF is written as ordinary TIFF."] * (b"+" in data[2:4])
+    losses = [notes.PREVIEWS] * (len(pages) < len(chain))
+    losses += ["BigTIFF is written as ordinary TIFF."] * (b"+" in data[2:4])
     shallow = _shallow_pages(data, [number for number, tags in pages.items() if not _needs_own_reader(tags)])
-    first, *further = (_page(data, tags, shallow, said) for tags in pages.values())
+    first, *further = (_page(data, tags, shallow, losses) for tags in pages.values())
     return replace(first, further_pages=further)
 
 
@@ -110,7 +110,9 @@ def _shallow_pages(data: bytes, numbers: list[int]) -> Iterator[tuple[Integers, 
         yield decoding.shallow(image)
 
 
-def _page(data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]], said: list[str]) -> Picture:
+def _page(
+    data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]], losses: list[str]
+) -> Picture:
     bits, colours = tags.number(Base.BitsPerSample, 1), tags.number(Base.PhotometricInterpretation)
     channels, compression = tags.number(Base.SamplesPerPixel, 1), tags.number(Base.Compression, RAW)
     if tags.number(Base.SampleFormat, 1) != 1 or not (bits <= 8 or (bits == 16 and colours in DEEP_MODES)):
@@ -119,23 +121,23 @@ def _page(data: bytes, tags: Directory, shallow: Iterator[tuple[Integers, str]],
         4 + _is_cmyk_with_alpha(tags) if colours == INKS else MOST_CHANNELS
     ):
         raise decoding.unsupported("TIFF in Lab, or in CMYK with spot colours or further channels,")
-    metadata = _metadata(tags, said)
+    metadata = _metadata(tags, losses)
     if _needs_own_reader(tags):
         pixels, mode = _own_pixels(data, tags, metadata.orientation)
     else:
         pixels, mode = next(shallow)
     if compression == JPEG and mode in ("L", "RGB"):
-        said.append(notes.encoded_again("JPEG", tiff_strips.JPEG_QUALITY))
+        losses.append(notes.encoded_again("JPEG", tiff_strips.JPEG_QUALITY))
     elif compression not in LOSSLESS:
-        said.append("The compression is changed to Deflate, since the master's cannot hold the mark.")
+        losses.append("The compression is changed to Deflate, since the master's cannot hold the mark.")
         compression = DEFLATE
     indexed, extras = colours == INDEXED and channels == 1, tags.numbers(Base.ExtraSamples)
-    said += [notes.PALETTE] * indexed + [notes.widened(bits)] * (bits < 8)
-    said += [notes.STRAIGHT_ALPHA] * (PREMULTIPLIED in extras)
-    said += ["The tiles are stored as strips."] * (Base.TileWidth in tags.values)
-    said += notes.left_out(["extra channels"] * (len(extras) > mode.endswith("A")))
+    losses += [notes.PALETTE] * indexed + [notes.widened(bits)] * (bits < 8)
+    losses += [notes.STRAIGHT_ALPHA] * (PREMULTIPLIED in extras)
+    losses += ["The tiles are stored as strips."] * (Base.TileWidth in tags.values)
+    losses += notes.left_out(["extra channels"] * (len(extras) > mode.endswith("A")))
     options = {"compression": compression, "indexed": indexed, "predictor": tags.number(Base.Predictor, 1)}
-    return Picture(pixels, mode, Encoding("tiff", metadata, options, said))
+    return Picture(pixels, mode, Encoding("tiff", metadata, options, losses))
 
 
 def _own_pixels(data: bytes, tags: Directory, orientation: int) -> tuple[Integers, str]:
@@ -155,10 +157,10 @@ def _own_pixels(data: bytes, tags: Directory, orientation: int) -> tuple[Integer
     return pixels, mode
 
 
-def _metadata(tags: Directory, said: list[str]) -> Metadata:
-    kept = exif.without_pictures(tags.without(LAYOUT_TAGS), said)
+def _metadata(tags: Directory, losses: list[str]) -> Metadata:
+    kept = exif.without_pictures(tags.without(LAYOUT_TAGS), losses)
     if kept.maker_note and kept.maker_note.offset >= directories.FARTHEST_MAKER_NOTE_BYTES:
-        said.append(notes.MOVED_MAKER_NOTE)
+        losses.append(notes.MOVED_MAKER_NOTE)
     inch = {INCH: 1, CENTIMETRE: 2.54}.get(tags.number(Base.ResolutionUnit, INCH), 0)
     fractions = [(*tags.numbers(tag), 0, 1) for tag in (Base.XResolution, Base.YResolution)]
     info = {
@@ -166,7 +168,7 @@ def _metadata(tags: Directory, said: list[str]) -> Metadata:
         "xmp": tags.data(Base.XMLPacket),
         "dpi": [inch * above / max(below, 1) for above, below, *_ in fractions],
     }
-    return replace(Metadata.of(info, said), exif=kept.serialised())
+    return replace(Metadata.of(info, losses), exif=kept.serialised())
 
 
 def _described(metadata: Metadata) -> Directory:

@@ -18,12 +18,12 @@ def read(data: bytes) -> Picture:
     decoding.require_still(getattr(image, "is_animated", False))
     end = 8 + int.from_bytes(data[4:8], "little")
     names = set(_chunk_names(data, end))
-    said = notes.left_out(notes.name_of(name) for name in names.difference(KNOWN))
-    said += [notes.TRAILER] * (len(data) > end + 1) + [notes.encoded_again("WebP", QUALITY)] * (
+    losses = notes.left_out(notes.name_of(name) for name in names.difference(KNOWN))
+    losses += [notes.TRAILER] * (len(data) > end + 1) + [notes.encoded_again("WebP", QUALITY)] * (
         b"VP8 " in names
     )
-    metadata = Metadata.of(image.info, said)
-    encoding = Encoding("webp", metadata, {"lossless": b"VP8 " not in names}, said)
+    metadata = Metadata.of(image.info, losses)
+    encoding = Encoding("webp", metadata, {"lossless": b"VP8 " not in names}, losses)
     decoding.require_affordable(image.size, most_megapixels(encoding, image.has_transparency_data), "webp")
     pixels, mode = decoding.shallow(image)
     return Picture(upright(pixels, metadata.orientation), mode, encoding)
@@ -36,7 +36,7 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
         target,
         "webp",
         lossless=lossless,
-        quality=25 if lossless else QUALITY,  # without loss, it stands for effort
+        quality=25 if lossless else QUALITY,  # in lossless mode it sets the effort
         method=1 if lossless else 2,
         icc_profile=metadata.icc_profile if "RGB" in picture.mode else b"",  # WebP has no grey
         exif=metadata.exif,
@@ -45,7 +45,7 @@ def write(picture: Picture, marking: Marking, target: Path) -> None:
 
 
 def most_megapixels(encoding: Encoding, has_alpha: bool) -> float:
-    """Alpha is always encoded without loss."""
+    """The encoder's limit. Alpha is always encoded without loss, so it has the lossless one."""
     return LOSSLESS_MEGAPIXELS if has_alpha or _is_lossless(encoding) else decoding.DECODED_MEGAPIXELS["webp"]
 
 

@@ -1,1 +1,1 @@
-"""What a picture file says about its picture, and how that is rid of the unmarked pictures in it."""
+"""A picture's metadata, and removing the unmarked thumbnails and previews from it."""

@@ -1,4 +1,4 @@
-"""EXIF data, whole but for its pictures."""
+"""Removing embedded pictures from EXIF data, and keeping all the rest."""
 
 from dataclasses import replace
 
@@ -25,39 +25,39 @@ LEFT_OUT = {
 }
 
 
-def cleaned(data: bytes, said: list[str]) -> bytes:
-    """The data without pictures, and the very same bytes if it has none. Notes are added to ``said``."""
+def cleaned(data: bytes, losses: list[str]) -> bytes:
+    """The data without pictures, and the very same bytes if it has none. Notes are added to ``losses``."""
     data = data.removeprefix(PREFIX)
     if not data:
         return data
     try:
         first, *thumbnails = directories.parse(data)
     except ValueError:
-        said.append(notes.DAMAGED_EXIF)
+        losses.append(notes.DAMAGED_EXIF)
         return b""
-    kept = without_pictures(first, said)
+    kept = without_pictures(first, losses)
     # A picture that no tag points to any more is left behind when the tags are written anew.
     if thumbnails or previews.holds_picture(data):
-        said.append(notes.PREVIEWS)
+        losses.append(notes.PREVIEWS)
     elif kept == first:
         return data
     return kept.serialised()
 
 
-def without_pictures(directory: Directory, said: list[str]) -> Directory:
-    said.extend(LEFT_OUT[tag] for tag in directory.values if tag in LEFT_OUT)
-    said.extend([notes.DAMAGED_EXIF] * directory.damaged)
-    values = {tag: _value(tag, value, said) for tag, value in directory.without(LEFT_OUT).values.items()}
+def without_pictures(directory: Directory, losses: list[str]) -> Directory:
+    losses.extend(LEFT_OUT[tag] for tag in directory.values if tag in LEFT_OUT)
+    losses.extend([notes.DAMAGED_EXIF] * directory.damaged)
+    values = {tag: _value(tag, value, losses) for tag, value in directory.without(LEFT_OUT).values.items()}
     bulky = {
         tag
         for tag, value in values.items()
         if tag not in (Base.XMLPacket, Base.InterColorProfile) and _could_hold_pixels(value)
     }
-    said.extend(notes.left_out(f"tag {tag}" for tag in bulky))
+    losses.extend(notes.left_out(f"tag {tag}" for tag in bulky))
     return Directory(
         directory.order,
         {tag: value for tag, value in values.items() if tag not in bulky},
-        {tag: without_pictures(child, said) for tag, child in directory.children.items()},
+        {tag: without_pictures(child, losses) for tag, child in directory.children.items()},
     )
 
 
@@ -69,7 +69,7 @@ def orientation(data: bytes) -> int | None:
 
 
 def oriented(data: bytes, to: int) -> bytes:
-    """Cleaned data, or none, with that orientation."""
+    """EXIF data with the orientation ``to``. ``data`` has been through `cleaned`, and may be empty."""
     if (orientation(data) or 1) == to:
         return data
     directory = directories.parse(data)[0] if data else Directory()
@@ -81,10 +81,10 @@ def _could_hold_pixels(value: Value) -> bool:
     return value.type in (BYTE, UNDEFINED) and len(value.data) - value.data.count(0) > LARGEST_OPAQUE_BYTES
 
 
-def _value(tag: int, value: Value, said: list[str]) -> Value:
+def _value(tag: int, value: Value, losses: list[str]) -> Value:
     if tag == Base.XMLPacket:
-        return replace(value, data=xmp.cleaned(value.data, said))
+        return replace(value, data=xmp.cleaned(value.data, losses))
     clean = previews.without_thumbnails if tag == Base.ImageResources else previews.blanked
     data = clean(value.data)
-    said.extend([notes.PREVIEWS] * (data != value.data))
+    losses.extend([notes.PREVIEWS] * (data != value.data))
     return replace(value, data=data, overhang=previews.before_picture(value.overhang))

@@ -46,8 +46,10 @@ def precision(segments: Sequence[Part]) -> int:
     return next(body[0] for name, body in segments if name[0] in FRAMES)
 
 
-def metadata(segments: Sequence[Part], trailer: bytes, info: Mapping[Any, Any], said: list[str]) -> Metadata:
-    """What is kept of the segments, given Pillow's ``info``. Notes on the rest are added to ``said``."""
+def metadata(
+    segments: Sequence[Part], trailer: bytes, info: Mapping[Any, Any], losses: list[str]
+) -> Metadata:
+    """What is kept of the segments, given Pillow's ``info``. Notes on the rest are added to ``losses``."""
 
     def bodies(name: bytes, prefix: bytes) -> list[bytes]:
         return [body[len(prefix) :] for found, body in segments if found == name and body.startswith(prefix)]
@@ -55,35 +57,35 @@ def metadata(segments: Sequence[Part], trailer: bytes, info: Mapping[Any, Any], 
     native, unknown = [], []
     for body in bodies(APP0, JFIF)[:1]:
         native.append((APP0, JFIF + body[:7] + bytes(2)))
-        said += [notes.PREVIEWS] * any(body[7:9])
+        losses += [notes.PREVIEWS] * any(body[7:9])
     if resources := b"".join(bodies(APP13, PHOTOSHOP)):
         kept = previews.without_thumbnails(resources)
-        said += [notes.PREVIEWS] * (kept != resources)
+        losses += [notes.PREVIEWS] * (kept != resources)
         native += _spread(APP13, PHOTOSHOP, kept)
     for name, body in segments:
         if name == COMMENT or (name == APP12 and body.startswith(b"Ducky")):
             if previews.holds_picture(body):
-                said.append(notes.PREVIEWS)
+                losses.append(notes.PREVIEWS)
             else:
                 native.append((name, body))
         elif name >= APP0 and not body.startswith(HANDLED):
             unknown.append(f"APP{name[0] - APP0[0]} {notes.name_of(body[:12].partition(bytes(1))[0])}")
-    said += notes.left_out(unknown)
-    said += [notes.GAIN_MAP] * bool(GAIN_MAP.search(trailer)) + [notes.TRAILER] * bool(
+    losses += notes.left_out(unknown)
+    losses += [notes.GAIN_MAP] * bool(GAIN_MAP.search(trailer)) + [notes.TRAILER] * bool(
         trailer.strip(b"\0\xff")
     )
 
     packet, *others = bodies(APP1, XMP) or [b""]
-    said += notes.left_out("further XMP packets" for _ in others)
+    losses += notes.left_out("further XMP packets" for _ in others)
     if pieces := sorted(bodies(APP1, EXTENDED_XMP)):  # each starts with a digest, a length and an offset
-        extension = xmp.cleaned(b"".join(piece[40:] for piece in pieces), said)
+        extension = xmp.cleaned(b"".join(piece[40:] for piece in pieces), losses)
         packet = packet.replace(pieces[0][:32], _digest(extension))
         native += _extended(extension)
     # Some programs write EXIF twice, and others spread it over several segments.
     first, *more = bodies(APP1, exif.PREFIX) or [b""]
     continued = [body for body in more if not body.startswith((b"II*\0", b"MM\0*"))]
-    said += notes.left_out(["further EXIF data"] * (continued != more))
-    return Metadata.of({**info, "exif": b"".join([first, *continued]), "xmp": packet}, said, native)
+    losses += notes.left_out(["further EXIF data"] * (continued != more))
+    return Metadata.of({**info, "exif": b"".join([first, *continued]), "xmp": packet}, losses, native)
 
 
 def with_metadata(data: bytes, kept: Metadata) -> bytes:
@@ -94,7 +96,7 @@ def with_metadata(data: bytes, kept: Metadata) -> bytes:
     header = [part for part in kept.native if part[0] == APP0]
     if (
         not header and start > 2 and (data[13] or not kept.exif)
-    ):  # it tells a resolution, or nothing else does
+    ):  # JFIF states a resolution, or there is no EXIF to state one
         header = [(APP0, data[6:start])]
     segments = [
         *header,

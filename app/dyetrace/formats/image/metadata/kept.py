@@ -12,7 +12,7 @@ Part = tuple[bytes, bytes]
 
 @dataclass(frozen=True)
 class Metadata:
-    """Holds no picture. Any format can carry it, but for the ``native`` parts of the master's own."""
+    """Metadata without pictures. ``native`` are chunks or segments that only the master's format holds."""
 
     icc_profile: bytes = b""
     exif: bytes = b""
@@ -21,13 +21,13 @@ class Metadata:
     native: Sequence[Part] = ()
 
     @classmethod
-    def of(cls, info: Mapping[Any, Any], said: list[str], native: Sequence[Part] = ()) -> Self:
-        """From a dictionary like Pillow's ``info``. Notes on what is left out are added to ``said``."""
+    def of(cls, info: Mapping[Any, Any], losses: list[str], native: Sequence[Part] = ()) -> Self:
+        """From a dictionary like Pillow's ``info``. Notes on what is left out are added to ``losses``."""
         dpi = info.get("dpi")
         return cls(
             info.get("icc_profile") or b"",
-            exif.cleaned(info.get("exif") or b"", said),
-            xmp.cleaned(info.get("xmp") or b"", said),
+            exif.cleaned(info.get("exif") or b"", losses),
+            xmp.cleaned(info.get("xmp") or b"", losses),
             (float(dpi[0]), float(dpi[1])) if dpi and all(1 < side < 2**16 for side in dpi) else None,
             native,
         )

@@ -1,4 +1,4 @@
-"""PNG's text chunks, whole but for the pictures that they spell out."""
+"""PNG's text chunks, less the pictures that they hold in base64 or hexadecimal."""
 
 import re
 import zlib
@@ -15,8 +15,8 @@ RAW_PROFILE = re.compile(rb"\n(\w+)\n *\d+\n([0-9a-f\n]*)")  # how ImageMagick a
 PROFILE_LINE_BYTES = 36
 
 
-def cleaned(chunks: Iterable[Part], said: list[str], most_bytes: int) -> tuple[list[Part], bytes]:
-    """The chunks to keep, and the XMP packet that was among them. Notes are added to ``said``."""
+def cleaned(chunks: Iterable[Part], losses: list[str], most_bytes: int) -> tuple[list[Part], bytes]:
+    """The chunks to keep, and the XMP packet that was among them. Notes are added to ``losses``."""
     kept, packet = [], b""
     for name, body in chunks:
         keyword, text = _unpacked(name, body, most_bytes + 1)
@@ -25,9 +25,11 @@ def cleaned(chunks: Iterable[Part], said: list[str], most_bytes: int) -> tuple[l
         if keyword == XMP_KEYWORD:
             packet = text
         elif keyword.startswith(b"Raw profile type ") and (profile := RAW_PROFILE.fullmatch(text)):
-            kept.append((b"zTXt", keyword + b"\0\0" + zlib.compress(_profile(profile[1], profile[2], said))))
+            kept.append(
+                (b"zTXt", keyword + b"\0\0" + zlib.compress(_profile(profile[1], profile[2], losses)))
+            )
         elif previews.holds_picture(text):
-            said.append(notes.PREVIEWS)
+            losses.append(notes.PREVIEWS)
         else:
             kept.append((name, body))
     return kept, packet
@@ -41,13 +43,13 @@ def _unpacked(name: bytes, body: bytes, most_bytes: int) -> tuple[bytes, bytes]:
     return keyword, zlib.decompressobj().decompress(text, most_bytes) if packed else text
 
 
-def _profile(kind: bytes, digits: bytes, said: list[str]) -> bytes:
+def _profile(kind: bytes, digits: bytes, losses: list[str]) -> bytes:
     data = bytes.fromhex(digits.decode())
     if data.startswith((exif.PREFIX, b"II*\0", b"MM\0*")):
-        clean = exif.PREFIX + exif.cleaned(data, said)
+        clean = exif.PREFIX + exif.cleaned(data, losses)
     elif kind == b"xmp":
-        clean = xmp.cleaned(data, said)
+        clean = xmp.cleaned(data, losses)
     else:
         clean = previews.without_thumbnails(data)
-        said.extend([notes.PREVIEWS] * (clean != data))
+        losses.extend([notes.PREVIEWS] * (clean != data))
     return b"\n%s\n%8d\n%s\n" % (kind, len(clean), clean.hex("\n", -PROFILE_LINE_BYTES).encode())

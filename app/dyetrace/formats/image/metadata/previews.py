@@ -11,7 +11,7 @@ OTHER_PICTURE = re.compile(
     re.DOTALL,
 )
 RAW_PICTURE = re.compile(rb"II\*\0|MM\0\*|BM....\0\0\0\0", re.DOTALL)  # too short to search for
-SPELT_OUT = re.compile(rb"[A-Za-z0-9+/\r\n]{120,}")  # base 64 or hexadecimal, and long enough for a picture
+ENCODED_RUN = re.compile(rb"[A-Za-z0-9+/\r\n]{120,}")  # base 64 or hexadecimal, and long enough for a picture
 RESOURCE = re.compile(rb"8BIM(..)(.)", re.DOTALL)
 THUMBNAIL_RESOURCES = (b"\x04\x09", b"\x04\x0c")
 
@@ -58,7 +58,7 @@ def _pictures(data: bytes) -> Iterator[tuple[int, int]]:
         yield start, min(end, len(data))
     if other := OTHER_PICTURE.search(data):
         yield other.start(), len(data)
-    for run in SPELT_OUT.finditer(data):
+    for run in ENCODED_RUN.finditer(data):
         if any(
             JPEG_SCAN.search(plain) or OTHER_PICTURE.search(plain) or RAW_PICTURE.match(plain)
             for plain in _readings(b"".join(run[0].split()))
@@ -67,7 +67,7 @@ def _pictures(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _readings(digits: bytes) -> Iterator[bytes]:
-    """What the digits could stand for, given that a word may run into their start."""
+    """The digits decoded as base64 and as hexadecimal, at each alignment, since text may precede them."""
     for skipped in range(4):
         yield binascii.a2b_base64(digits[skipped:][: (len(digits) - skipped) // 4 * 4])
     hexadecimal = re.sub(rb"[^0-9a-fA-F]", b"", digits)

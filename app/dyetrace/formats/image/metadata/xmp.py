@@ -1,4 +1,4 @@
-"""XMP data, whole but for its pictures and its references to pictures that are left out."""
+"""Removing embedded pictures from XMP data, and its references to pictures that are left out."""
 
 import re
 from xml.dom import minidom
@@ -7,7 +7,7 @@ from xml.parsers.expat import ExpatError
 from dyetrace.formats.image import notes
 from dyetrace.formats.image.metadata import previews
 
-MOST_BYTES = 2**24  # room for a spelt-out original; as a tree it takes up to forty times that
+MOST_BYTES = 2**24  # room for an original in base64; parsed, it takes up to forty times as much
 MOST_TAGS = 200_000
 LEFT_OUT = {  # by the start of a property's namespace and name
     "http://ns.adobe.com/xap/1.0/Thumbnails": notes.PREVIEWS,
@@ -26,13 +26,13 @@ LEFT_OUT = {  # by the start of a property's namespace and name
 ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))(\d)""")
 
 
-def cleaned(data: bytes, said: list[str]) -> bytes:
-    """The packet without pictures, and the very same bytes if it has none. Notes are added to ``said``."""
+def cleaned(data: bytes, losses: list[str]) -> bytes:
+    """The packet without pictures, and the very same bytes if it has none. Notes are added to ``losses``."""
     if not data:
         return data
     removed: list[str] = []
     try:
-        # A document type could name other files, or unfold without end. XMP never has one.
+        # A document type could name other files, or expand entities without end. XMP never has one.
         text = data.rstrip(b"\0").lstrip().decode(errors="replace")
         if len(data) > MOST_BYTES or text.count("<") > MOST_TAGS or "<!DOCTYPE" in text or "\0" in text:
             raise ExpatError
@@ -40,9 +40,9 @@ def cleaned(data: bytes, said: list[str]) -> bytes:
         _prune(document, removed)
         kept = "".join(node.toxml() for node in document.childNodes).encode() if removed else data
     except (ExpatError, RecursionError, ValueError):
-        said.append(notes.DAMAGED_XMP)
+        losses.append(notes.DAMAGED_XMP)
         return b""
-    said.extend(removed)
+    losses.extend(removed)
     return kept
 
 

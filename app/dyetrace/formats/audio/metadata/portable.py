@@ -1,4 +1,4 @@
-"""The metadata that most containers can hold, in a form that belongs to none."""
+"""Text tags, pictures and chapters, in a form that any container's writer can take."""
 
 import base64
 import io
@@ -48,7 +48,7 @@ NAMES = {
     "bpm": Names("TBPM", "BPM"),
 }
 ALIASES = {names.id3.lower(): name for name, names in NAMES.items()} | {"trc": "isrc", "author": "artist"}
-# What these begin describes the old file, not the recording.
+# Tags whose names begin so describe the old file, not the recording.
 TECHNICAL = (
     *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
     *("duration", "itunsmpb", "id3v2_priv", "waveformatextensible", "coverart"),
@@ -76,13 +76,13 @@ class Chapter:
 
 
 @dataclass(frozen=True)
-class Labels:
+class PortableMetadata:
     tags: Mapping[str, str]
     pictures: Sequence[Picture]
     chapters: Sequence[Chapter]
 
 
-def read(source: Recording, metadata_filter: MetadataFilter) -> Labels:
+def read(source: Recording, metadata_filter: MetadataFilter) -> PortableMetadata:
     with _opened(source) as opened:
         found = {name.lower(): text for name, text in opened.metadata.items()}
         tags = {
@@ -96,7 +96,9 @@ def read(source: Recording, metadata_filter: MetadataFilter) -> Labels:
             for picture in (*_pictures(opened), *_coverart(source))
             if (content := metadata_filter.replaced("picture", picture.content))
         ]
-        return Labels(tags, pictures, sorted(_chapters(opened), key=lambda chapter: chapter.start_ms))
+        return PortableMetadata(
+            tags, pictures, sorted(_chapters(opened), key=lambda chapter: chapter.start_ms)
+        )
 
 
 def _opened(source: Recording) -> AbstractContextManager[InputContainer]:
