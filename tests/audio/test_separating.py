@@ -159,6 +159,12 @@ def test_a_short_clip_in_a_sampled_leak_is_read(sampled, leak):
     assert sampled.named_by_each(readings) == [[0], [1]]
 
 
+def test_a_master_that_repeats_itself_is_still_sampled(sampled):
+    twice = sampled.studio.save("twice", np.tile(sampled.clip(None, 0, 40), 2), RATE)
+    [reading] = Recipients(sampled.studio, twice).read([(0, 0, 80)], indexed=True)
+    assert reading.alignment["matched_seconds"] < 30
+
+
 def test_excluded_seconds_are_not_read(people):
     inherited = [reading.alignment for reading in people.read([(0, 4, 10)])]
     assert people.read([(0, 5, 10)], inherited) == []

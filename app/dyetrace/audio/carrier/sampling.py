@@ -14,6 +14,7 @@ from dyetrace.core import progress
 
 PIECE_FRAMES = 1250  # 40 s, which bounds memory
 SWEEP_PIECES = 64  # a longer leak is read in sweeps of about so many pieces, each from end to end
+STEP_SECONDS = 0.5  # in which the votes of two places are compared
 
 
 class Sampler:
@@ -67,6 +68,13 @@ class Sampler:
             yield last
 
     def _is_out_of_line(self, number: int, stretch: Stretch) -> bool:
-        """Whether the index found part of this piece elsewhere in the master than the stretch leads to."""
+        """Whether the index found part of this piece elsewhere in the master than the stretch leads to.
+
+        A master that repeats itself matches elsewhere too, so that counts only where the line has few votes.
+        """
         places = hints.within(self._places, *self._pieces[number])
-        return not all(stretches.is_in_line(stretch, place.start, place.origin) for place in places)
+        if hints.may_lack_repeats(places):
+            return False
+        in_line = [place for place in places if stretches.is_in_line(stretch, place.start, place.origin)]
+        explained = np.concatenate([np.zeros(0), *(place.voters // STEP_SECONDS for place in in_line)])
+        return any(np.isin(place.voters // STEP_SECONDS, explained).mean() < 0.5 for place in places)
