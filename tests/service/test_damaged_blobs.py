@@ -11,7 +11,7 @@ from sqlalchemy import update
 from dyetrace.audio.synthetic import compose
 from dyetrace.errors import DyetraceError
 from dyetrace.services import files, verified
-from dyetrace.store.checksums import BLOCK_BYTES
+from dyetrace.store.checksums import LEAST_BLOCK_BYTES as BLOCK_BYTES
 from dyetrace.store.tables import File, Role
 from tests.servers import refusal
 
@@ -90,6 +90,10 @@ def test_any_range_is_read_exactly_and_none_with_a_damaged_byte(store, stored):
     edges = [0, 1, BLOCK_BYTES - 1, BLOCK_BYTES, 2 * BLOCK_BYTES + 1, len(content) - 1, len(content)]
     for start, stop in (sorted(rng.choices(edges, k=2)) for _ in range(40)):
         assert b"".join(verified.chunks(store, file, start, stop)) == content[start:stop]
+    with verified.opened(store, file) as reader:
+        for start, size in ((rng.choice(edges), rng.choice([0, 1, 99, 5000, 99999])) for _ in range(200)):
+            reader.seek(start)
+            assert reader.read(size) + reader.read(size) == content[start : start + 2 * size]
     flip(blob, share=0.5)
     assert b"".join(verified.chunks(store, file, 0, 99)) == content[:99]
     for start, stop in ((BLOCK_BYTES, BLOCK_BYTES + 1), (0, 99)):  # once found, damage refuses all of it

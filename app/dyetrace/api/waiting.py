@@ -72,7 +72,7 @@ async def patiently(request: Request, answer: Callable[[], Awaitable[Response]])
     except NotReadyError as pending:
         if repeats(request) >= MOST_PROXY_REPEATS or request.app.state.is_stopping():
             raise
-        again = {"X-Accel-Redirect": f"{quote(request.url.path)}?{next_query(request)}"}
+        again = {"X-Accel-Redirect": f"{quote(request.url.path, safe='/%')}?{next_query(request)}"}
         return problem(pending.status, str(pending), again | {"Retry-After": str(pending.retry_seconds)})
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,7 +12,7 @@ import filetype
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import UnusableInputError
+from dyetrace.errors import UnavailableError, UnusableInputError
 from dyetrace.interfaces.embedding import Format
 from dyetrace.store import checksums
 from dyetrace.store.opening import Store
@@ -45,14 +45,14 @@ def put(
 
 
 def _described(role: Role, path: Path, format: Format, start: int | None = None) -> File:
-    sha256 = hashlib.sha256()
+    sha256, size = hashlib.sha256(), path.stat().st_size
     with path.open("rb") as content:
-        block_checksums = checksums.compute(content, sha256.update if start is None else None)
+        block_checksums = checksums.compute(content, size, sha256.update if start is None else None)
     return File(
         name=f"{role}/{new_serial()}",
         role=role,
         start=start or 0,
-        size=path.stat().st_size,
+        size=size,
         sha256=sha256.hexdigest() if start is None else "",
         checksums=block_checksums,
         content_type=format.content_type,
@@ -91,7 +91,8 @@ def received(store: Store, role: Role, contents: Sequence[BinaryIO | Path]) -> I
         if is_any:
             with store.database.writing() as session:
                 release(session, spare)
-            purge(store)
+            with suppress(UnavailableError):  # which would hide the first error; the sweeper purges too
+                purge(store)
 
 
 def _copy(content: BinaryIO | Path, target: Path) -> None:

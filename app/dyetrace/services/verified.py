@@ -66,7 +66,7 @@ def chunks(store: Store, file: File, start: int, stop: int) -> Iterator[bytes]:
 def _verify_whole(store: Store, file: File, content: BinaryIO) -> bytes:
     """Return the blob's checksums. One that has none yet is verified by its SHA-256, and gains them."""
     digest = hashlib.sha256()
-    found = checksums.compute(content, None if file.checksums else digest.update)
+    found = checksums.compute(content, file.size, None if file.checksums else digest.update)
     if not (found == file.checksums if file.checksums else digest.hexdigest() == file.sha256):
         raise MismatchError
     if not file.checksums:
