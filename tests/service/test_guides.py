@@ -79,6 +79,14 @@ def test_a_sale_gets_a_copy_that_traces_to_its_order_even_after_a_refund(service
         assert accused(client.search((tmp_path / "bought.mp3").read_bytes())) == ["order-1042"]
 
 
+def test_an_order_of_two_items_gets_two_links(service, follow, tmp_path):
+    for seed in (31, 32):
+        compose(tmp_path / "book.mp3", seconds=10, seed=seed)
+        assert "/l/" in follow("shop.md", "a shop with two books")
+    with service.client(service.new_key("a shop with two books")) as client:
+        assert len({link["copy_id"] for link in client.everything("/v1/links", recipient="order-1042")}) == 2
+
+
 def test_the_librarys_example_runs(tmp_path, masters, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("photo.png").write_bytes(masters["image"])
