@@ -142,6 +142,19 @@ def test_countless_items_of_another_tag_are_refused(tmp_path, deliver):
         deliver(bare_mp3(tmp_path) + items + footer)
 
 
-def bare_mp3(folder):
+@pytest.mark.parametrize("format", ["flac", "ogg", "opus"])
+def test_countless_comments_are_refused_before_ffmpeg_reads_them(tmp_path, format):
+    tags = mutagen.File(file := converted(bare_flac(tmp_path), format))
+    tags.tags.extend((f"NAME{number}", "a") for number in range(5001))
+    tags.save()
+    with pytest.raises(TooLargeError, match="5,000 tags"):
+        decode.probe(file)
+
+
+def bare_flac(folder):
     (folder / "source").write_bytes(lossless.flac(SAMPLES, 8000, 16))
-    return converted(folder / "source", "mp3").read_bytes()
+    return folder / "source"
+
+
+def bare_mp3(folder):
+    return converted(bare_flac(folder), "mp3").read_bytes()

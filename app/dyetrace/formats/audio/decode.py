@@ -14,8 +14,6 @@ from dyetrace.core.arrays import Floats
 from dyetrace.errors import TooLargeError, UnsupportedMediaError, UnusableInputError
 from dyetrace.formats.audio import containers, demuxing, packet_statistics, pcm, sample_widths, seeking
 from dyetrace.formats.audio.demuxing import Packet
-from dyetrace.formats.audio.metadata import id3
-from dyetrace.formats.audio.metadata.filtering import LARGEST_PIECE_BYTES
 
 LOWEST_RATE_HZ = 8_000
 HIGHEST_RATE_HZ = 192_000
@@ -55,7 +53,6 @@ def probe(file: Path) -> Recording:
     """Read the headers, and refuse a file that holds no sound or is beyond the limits."""
     if (container := containers.container_of(file)) is None:
         raise UnsupportedMediaError("The file is not audio. Send WAV, AIFF, FLAC, MP3, M4A, Ogg or WebM.")
-    id3.require_few_frames(containers.id3_tags(file, container, LARGEST_PIECE_BYTES))
     try:
         with demuxing.opened(file, container) as opened:
             recording = _described(file, container, opened)

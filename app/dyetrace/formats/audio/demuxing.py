@@ -11,7 +11,7 @@ from typing import TypeAlias
 import av
 from av.container import InputContainer
 
-from dyetrace.formats.audio import containers, sample_widths
+from dyetrace.formats.audio import containers, sample_widths, tag_counts
 
 WAV_PACKET_BYTES = 2**18
 WESTERN_TEXT = "dyetrace-windows-1252"
@@ -59,6 +59,7 @@ def opened(file: Path, container: str, *, in_bulk: bool = False) -> Iterator[Inp
 
     A WAV file that is read ``in_bulk`` comes in large packets, and takes longer to open.
     """
+    tag_counts.require_few_tags(file, container)
     options = {"protocol_whitelist": "none", "format_whitelist": container}
     if container == "wav":
         # Spares a search of megabytes for compressed frames in the samples.

@@ -50,8 +50,8 @@ def filtered(tags: bytes, metadata_filter: MetadataFilter) -> bytes:
     return b"".join(kept)
 
 
-def require_few_frames(tags: bytes) -> None:
-    require_few(sum(len(_frames(body, version)[0]) for version, _, body in _tags(tags)), "tags", MOST_FRAMES)
+def frame_count(tags: bytes) -> int:
+    return sum(len(_frames(body, version)[0]) for version, _, body in _tags(tags))
 
 
 def is_encoded(tags: bytes) -> bool:
