@@ -7,11 +7,12 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
 
-from dyetrace.services.admin import backups, keys
+from dyetrace.services.admin import backups, keys, transfer
 from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies, links
 from dyetrace.store import log
@@ -250,3 +251,10 @@ def test_the_trace_of_a_copy_that_is_newer_than_the_backup_mentions_the_restore(
     assert on_the_spot("restore", backup, **target).exit_code == 0
     result = json.loads(on_the_spot("trace", leak, "--asset", copy.asset_id, "--json", **target).stdout)
     assert (result["accused"], "restored from a backup" in result["advice"][0]) == ([], True)
+
+
+def test_a_full_disk_is_not_blamed_on_the_blob(live, copy):
+    with opened(live) as store, store.database.reading() as session:
+        [master] = transfer.lasting_files(session)
+        with Path("/dev/full").open("wb", buffering=0) as full, pytest.raises(OSError, match="No space"):
+            transfer.is_intact(store.blobs, master, full)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, BinaryIO
 
 from sqlalchemy import Table, delete, insert, select
@@ -10,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from dyetrace.errors import SetupError, UnavailableError
 from dyetrace.services import files
+from dyetrace.store import checksums
 from dyetrace.store.blobs import Blobs
 from dyetrace.store.scratch import Scratch
 from dyetrace.store.tables import Base, File, LogEntry, Role
 
 ROWS_PER_BATCH = 1000
-CHUNK_BYTES = 2**22
 
 
 def batches(session: Session, table: Table) -> Iterator[list[dict[str, Any]]]:
@@ -60,26 +59,29 @@ def copy_blob(source: Blobs, target: Blobs, scratch: Scratch, file: File) -> boo
 
 
 def is_intact(blobs: Blobs, file: File, copy: BinaryIO | None = None) -> bool:
-    """Whether a blob can be read, and has its size and any SHA-256. What is read is written to ``copy``."""
-    digest, size = hashlib.sha256(), 0
-    for chunk in _readable_chunks(blobs, file.name):
-        digest.update(chunk)
-        size += len(chunk)
-        if copy:
-            copy.write(chunk)
-    return size == file.size and file.sha256 in ("", digest.hexdigest())
+    """Whether a blob can be read, and has its size and hashes. What is read is also written to ``copy``."""
+    digest, size, copy_error = hashlib.sha256(), 0, None
+
+    def take(block: bytes) -> None:
+        nonlocal size, copy_error
+        digest.update(block)
+        size += len(block)
+        try:
+            if copy:
+                copy.write(block)
+        except OSError as error:
+            copy_error = error
+            raise
+
+    try:
+        with blobs.open(file.name) as content:
+            found = checksums.compute(content, take)
+    except (OSError, UnavailableError) as error:
+        if error is copy_error or (isinstance(error, UnavailableError) and not blobs.answers()):
+            raise  # the fault is the target's or the whole store's, and not this blob's
+        return False
+    return size == file.size and file.sha256 in ("", digest.hexdigest()) and file.checksums in (None, found)
 
 
 def damaged_blob(name: str) -> str:
     return f"The blob {name} is missing or was changed, or cannot be read."
-
-
-def _readable_chunks(blobs: Blobs, name: str) -> Iterator[bytes]:
-    """The blob as far as it can be read. Only a failure of the whole store is raised."""
-    try:
-        with suppress(OSError), blobs.open(name) as content:
-            while chunk := content.read(CHUNK_BYTES):
-                yield chunk
-    except UnavailableError:
-        if not blobs.answers():
-            raise
