@@ -12,7 +12,16 @@ import pytest
 
 from tests.production.backends import postgres_server, s3_server
 from tests.production.certificates import issue
-from tests.servers import ADMIN_KEY, Client, environment, free_port, program, running, wait_until_listening
+from tests.servers import (
+    ADMIN_KEY,
+    Client,
+    children_at_work,
+    environment,
+    free_port,
+    program,
+    running,
+    wait_until_listening,
+)
 
 ROOT = Path(__file__).parents[2]
 SECRETS = {
@@ -68,6 +77,15 @@ class Cluster:
             yield
         finally:
             self.start(name)
+
+    @contextmanager
+    def worker_paused(self):
+        [child] = children_at_work(self.processes["worker"])
+        child.suspend()
+        try:
+            yield
+        finally:
+            child.resume()
 
     @contextmanager
     def extra_api(self, **settings):

@@ -6,19 +6,22 @@ import random
 import time
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from dyetrace.audio.synthetic import compose
 from dyetrace.errors import UnavailableError
+from dyetrace.formats import assembly
 from dyetrace.settings import Settings
+from dyetrace.store import checksums
 from dyetrace.store.bucket import BucketBlobs
+from dyetrace.store.checksums import BLOCK_BYTES
 from tests.production.backends import BUCKET, READ_ONLY_KEY
 from tests.production.relay import DROP, relaying
 from tests.servers import free_port, on_the_spot, refusal
 
 CONTENT = random.Random(0).randbytes(12 * 2**20)
-HEADER_BYTES = 20_000  # an assembled asset's table of offsets, which every download reads
 
 
 @pytest.fixture
@@ -47,25 +50,43 @@ def counting(relay):
     sizes += [each.answered_bytes for each in relay.exchanges[first:] if each.method == "GET"]
 
 
-def test_a_download_reads_at_most_twice_its_file(cluster, client, relay, masters, tmp_path):
+def test_a_download_reads_at_most_about_twice_its_file(cluster, client, relay, masters, tmp_path):
     compose(tmp_path / "master", seconds=30, seed=14)
-    assets = {"rendered": client.register(masters["audio"])}
-    assets["assembled"] = client.register((tmp_path / "master").read_bytes(), assembled=True)
+    assets = {1: client.register(masters["audio"])}  # by the number of variants that a download reads
+    assets[2] = client.register((tmp_path / "master").read_bytes(), assembled=True)
     with cluster.extra_api(s3_endpoint=relay.url) as counted:
-        for name, asset in assets.items():
+        for variants, asset in assets.items():
             [copy] = client.issue(asset, ["ana"])
             whole = client.fetch(copy)
-            for first, last in ((0, len(whole) - 1), (300_000, 300_999)):
-                with counting(relay) as sizes:
-                    part = counted.get(copy["file_url"], headers={"Range": f"bytes={first}-{last}"}).content
-                assert part == whole[first : last + 1]
-                assert len(part) <= sum(sizes) <= 2 * len(part) + HEADER_BYTES, name
-                assert len(sizes) <= 10 + len(part) // 2**19, name
+            spare = (variants - 1) * 5 * BLOCK_BYTES  # the stored variants' first, middle and last blocks
+            with counting(relay) as sizes:
+                assert counted.fetch(copy) == whole
+            assert len(whole) <= sum(sizes) <= variants * len(whole) + spare
 
             with counting(relay) as sizes:
-                archive = counted.get(f"{counted.link(copy)['page_url']}/zip")
-            assert whole in archive.content
-            assert sum(sizes) <= 2 * len(whole) + HEADER_BYTES, name
+                part = counted.get(copy["file_url"], headers={"Range": "bytes=300000-300999"}).content
+            assert part == whole[300_000:301_000]
+            assert sum(sizes) <= variants * BLOCK_BYTES + spare
+
+            archive = f"{counted.link(copy)['page_url']}/zip"
+            for passes in (variants, 1):  # an assembled copy's first ZIP reads it once more, for its CRC
+                with counting(relay) as sizes:
+                    assert whole in counted.get(archive).content
+                assert sum(sizes) <= passes * (variants * len(whole) + spare)
+
+
+def test_a_large_assembled_copy_is_read_twice_and_in_few_requests(connect, relay, file):
+    with file.open("wb") as stored:
+        variants = [io.BytesIO(CONTENT), io.BytesIO(CONTENT)]
+        assembly.write(stored, "mp3", b"", variants, np.arange(1, 4097) * (len(CONTENT) // 4096))
+    with file.open("rb") as stored:
+        known, size = checksums.compute(stored), stored.tell()
+    connect().put("variants/a", file)
+    with counting(relay) as sizes, connect().open("variants/a") as content:
+        copy = assembly.Assembly(checksums.VerifiedReader(content, size, known))
+        assert b"".join(copy.chunks(np.arange(64) % 2)) == CONTENT
+    assert sum(sizes) <= 2.1 * len(CONTENT)
+    assert len(sizes) <= 30
 
 
 def test_small_sequential_reads_take_few_requests(connect, relay, file):

@@ -1,6 +1,7 @@
 """Several processes on PostgreSQL, Redis and S3, started as the compose file says."""
 
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -51,6 +52,22 @@ def test_simultaneous_requests_for_one_recipient_give_one_codeword(cluster, clie
         answers = list(pool.map(lambda each: each.issue(asset, ["ana", "ben"]), [client, other] * 4))
     assert all(answer == answers[0] for answer in answers)
     assert client.get(f"/v1/assets/{asset['id']}").json()["recipient_count"] == 2
+
+
+def test_a_trace_goes_ahead_of_the_renders_in_redis(cluster, client, masters):
+    code, copies = (
+        client.register(code_length=64),
+        client.issue(client.register(masters["image"]), list("abcd")),
+    )
+    leak, earlier = client.issue(code, ["ana"])[0]["codeword"].encode(), len(cluster.log("worker"))
+    with cluster.worker_paused():
+        for copy in copies:
+            assert client.get(copy["file_url"], headers={"Prefer": "respond-async"}).status_code == 202
+        client.upload("/v1/traces", leak, asset_id=code["id"], prefer="respond-async")
+    for copy in copies:
+        client.fetch(copy)
+    kinds = re.findall('"resource_id": "(rnd|trc)_', cluster.log("worker")[earlier:])
+    assert "trc" in kinds[:2]  # the worker held one render already
 
 
 def test_the_migrations_make_the_tables_and_the_log_refuses_changes(cluster, client, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from urllib.parse import urljoin
 
@@ -84,3 +85,28 @@ def test_a_proxy_may_keep_the_prefix_and_send_no_headers_and_a_caller_may_bypass
             assert location == f"{PREFIX}/v1/assets/{asset['id']}"
             assert each.link(each.issue(asset, ["ana"])[0])["url"].startswith(f"{client.base_url}l/")
         assert client.get("/openapi.json").json()["servers"] == [{"url": PREFIX}]
+
+
+def test_a_download_that_breaks_off_can_be_tried_again(proxied, masters):
+    """nginx has buffered the whole file by then, so to the service it looks delivered."""
+    with proxied() as client:
+        [copy] = client.issue(client.register(masters["audio"]), ["bo"])
+        whole, link = client.fetch(copy), client.link(copy, max_downloads=1)
+        for _ in range(2):
+            with client.stream("GET", link["url"]) as broken:
+                assert next(broken.iter_bytes(2000)) == whole[:2000]
+        assert copy["id"] in client.get(link["page_url"]).text
+        resuming = {"Range": "bytes=2000-", "If-Range": broken.headers["etag"]}
+        assert client.get(link["url"], headers=resuming).content == whole[2000:]
+        assert client.get(link["url"]).content == whole
+        assert client.get(f"/v1/links/{link['id']}").json()["downloads"] == 1
+
+
+def test_a_slow_first_render_outlasts_the_proxys_read_timeout(cluster, client, proxied, masters):
+    [copy] = client.issue(client.register(masters["image"]), ["waits behind nginx"])
+    with proxied(PREFIX, read_timeout="6s", proxy_wait_seconds=4) as client, ThreadPoolExecutor() as pool:
+        with cluster.worker_paused():
+            downloads = [pool.submit(client.get, url) for url in (client.link(copy)["url"], copy["file_url"])]
+            assert not wait(downloads, timeout=7).done
+        assert [each.result().status_code for each in downloads] == [200, 200]
+        assert {each.result().content for each in downloads} == {client.fetch(copy)}
