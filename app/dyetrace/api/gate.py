@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Message
 
 from dyetrace.api import problems
+from dyetrace.api.forms import FormRequest
 from dyetrace.errors import ForbiddenError
 from dyetrace.services.admin import keys
 from dyetrace.services.files import CHUNK_BYTES
@@ -91,7 +92,7 @@ def _limited(request: Request, is_upload: bool) -> Request:
                 return {**message, "body": b"".join(parts)}
         return message
 
-    return Request(request.scope, receive)
+    return FormRequest(request.scope, receive)
 
 
 def _unauthorised(detail: str) -> HTTPException:

@@ -12,11 +12,13 @@ from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Work
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, LOOSEST_BOUND, Decoder, Verdict
-from dyetrace.services import access
+from dyetrace.errors import DyetraceError
 from dyetrace.services.traces import findings, traces
 from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
-from dyetrace.tracing.result import Result
+from dyetrace.tracing.result import ABRIDGED_LENGTH, Result
+
+PARSED_FILES = 10 * traces.MOST_FILES  # so that too many get the advice in `submit`, not the parser's error
 
 router = guarded("traces", Scope.TRACE)
 ROUTERS = (router,)
@@ -24,13 +26,20 @@ ROUTERS = (router,)
 
 class Trace(Result, Work):
     id: str = Field(examples=["trc_0657d2a91c30f4d7be52086a1c9e47"])
+    leak_names: list[str] = Field(description="Of the files that were sent", examples=[["album.zip"]])
+    file_count: int = Field(examples=[1])
+    is_abridged: bool = Field(
+        default=False,
+        description=f"In a list, a large trace has no advice, and only its first {ABRIDGED_LENGTH} files,"
+        " parts, notes, assets and readings. Get the trace itself for all of them.",
+    )
 
 
 class Inquiry(BaseModel, extra="forbid"):
     """A misspelt field is refused: it would otherwise loosen the bound without a word."""
 
     file: list[UploadFile] = Field(
-        min_length=1, description="The leak as it was found, in one file or several"
+        min_length=1, description=f"The leak as it was found, in up to {traces.MOST_FILES:,} files"
     )
     asset_id: Text | None = Field(None, description="Look for this asset only", examples=[""])
     false_accusation_bound: float = Field(DEFAULT_BOUND, gt=0, le=LOOSEST_BOUND)
@@ -39,10 +48,32 @@ class Inquiry(BaseModel, extra="forbid"):
 
 def _shown(call: Context, row: tables.Trace) -> Trace:
     with call.store.database.reading() as session:
-        return Trace(**Trace.state(row), **dict(findings.result(session, row)))
+        return _described(row, findings.result(session, row))
 
 
-@router.post("/traces", status_code=201, responses=accepted_as(Trace))
+def _listed(call: Context, row: tables.Trace) -> Trace:
+    """A trace whose rows are damaged is listed with that as its error, and names nobody."""
+    with call.store.database.reading() as session:
+        try:
+            trace = _described(row, traces.listed_result(session, row))
+        except DyetraceError as error:
+            trace = _described(row, findings.result(session, row, stored={}))
+            trace.error = str(error)
+    if row.abridged_result:
+        trace.is_abridged, trace.advice = True, []
+        del trace.leak_names[ABRIDGED_LENGTH:], trace.leak_sha256s[ABRIDGED_LENGTH:]
+    return trace
+
+
+def _described(row: tables.Trace, result: Result) -> Trace:
+    return Trace(
+        **Trace.state(row), **dict(result), leak_names=row.leak_names, file_count=len(row.leak_names)
+    )
+
+
+@router.post(
+    "/traces", status_code=201, responses=accepted_as(Trace), form_limits={"max_files": PARSED_FILES}
+)
 async def trace_leak(call: Post, wait: Wait, form: Annotated[Inquiry, Multipart]) -> Trace:
     """Find the assets that a leak holds, compare it with their masters, and test their recipients."""
     submit = partial(
@@ -51,7 +82,7 @@ async def trace_leak(call: Post, wait: Wait, form: Annotated[Inquiry, Multipart]
         call.caller,
         [upload.file for upload in form.file],
         form.asset_id,
-        names=[upload.filename or "file" for upload in form.file],
+        names=[upload.filename or "" for upload in form.file],
         decoder=form.decoder,
         bound=form.false_accusation_bound,
     )
@@ -71,8 +102,8 @@ def list_traces(
         table.verdict == verdict if verdict else None,
         table.findings.any(asset_id=asset_id) if asset_id else None,
     )
-    rows = access.page(call.store, call.caller, table, paging, in_status(table, status), *filters)
-    return Page[Trace].of([_shown(call, row) for row in rows], paging.limit)
+    rows = traces.page(call.store, call.caller, paging, in_status(table, status), *filters)
+    return Page[Trace].of([_listed(call, row) for row in rows], paging.limit)
 
 
 add_job_routes(router, router, tables.Trace, Trace, _shown)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.interfaces import ORMOption
 
 from dyetrace.errors import GoneError, NotFoundError, UnusableInputError
 from dyetrace.store import log
@@ -64,11 +65,16 @@ def find(store: Store, caller: Caller, table: type[Row], id: str) -> Row:
 
 
 def page(
-    store: Store, caller: Caller, table: type[Row], paging: Paging, *conditions: ColumnElement[bool] | None
+    store: Store,
+    caller: Caller,
+    table: type[Row],
+    paging: Paging,
+    *conditions: ColumnElement[bool] | None,
+    options: Sequence[ORMOption] = (),
 ) -> Sequence[Row]:
     """The caller's rows that meet the conditions, of which those that are None do not count."""
     beyond = table.id < paging.after if paging.newest_first else table.id > paging.after
-    query = select(table).filter_by(workspace_id=caller.workspace_id).limit(paging.limit)
+    query = select(table).options(*options).filter_by(workspace_id=caller.workspace_id).limit(paging.limit)
     for condition in (
         *conditions,
         beyond if paging.after else None,

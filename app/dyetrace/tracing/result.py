@@ -1,11 +1,14 @@
 """A trace's result as people read it. The library, the API, the report and the evidence all show this."""
 
+from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, Verdict
+from dyetrace.core.odds import odds
 
+ABRIDGED_LENGTH = 25
 EXPLANATIONS = {
     Verdict.ATTRIBUTED: "The leak was made from the copy issued to each recipient who is accused.",
     Verdict.INCONCLUSIVE: "The evidence is too weak to name anyone, and leads are not matches.",
@@ -35,6 +38,11 @@ class Named(BaseModel):
         description="The chance that any innocent recipient would match this well is at most this",
         examples=[3e-41],
     )
+
+    @computed_field(description="The bound in words", examples=["1 in 10⁴⁰"])  # type: ignore[prop-decorator]
+    @property
+    def odds(self) -> str:
+        return odds(self.false_accusation_bound)
 
 
 class Accused(Named):
@@ -91,6 +99,7 @@ class Found(BaseModel):
 
     asset_id: AssetId
     title: str | None
+    registered_at: datetime | None = Field(default=None, description="Tells apart assets with one title")
     medium: str
     verdict: Verdict
     accused: list[Accused] = Field(description="On this asset's evidence alone")
@@ -167,6 +176,11 @@ class Result(BaseModel):
     alignment: dict[str, Any] | None = None
     trace_number: int | None = None
 
+    @computed_field(description="The bound in words", examples=["1 in 1 million"])  # type: ignore[prop-decorator]
+    @property
+    def odds(self) -> str:
+        return odds(self.false_accusation_bound)
+
     def headed(self) -> Self:
         """With the explanation of its verdict, and the fields that repeat the first asset's."""
         update: dict[str, Any] = {"explanation": self.verdict and EXPLANATIONS[self.verdict]}
@@ -189,3 +203,16 @@ class Result(BaseModel):
         """For other people's eyes: a lead is no evidence, and must not come under suspicion."""
         assets = [found.model_copy(update={"leads": []}) for found in self.assets]
         return self.model_copy(update={"leads": [], "assets": assets})
+
+    def abridged(self) -> Self | None:
+        """With only the first of its parts, notes, assets and readings. None if that would be all of them."""
+
+        def cut(model: Any, *names: str) -> Any:
+            return model.model_copy(update={name: getattr(model, name)[:ABRIDGED_LENGTH] for name in names})
+
+        short: Self = cut(self, "parts", "notes", "assets")
+        short.assets = [cut(found, "readings") for found in short.assets]
+        holders: list[Result | Found] = [short, *short.assets]
+        for holder in holders:
+            holder.accused = [cut(each, "parts") for each in holder.accused]
+        return None if short == self else short

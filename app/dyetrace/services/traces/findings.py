@@ -1,27 +1,35 @@
 """Puts names, titles and advice to a trace's stored result."""
 
+from typing import Any
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dyetrace.store import log
-from dyetrace.store.tables import Asset, Recipient, Trace
+from dyetrace.store import commitments, log
+from dyetrace.store.tables import Asset, Copy, Recipient, Trace
 from dyetrace.tracing.advice import advice
 from dyetrace.tracing.result import Result
 
 
-def result(session: Session, trace: Trace) -> Result:
+def result(session: Session, trace: Trace, stored: dict[str, Any] | None = None) -> Result:
+    """From ``stored`` if that is given, in place of the trace's whole result."""
     asked = {name: getattr(trace, name) for name in ("decoder", "false_accusation_bound", "leak_sha256s")}
-    found = Result.model_validate(asked | (trace.result or {}))
+    found = Result.model_validate(asked | ((trace.result or {}) if stored is None else stored))
+    for accused in found.accused:  # a damaged row must never be shown as the name of an accused
+        for id in accused.pooled_copy_ids or [accused.copy_id]:
+            if copy := session.get(Copy, id):
+                commitments.require_as_issued(session, copy)
     mentions, asset_ids = found.mentions(), [each.asset_id for each in found.assets]
     named = select(Recipient.id, Recipient.name).where(
         Recipient.id.in_({each.recipient for each in mentions})
     )
     names = dict(session.execute(named).all())
-    titles = dict(session.execute(select(Asset.id, Asset.title).where(Asset.id.in_(asset_ids))).all())
+    registered = select(Asset.id, Asset.title, Asset.created_at).where(Asset.id.in_(asset_ids))
+    assets = {id: (title, at) for id, title, at in session.execute(registered)}
     for mention in mentions:
         mention.recipient = names.get(mention.recipient, mention.copy_id)
     for each in found.assets:
-        each.title = titles[each.asset_id]
+        each.title, each.registered_at = assets[each.asset_id]
     restored = log.last_restore(session, trace.workspace_id)
     found.advice = advice(found, is_named=bool(trace.asset_id), restored=restored)
     return found.headed()

@@ -52,6 +52,8 @@ def trace(context: JobContext) -> Record:
             files.give(session, context.job.id, file)
         row = context.resource(session, Trace)
         row.verdict, row.result = result.verdict, result.model_dump(mode="json", exclude_unset=True)
+        if abridged := result.abridged():
+            row.abridged_result = abridged.model_dump(mode="json", exclude_unset=True)
         context.caller.log(
             session,
             "trace.made",

@@ -111,6 +111,7 @@ class Trace(Worked):
     """``asset_id`` is the asset that the caller named, if any.
 
     ``result`` has recipients' ids for their names and no titles, so that each is kept in one place only.
+    A large one has an ``abridged_result`` too, for lists.
     """
 
     __tablename__ = "traces"
@@ -122,6 +123,7 @@ class Trace(Worked):
     false_accusation_bound: Mapped[float]
     verdict: Mapped[str | None]
     result: Mapped[dict[str, Any] | None]
+    abridged_result: Mapped[dict[str, Any] | None]
     findings: Mapped[list["Finding"]] = relationship()
 
 
