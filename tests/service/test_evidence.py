@@ -1,18 +1,22 @@
 """The signed evidence, and `dyetrace verify`."""
 
+import hashlib
 import io
 import json
 import random
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
 from dyetrace.errors import UnusableInputError
 from dyetrace.evidence import signing
+from dyetrace.evidence.chain import Head, digest
 from dyetrace.evidence.verification import verify
-from tests.servers import accused, dyetrace, names, on_the_spot, refusal
+from tests.servers import accused, created, dyetrace, names, on_the_spot, refusal
 
 LENGTH = 600
+RELEASED = Path(__file__).parents[1] / "released" / "v1" / "sent"
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +92,11 @@ def renamed(documents, _):
     grounds(documents)["recipient"] = documents["result.json"]["result"]["accused"][0]["recipient"] = "eve"
 
 
+def swapped(documents, held):
+    held["leak-1"] = b"0" * LENGTH
+    documents["result.json"]["leak_files"]["leak-1"] = hashlib.sha256(held["leak-1"]).hexdigest()
+
+
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
@@ -97,12 +106,81 @@ def renamed(documents, _):
         (lambda documents, _: grounds(documents)["parts"][0]["weights"].reverse(), "bound comes to"),
         (lambda _, held: held.update({"leak-1": b"0" * LENGTH}), "not the file"),
         (lambda _, held: held.update({"log-digests.bin": held["log-digests.bin"][:-32]}), "chain is broken"),
+        (lambda _, held: held.update({"leak-2": b"0" * LENGTH}), "not in the result"),
+        (swapped, "not the file"),
+        (lambda documents, _: documents["result.json"]["origins"]["leak-1"].update(locator="x"), "place"),
         (lambda documents, _: documents["workings.json"].clear(), "malformed"),
     ],
 )
 def test_contents_that_do_not_add_up_fail_even_if_they_are_signed(case, tmp_path, change, complaint):
     with pytest.raises(UnusableInputError, match=complaint):
         verify(forged(case, tmp_path / "forged.zip", change))
+
+
+@pytest.fixture(scope="module")
+def three_files(client, tmp_path_factory):
+    """Three of fifty recipients' words, which makes three tests alone and one joint test."""
+    folder, asset = tmp_path_factory.mktemp("three"), client.register(code_length=LENGTH)
+    files = [("file", ("word", client.fetch(copy))) for copy in client.issue(asset, names(50))[:3]]
+    trace = created(client.post("/v1/traces", files=files, data={"asset_id": asset["id"]}))
+    assert (trace["tests"], trace["accused"][0]["chances"]) == ({"alone": 3, "joint": 1}, 6 * 50)
+    (folder / "evidence.zip").write_bytes(client.get(f"/v1/traces/{trace['id']}/evidence").content)
+    assert len(verify(folder / "evidence.zip").accused) == 3
+    return (folder,)
+
+
+def relogged(log, held, **facts):
+    """Changes the trace's entry, and mends the chain."""
+    number, body = next(each for each in log["bodies"].items() if "trace.made" in each[1])
+    log["bodies"][number] = json.dumps(json.loads(body) | facts)
+    digests = held["log-digests.bin"].replace(digest(body), digest(log["bodies"][number]))
+    head = Head(**log["start"])
+    for start in range(0, len(digests), 32):
+        head = head.after_digest(digests[start : start + 32])
+    held["log-digests.bin"], log["head"] = digests, vars(head)
+
+
+def with_factor(factor, *, in_result=None, in_log=None):
+    """Gives the first accused another factor, and the bound that follows from it."""
+
+    def change(documents, held):
+        result, log = documents["result.json"]["result"], documents["log.json"]
+        first, chances = result["accused"][0], factor * result["recipients_tested"]
+        first["false_accusation_bound"] *= chances / grounds(documents)["chances"]
+        first["chances"] = grounds(documents)["chances"] = chances
+        result["tests"] = in_result or result["tests"]
+        if in_log:
+            relogged(log, held, tests=in_log)
+
+    return change
+
+
+ONE_TEST = {"alone": 0, "joint": 1}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (with_factor(1), "needs a factor of 6"),
+        (with_factor(2), "needs a factor of 6"),  # which is the joint test's
+        (with_factor(1, in_result=ONE_TEST), "not the one in the log"),
+        (with_factor(1, in_result=ONE_TEST, in_log=ONE_TEST), "more tests than the log"),
+    ],
+)
+def test_a_bound_that_leaves_tests_uncounted_fails_even_if_signed(three_files, tmp_path, change, complaint):
+    assert verify(forged(three_files, tmp_path / "same.zip", with_factor(6)))
+    with pytest.raises(UnusableInputError, match=complaint):
+        verify(forged(three_files, tmp_path / "forged.zip", change))
+
+
+def test_the_first_releases_evidence_needs_a_factor_for_each_asset_and_one_more(tmp_path):
+    def with_second_asset(documents, held):
+        result, log = documents["result.json"]["result"], documents["log.json"]
+        result["assets"].append(result["assets"][0] | {"asset_id": "ast_2", "verdict": "inconclusive"})
+        relogged(log, held, asset_ids=[found["asset_id"] for found in result["assets"]])
+
+    with pytest.raises(UnusableInputError, match="needs a factor of 3"):
+        verify(forged((RELEASED,), tmp_path / "forged.zip", with_second_asset))
 
 
 def test_another_signer_or_another_head_is_found_out(case, tmp_path):

@@ -10,29 +10,23 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image, ImageColor
-from pypdf import PdfReader
 
 from dyetrace.audio import comparison as audio_exhibit
 from dyetrace.audio.plugin import AudioCarrier
 from dyetrace.audio.synthetic import compose
-from dyetrace.cli.local_client import LocalClient
-from dyetrace.codes.tardos.decoding import Decoder
-from dyetrace.evidence.report.document import odds
 from dyetrace.evidence.report.lettering import legible
 from dyetrace.evidence.signing import fingerprint, sealed_by
 from dyetrace.formats.audio import decode
 from dyetrace.interfaces.comparison import MATCHED, WIDTH_PIXELS, Issued
 from dyetrace.interfaces.embedding import EmbeddingParameters
 from dyetrace.services.assets import assets
-from dyetrace.services.delivery import copies, links
+from dyetrace.services.delivery import links
 from dyetrace.services.exports.exhibiting import MOST_EXHIBITS
 from dyetrace.services.exports.exports import Form
 from dyetrace.services.people import recipients
-from dyetrace.services.traces import traces
 from dyetrace.store import log
 from dyetrace.store.tables import Copy
-from dyetrace.text.synthetic import write
-from tests.servers import names
+from tests.service.office import Office, Report, template
 
 SCRIPTS = {
     "Ana Müller": "NotoSans",
@@ -46,54 +40,9 @@ SCRIPTS = {
 }
 
 
-class Office(LocalClient):
-    """A local client that takes and gives bytes."""
-
-    def issue(self, master, holders, title=None):
-        """The copies of a new asset. A number stands for a bare code of that length."""
-        if isinstance(master, int):
-            asset = assets.submit_bare_code(self.store, self.caller, master, title=title)
-        else:
-            asset = assets.submit(self.store, self.caller, io.BytesIO(master), title=title)
-        return copies.issue(self.store, self.caller, self.done(asset).id, [*holders, *names(20)])
-
-    def fetch(self, copy):
-        return b"".join(self.copy(copy.id).whole())
-
-    def trace(self, asset_id, *leaks, **options):
-        files = [io.BytesIO(leak) for leak in leaks]
-        return self.done(
-            traces.submit(self.store, self.caller, files, asset_id, decoder=Decoder.SYMMETRIC, **options)
-        )
-
-    def exported(self, trace, form):
-        return b"".join(self.export(trace, form).whole())
-
-    def report(self, trace):
-        return Report(self.exported(trace, Form.REPORT))
-
-    def exhibits(self, trace):
-        return json.loads(self.exported(trace, Form.EXHIBITS))["items"]
-
-
-class Report:
-    def __init__(self, content):
-        self.pages = PdfReader(io.BytesIO(content)).pages
-        self.text = " ".join(" ".join(page.extract_text() for page in self.pages).split())
-        self.pictures = sum(len(page.images) for page in self.pages)
-
-    def lacks(self, *phrases):
-        return [phrase for phrase in phrases if phrase.replace(" ", "") not in self.text.replace(" ", "")]
-
-
 @pytest.fixture
 def office(store):
     return Office(store)
-
-
-def template(folder, slots=400, seed=0):
-    write(folder / "template", slots=slots, seed=seed)
-    return (folder / "template").read_bytes()
 
 
 def picture(uri):
@@ -128,7 +77,7 @@ def test_a_cropped_picture_is_outlined_on_the_copy_and_the_report_says_what_it_r
         "not the chance that the person is innocent",
         "20 recipients in grey",
         "was fetched once",
-        "File 1 (unmarked, and left out)",
+        "file 1 “Cover” Unmarked No",
         "This was number 1. By now there have been 2",
         *(hashlib.sha256(each).hexdigest() for each in (masters["image"], leak.getvalue())),
         head["hash"],
@@ -179,7 +128,7 @@ def test_each_accused_has_an_exhibit_of_their_own_copy(office, tmp_path):
         for seed, name in enumerate(("ana", "bo", "ana"))
     ]
     texts = [office.fetch(copy) for copy in held]
-    trace = office.trace(None, *(texts[0] + b"\n" * more for more in range(6)), *texts[1:])
+    trace = office.trace(None, *(texts[0][: len(texts[0]) - 200 * less] for less in range(6)), *texts[1:])
     assert not office.report(trace).lacks("from the copies issued to", "Their copies of 2 assets match")
     shown = office.exhibits(trace)
     (bos,) = (each for each in shown if each["recipient"] == "bo")
@@ -247,14 +196,6 @@ def test_names_in_any_script_get_their_fonts_and_markup_stays_text(office):
 )
 def test_what_cannot_print_or_would_garble_its_line_is_shown_as_a_code_point(text, shown):
     assert legible(text) == shown
-
-
-@pytest.mark.parametrize(
-    ("bound", "figure", "power"),
-    [(1e-5, 100_000, None), (1.5e-7, 6_600_000, None), (1e-13, None, 13), (1.01e-41, None, 40)],
-)
-def test_odds_are_never_rounded_against_the_accused(bound, figure, power):
-    assert (odds(bound)["figure"], odds(bound)["power"]) == (figure, power)
 
 
 @pytest.fixture

@@ -47,13 +47,16 @@ def verify(
         "That is the key given." if signer else doubt,
         f"Trace {summary.trace_id} of {summary.traced_at:%Y-%m-%d %H:%M} UTC: {summary.result.verdict}.",
     ]
-    for each in checked.accused:
+    for each, stated in zip(checked.accused, summary.result.accused, strict=True):
         lines += [
             f"Made from the copy issued to {each.recipient}.",
-            f"  The bound on accusing an innocent, recomputed: {each.bound:.2e}.",
+            f"  The bound on accusing an innocent, recomputed: {each.bound:.2e} ({stated.odds}).",
             f"  With weights taken from the leak alone: {each.plain_bound:.2e}.",
         ]
         if lodged:
             order = "before" if each.issue_sequence <= lodged.sequence else "only AFTER"
             lines.append(f"  Their codeword entered the log {order} the lodged head.")
+    for name, origin in summary.origins.items():
+        within = f", in a file with the SHA-256 {origin.container_sha256}" if origin.container_sha256 else ""
+        lines.append(f"{name} is {origin.locator}{within}.")
     typer.echo("\n".join(map(printable, lines)))

@@ -1,6 +1,7 @@
 """What the evidence ZIP holds. Files that were handed to others depend on these shapes."""
 
 from datetime import datetime
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -18,16 +19,32 @@ GUIDE = """\
 Evidence of one trace, made by dyetrace. Keep this ZIP as it is: its signature covers every byte.
 
   report.pdf       The result in plain words. Start here.
-  leak-*           The files that were traced, untouched
-  result.json      The result as data
+  leak-*           The parts of the leak that an accusation rests on, unless they might be a master
+  result.json      The result as data, and where in the leak each enclosed part was found
   workings.json    What was read from the leak, and each accused's codeword and test weights
   log.json         The log's entries on these assets, these copies and this trace
-  log-digests.bin  The SHA-256 of every entry from the first of those to the latest, which links them up
+  log-digests.bin  The SHA-256 of every entry from the first of those to the latest, to check the log's chain
 
 To check it, with no network and no access to the service:
 
   dyetrace verify THIS.zip --public-key THE-SERVICES-KEY.pem
 """
+
+
+class Origin(BaseModel):
+    """Where in the leak an enclosed file was found."""
+
+    part: int = Field(description="Its place in the result's `parts`")
+    locator: str
+    sha256: str
+    container_sha256: str | None = Field(description="Of the file that was sent, unless that is this one")
+
+    @classmethod
+    def of(cls, result: Result, place: int) -> Self:
+        part = result.parts[place]
+        sent = result.leak_sha256s[part.file]
+        container = None if sent == part.sha256 else sent
+        return cls(part=place, locator=part.locator, sha256=part.sha256, container_sha256=container)
 
 
 class Summary(BaseModel):
@@ -39,18 +56,26 @@ class Summary(BaseModel):
     leak_files: dict[str, str] = Field(
         description="The SHA-256 of each file that is enclosed, by its name here"
     )
+    origins: dict[str, Origin] = Field(default={}, description="Of the same files. Version 0.1 gave none")
 
 
-class Code(BaseModel):
-    """An asset's biases, as the log committed to them, and what the leak reads as. Bytes are in hex."""
+class Symbols(BaseModel):
+    """What the leak reads as. Version 0.1 gave this with the asset's `Code`, and later ones with a `Part`."""
+
+    values: list[float] | None = None
+    variances: list[float | None] | None = Field(default=None, description="Null where nothing was read")
+
+
+class Code(Symbols):
+    """An asset's biases, as the log committed to them. Bytes are in hex."""
 
     packed_biases: str = Field(description="16 bits each, little-endian, in 65,536ths")
     salt: str
-    values: list[float]
-    variances: list[float | None] = Field(description="Null where nothing was read")
 
 
-class Part(BaseModel):
+class Part(Symbols):
+    """One copy's share in an accusation."""
+
     asset_id: str
     copy_id: str
     codeword: str = Field(description="Packed bits, the first in the top bit")
@@ -59,7 +84,7 @@ class Part(BaseModel):
 
 
 class Grounds(BaseModel):
-    """One accusation. Its parts are tested as one code, and ``chances`` tests share the bound."""
+    """One accusation. Its parts are tested as one code. ``chances`` is the recipients times the factor."""
 
     recipient: str
     recipient_salt: str = Field(description="Empty if their name has been erased")

@@ -17,7 +17,7 @@ from dyetrace.codes.tardos.code import unpack_biases, unpack_codeword
 from dyetrace.codes.tardos.scores import symmetric_weights
 from dyetrace.codes.tardos.significance import bound_for
 from dyetrace.errors import UnusableInputError
-from dyetrace.evidence import bundle
+from dyetrace.evidence import bundle, factors
 from dyetrace.evidence.chain import Head, commitment, digest
 from dyetrace.evidence.signing import sealed_by
 
@@ -29,7 +29,7 @@ Entries = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Recomputed:
-    """``plain_bound`` is by the symmetric score, which takes no weights on trust."""
+    """``plain_bound`` uses the symmetric score, whose weights follow from the leak alone."""
 
     recipient: str
     bound: float
@@ -66,6 +66,7 @@ def verify(file: Path, *, signer: Ed25519PublicKey | None = None, lodged: Head |
 
 
 def _chained(excerpt: bundle.Excerpt, digests: bytes, lodged: Head | None) -> Entries:
+    """The enclosed entries of the log, once the hash chain is seen to hold each of them."""
     head, entries, passes = excerpt.start, [], lodged is None
     for position in range(0, len(digests), DIGEST_BYTES):
         head = head.after_digest(link := digests[position : position + DIGEST_BYTES])
@@ -84,14 +85,21 @@ def _chained(excerpt: bundle.Excerpt, digests: bytes, lodged: Head | None) -> En
 def _check_leaks(archive: ZipFile, summary: bundle.Summary, traced: Mapping[str, Any]) -> None:
     result = summary.result
     _require(
-        (traced["verdict"], traced["leak_sha256s"]) == (result.verdict, result.leak_sha256s),
+        (traced["verdict"], traced["leak_sha256s"]) == (result.verdict, result.leak_sha256s)
+        and traced["asset_ids"] == [found.asset_id for found in result.assets],
         "The result is not the one in the log.",
     )
+    for name in archive.namelist():
+        _require(name in summary.leak_files or not name.startswith("leak"), f"{name!r} is not in the result.")
+    logged = traced.get("part_sha256s", traced["leak_sha256s"])  # in version 0.1, each file was one part
     for name, sha256 in summary.leak_files.items():
         with archive.open(name) as leak:
             found = hashlib.file_digest(leak, "sha256").hexdigest()  # type: ignore[call-overload]
+        _require(found == sha256 and found in logged, f"{name!r} is not the file that was traced.")
+    for name, origin in summary.origins.items():
         _require(
-            found == sha256 and found in result.leak_sha256s, f"{name!r} is not the file that was traced."
+            origin == bundle.Origin.of(result, origin.part) and origin.sha256 == summary.leak_files[name],
+            f"{name!r} is not from the place in the leak that is stated.",
         )
 
 
@@ -99,8 +107,21 @@ def _recomputed(
     summary: bundle.Summary, calculations: bundle.Calculations, entries: Entries, traced: Mapping[str, Any]
 ) -> Iterator[Recomputed]:
     tested = {found.asset_id: found.recipients_tested for found in summary.result.assets}
+    counts = factors.checked_counts(summary.result, traced)
     for stated, grounds in zip(summary.result.accused, calculations.accusations, strict=True):
         _require(stated.recipient == grounds.recipient, "The result and the workings name different people.")
+        _require(
+            [part.copy_id for part in grounds.parts] == (stated.pooled_copy_ids or [stated.copy_id])
+            and grounds.parts[0].asset_id == stated.asset_id,
+            "The result and the workings name different copies.",
+        )
+        recipients = max(tested[part.asset_id] for part in grounds.parts)
+        factor = factors.least_factor(summary.result, stated, counts)
+        _require(grounds.chances >= recipients, "The bound does not count every recipient.")
+        _require(
+            grounds.chances >= factor * recipients and stated.chances in (None, grounds.chances),
+            f"The bound does not count every test: it needs a factor of {factor:,}.",
+        )
         columns, issues = [], []
         for part in grounds.parts:
             code = calculations.codes[part.asset_id]
@@ -109,10 +130,8 @@ def _recomputed(
                 issues[-1] < traced["sequence"] and part.copy_id in traced["accused"],
                 "The log does not hold this accusation.",
             )
-            _require(grounds.chances >= tested[part.asset_id], "The bound does not count every recipient.")
             biases = unpack_biases(bytes.fromhex(code.packed_biases))
-            variances = [math.inf if variance is None else variance for variance in code.variances]
-            plain = symmetric_weights(SoftSymbols(np.array(code.values), np.array(variances)), biases)
+            plain = symmetric_weights(_soft_symbols(part if part.values else code), biases)
             columns.append(
                 (
                     np.array(part.weights),
@@ -129,6 +148,11 @@ def _recomputed(
             f"The bound comes to {bound:.3g}, and {stated.false_accusation_bound:.3g} is stated.",
         )
         yield Recomputed(grounds.recipient, bound, min(1.0, plain_bound), max(issues))
+
+
+def _soft_symbols(read: bundle.Symbols) -> SoftSymbols:
+    variances = [math.inf if variance is None else variance for variance in read.variances or ()]
+    return SoftSymbols(np.array(read.values or ()), np.array(variances))
 
 
 def _committed(grounds: bundle.Grounds, part: bundle.Part, code: bundle.Code, entries: Entries) -> int:

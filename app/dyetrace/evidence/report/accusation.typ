@@ -1,23 +1,22 @@
 // The sections that only a report with an accused has.
 
-#import "parts.typ": *
+#import "layout.typ": *
 
 = How sure this is
 
 #let first = result.accused.first()
 Before the trace began, a limit was set: the chance of naming anyone whose copy had no part in the leak must be at
-most #odds(result.odds). That chance is for all the recipients together. It is calculated exactly, and it holds however
+most #odds(result). That chance is for all the recipients and all parts of the leak together. It is calculated exactly, and it holds however
 the leak was cut, mixed or damaged.
 #if result.accused.len() == 1 [
-  The match that was found has a _bound_ of *#odds(first.odds)* (#first.odds.stated): the chance that any such
+  The match that was found has a _bound_ of *#odds(first)*: the chance that any such
   recipient would match this well by coincidence is no more than that.
 ] else [
   Each person's _bound_, given above, is the most that the chance can be of any such recipient matching as well as they
   do by coincidence.
 ]
-#if result.accused.any(each => each.odds.power != none) [
-  #let power = result.accused.find(each => each.odds.power != none).odds.power
-  (#ten-to(power) is a 1 with #power zeros.)
+#if result.accused.any(each => each.odds.contains(regex("[⁰¹²³⁴⁵⁶⁷⁸⁹]"))) [
+  (A raised number counts zeros: 10²⁰ is a 1 with 20 zeros.)
 ]
 
 *The bound is not the chance that the person is innocent.* It measures only how well coincidence could explain the
@@ -34,7 +33,7 @@ match. It says nothing of the other ways in which their copy could have got out:
 
 #for exhibit in case.exhibits {
   together[
-    == File #(exhibit.file + 1), and the copy of #title-of(exhibit.asset_id) issued to #named(exhibit.recipient)
+    == “#given(exhibit.locator)”, and the #if exhibit.track > 0 [cover of the ]copy of #title-of(exhibit.asset_id) issued to #named(exhibit.recipient)
     #let sides = (picture("The leak", exhibit.leak_picture), picture("The copy", exhibit.copy_picture))
     #grid(columns: (1fr, 1fr), gutter: 6mm, ..sides.filter(side => side != none))
     #note(given(exhibit.caption))
@@ -52,7 +51,7 @@ match. It says nothing of the other ways in which their copy could have got out:
   rests on the bound.
 ]
 
-#for each in case.charts {
+#for each in case.charts.listed {
   together(sticky: true)[
     == #title-of(each.asset_id): #count(each.others.sum(), [recipient], [recipients]) in grey
     #chart(each.others, each.marks)
@@ -64,6 +63,12 @@ match. It says nothing of the other ways in which their copy could have got out:
         on all their copies together. Their score on this asset alone is among the grey ones].
     ],
   )).flatten())
+  if each.has_several_tests {
+    note[
+      Each accused is shown with their score in the parts that name them. The grey bars are from the test that named the
+      first, so they include those whom only other parts name.
+    ]
+  }
   if each.others.last() > 0 {
     note[
       The last grey bar stands for #count(each.others.last(), [recipient], [recipients]) with a score of
@@ -71,8 +76,8 @@ match. It says nothing of the other ways in which their copy could have got out:
     ]
   }
 }
-#if case.charts_left_out > 0 {
-  note[The scores for #count(case.charts_left_out, [further asset], [further assets]) are not drawn.]
+#if case.charts.left_out > 0 {
+  note[The scores for #count(case.charts.left_out, [further asset], [further assets]) are not drawn.]
 }
 
 = How the #if case.histories.len() == 1 [copy was] else [copies were] delivered <delivery>

@@ -10,9 +10,9 @@ from dyetrace.tracing.result import Result
 
 
 class LeakFile(BaseModel):
+    name: str
     sha256: str
     size: int
-    is_enclosed: bool = Field(description="In the evidence ZIP")
 
 
 class AssetRecord(BaseModel):
@@ -21,7 +21,7 @@ class AssetRecord(BaseModel):
     format_version: int
     registered_at: datetime
     deleted_at: datetime | None
-    traces: int = Field(description="By now")
+    traces: int = Field(description="How many have found it by now")
 
 
 class Event(BaseModel):
@@ -36,7 +36,7 @@ class Event(BaseModel):
 
 
 class History(BaseModel):
-    """A copy's way out. ``first`` and ``last`` are fetches, and any between them are only counted."""
+    """How a copy was delivered. ``first`` and ``last`` list fetches; any between them are only counted."""
 
     recipient: str
     is_erased: bool

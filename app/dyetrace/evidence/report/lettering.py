@@ -36,7 +36,7 @@ def families() -> dict[str, typst.FontInfo]:
 
 
 def legible(text: str) -> str:
-    """The text with a code point for whatever would not print, and no hold on the direction of its line."""
+    """Replace what would not print by its code point, and isolate right-to-left text from its line."""
     if text.isascii() and text.isprintable():
         return text
     shown, cluster = [], ""

@@ -1,6 +1,6 @@
-// The report's words. `case.json` is a `Case`, with what `document.py` adds to it.
+// The report's words. `case.json` is a `Case`, with what `contents.py` and `document.py` add to it.
 
-#import "parts.typ": *
+#import "layout.typ": *
 #show: styled
 
 #text(size: 22pt, weight: "semibold")[Trace report]
@@ -11,16 +11,24 @@
 #let erased = case.histories.filter(history => history.is_erased).map(history => history.recipient)
 #let headline(body) = text(size: 13pt, weight: "semibold", body)
 
-#let grounds(accused) = {
+#let grounds(accused, parts) = {
   let alone = result.assets.filter(found => found.accused.any(each => each.recipient == accused.recipient))
   if accused.pooled_copy_ids != () [
     At least one of their #accused.pooled_copy_ids.len() copies of the assets in the leak was used. No single asset gave
     enough evidence, so the trace does not show which.
   ] else [
-    It is a copy of #title-of(accused.asset_id).
+    It is a copy of #version-of(accused.asset_id).
     #if alone.len() > 1 [
       Their copies of #number(alone.len()) assets match in all: see @examined.
     ]
+  ]
+  if accused.together [
+    No part names them by itself. These parts do together, though not each need be from their copy:
+    #locators(parts).
+  ] else if accused.parts.len() == 1 [
+    It was found in #locators(parts).
+  ] else [
+    Each of these parts names them by itself: #locators(parts).
   ]
   if accused.recipient in erased [ This recipient's name has been erased from the service, which knows only this id.]
 }
@@ -37,12 +45,13 @@
         ..if not is-one { (badge(place),) },
         [
           #block(below: 0.9em, sticky: true, headline(given(accused.recipient)))
-          #grounds(accused) The chance of so close a match by coincidence is at most
-          #odds(accused.odds)#if not is-one [ (#accused.odds.stated)].
+          #grounds(accused, case.grounds.at(place))
+
+          The chance of so close a match by coincidence is at most *#odds(accused)* (#accused.figure).
         ],
       ))
     }
-    This says whose copy was used. It does not say who leaked it.
+    This says whose copy was used. It does not say who leaked it. Other recipients are neither accused nor cleared.
   ] else if result.verdict == "inconclusive" [
     #headline[Inconclusive: nobody is named]
 
@@ -60,6 +69,7 @@
       title-of(case.named_asset_id)
     } was found in the leak. It is something else, or too short or too altered to be recognised.
   ]
+  #if case.notes.listed != () [Some of the leak could not be examined: see @examined.]
 ]
 
 = How a leak is traced
@@ -72,56 +82,17 @@ that with every recipient's. It names someone only if the match is too close to 
 #if is-attributed { include "accusation.typ" }
 
 #if result.advice != () [
-  = What could help
+  = #if is-attributed [What this leaves open] else [What could help]
 
-  Nobody's match met the limit that was set for this trace, which is a chance of at most #odds(result.odds) of naming
-  anyone wrongly.
+  #if result.verdict == "inconclusive" [
+    Nobody's match met the limit that was set for this trace, which is a chance of at most #odds(result) of naming anyone
+    wrongly.
+  ]
 
   #list(..result.advice)
 ]
 
-= What was examined <examined>
-
-#listing(
-  (auto, 1fr, auto, auto),
-  ([File], [SHA-256, which identifies it], [Bytes], [In the ZIP]),
-  case.files.enumerate().map(((place, file)) => (
-    str(place + 1), code(file.sha256), number(file.size), if file.is_enclosed [Yes] else [No],
-  )),
-)
-#if not case.files.all(file => file.is_enclosed) {
-  note[A file that no accusation rests on is neither shown nor enclosed, since it might be an unmarked original.]
-}
-
-#let finding(found) = if found.accused != () [
-  Made from the #if found.accused.len() == 1 [copy] else [copies] issued to
-  #found.accused.map(each => named(each.recipient)).join([; ])
-] else if found.verdict == "unmarked" [Unmarked] else [Too little evidence, taken alone, to name anyone]
-
-#let reading(each) = [File #(each.file + 1)#if not each.used [ (unmarked, and left out)]]
-
-#for (id, asset) in case.assets {
-  let found = result.assets.find(found => found.asset_id == id)
-  together[
-    == Asset #title-of(id)
-    #facts(
-      ..if found == none { (([Finding], [Not found in the leak]),) } else {(
-        ([Finding], finding(found)),
-        ([Found in], [#found.readings.map(reading).join([, ])]),
-        if found.verdict != "unmarked" {
-          ([Compared], [#tenths(100 * found.share_of_code_read)% of the pattern, with
-            #count(found.recipients_tested, [recipient], [recipients])])
-        },
-        ([Traces of this asset], [This was number #number(found.trace_number). By now there
-          #if asset.traces == 1 [has] else [have] been #number(asset.traces).]),
-      )},
-      ([Registered], [#asset.registered_at UTC, as #code(id)]),
-      ([Format of its marks], [Version #asset.format_version]),
-      if asset.deleted_at != none { ([Deleted], [#asset.deleted_at UTC. Its copies can no longer be made or traced.]) },
-      ([Master's SHA-256], code(asset.master_sha256)),
-    )
-  ]
-}
+#include "examined.typ"
 
 #together(above: 2.5em)[
   = What this method cannot show <limits>
@@ -149,6 +120,9 @@ that with every recipient's. It names someone only if the match is too close to 
     ([Signing key's fingerprint], code(case.signer_fingerprint)),
     ([Log head, entry #number(case.head.sequence)], code(case.head.hash)),
     ([Report made by], [dyetrace #case.dyetrace_version]),
-    ([Settings of the trace], [Decoder #code(result.decoder), limit #result.odds.stated]),
+    if result.tests != none {
+      ([Tests that share the limit], [#number(result.tests.alone + result.tests.joint) for each recipient])
+    },
+    ([Settings of the trace], [Decoder #code(result.decoder), limit #result.figure]),
   )
 ]

@@ -1,7 +1,6 @@
-"""Choosing and drawing a trace's exhibits. They show only marked leaks and accused recipients' copies."""
+"""Choosing and drawing a trace's exhibits. They show only marked parts and accused recipients' copies."""
 
 from base64 import b64encode
-from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, zip_longest
@@ -13,14 +12,14 @@ from sqlalchemy import select
 from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.core import progress
 from dyetrace.errors import ConflictError, GoneError
-from dyetrace.evidence.exhibits import Exhibit, Exhibits, copies_of
+from dyetrace.evidence.exhibits import Exhibit, Exhibits
+from dyetrace.evidence.grounds import copies_of, own_readings
 from dyetrace.interfaces.comparison import Issued
-from dyetrace.registry import newest
+from dyetrace.registry import carrier_for
 from dyetrace.services.assets.loading import load
-from dyetrace.services.exports.packing import marked_leaks
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
-from dyetrace.tracing.result import Accused, Found, Observation, Result
+from dyetrace.tracing.result import Accused, Observation, Result, TracedPart
 
 MOST_EXHIBITS = 6  # each may cost the rendering of a large picture
 JPEG_QUALITY = 85
@@ -30,75 +29,83 @@ JPEG_QUALITY = 85
 class _Subject:
     accused: Accused
     copy: Copy
-    found: Found
     reading: Observation
+    part: TracedPart
 
 
 def exhibits(context: JobContext, trace_id: str, result: Result) -> Exhibits:
     """Each accused has one before anyone has two. A bare code has nothing to show."""
     with context.store.database.reading() as session:
-        leaks = dict(marked_leaks(session.get_one(Trace, trace_id), result))
-        copies = {id: session.get_one(Copy, id) for each in result.accused for id in copies_of(result, each)}
-    turns = zip_longest(*(_subjects(result, accused, copies, leaks) for accused in result.accused))
+        files = {file.sha256: file for file in session.get_one(Trace, trace_id).job.files}
+        held = [[session.get_one(Copy, id) for id in copies_of(result, each)] for each in result.accused]
+    turns = zip_longest(*(_subjects(result, *each) for each in zip(result.accused, held, strict=True)))
     subjects = list(filter(None, chain.from_iterable(turns)))
     chosen, drawn = subjects[:MOST_EXHIBITS], []
     for done, subject in enumerate(chosen):
         with progress.step(done, len(chosen)):
-            drawn.append(_drawn(context, subject, leaks[subject.reading.file]))
+            drawn.append(_drawn(context, subject, files[subject.part.sha256]))
     return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
 
 
-def _subjects(
-    result: Result, accused: Accused, copies: dict[str, Copy], leaks: dict[int, File]
-) -> Iterator[_Subject]:
-    held = {copies[id].asset_id: copies[id] for id in copies_of(result, accused)}
-    for found in result.assets:
-        if found.asset_id not in held or found.medium == "code":
-            continue
-        for reading in found.readings:
-            if reading.used and reading.file in leaks:
-                yield _Subject(accused, held[found.asset_id], found, reading)
+def _subjects(result: Result, accused: Accused, copies: list[Copy]) -> list[_Subject]:
+    by_asset = {copy.asset_id: copy for copy in copies}
+    return [
+        _Subject(accused, by_asset[found.asset_id], reading, result.parts[reading.part or 0])
+        for found, reading in own_readings(result, accused, by_asset)
+        if found.medium != "code"
+    ]
 
 
 def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
-    issued, notes = None, []
+    copy, reading, issued, notes = subject.copy, subject.reading, None, []
+    with context.store.database.reading() as session:
+        track = session.get_one(Registration, copy.asset_id).tracks[reading.track]
     try:
-        issued = _issued(context, subject.copy)
+        issued = _issued(context, copy, reading.track)
     except (ConflictError, GoneError) as reason:
         notes.append(f"The copy cannot be shown. {reason}")
-    pair = newest()[subject.found.medium].compare(context.fetch(leak), issued, subject.reading.alignment)
+    pair = carrier_for(track.carrier, track.version).compare(context.fetch(leak), issued, reading.alignment)
     assert pair
     if subject.accused.pooled_copy_ids:
         notes.append("This copy is one of several that were tested together, and need not be in the leak.")
-    elif sum(reading.used for reading in subject.found.readings) > 1:
-        notes.append("This file is one of several that were tested together, and need not be from this copy.")
+    elif subject.accused.together:
+        notes.append("This part is one of several that were tested together, and need not be from this copy.")
+    is_marked = reading.shows_mark or subject.part.accused
+    if pair.leak and not is_marked:
+        notes.append("The part is not shown: its mark is too faint to rule out that it is the master.")
     return Exhibit(
-        asset_id=subject.found.asset_id,
+        asset_id=copy.asset_id,
+        track=reading.track,
         recipient=subject.accused.recipient,
-        copy_id=subject.copy.id,
-        file=subject.reading.file,
-        leak_picture=_data_uri(pair.leak) if pair.leak else None,
+        copy_id=copy.id,
+        file=reading.file,
+        part=reading.part or 0,
+        locator=subject.part.locator,
+        leak_picture=_data_uri(pair.leak) if pair.leak and is_marked else None,
         copy_picture=_data_uri(pair.copy) if pair.copy else None,
         caption=" ".join([*notes, pair.caption]),
     )
 
 
-def _issued(context: JobContext, copy: Copy) -> Issued:
+def _issued(context: JobContext, copy: Copy, track_number: int) -> Issued:
     asset = load(context.store, copy.asset_id, context.fetch, context.scratch)
-    codeword = unpack_codeword(copy.codeword, len(asset.biases))
+    track, codeword = asset.tracks[track_number], unpack_codeword(copy.codeword, len(asset.biases))
 
     def file() -> Path:
-        with context.store.database.reading() as session:
-            format = session.get_one(Registration, copy.asset_id).format
-            render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
-        cached = render.job.file(Role.CACHE) if render and render.size is None else None
-        if cached and context.store.blobs.exists(cached.name):
+        if not track_number and (cached := _cached_render(context, copy, track.format)):
             return context.fetch(cached)
-        if not (path := context.scratch / copy.id).exists():
-            asset.render(codeword, path, format)
+        if not (path := context.scratch / f"{copy.id}-{track_number}").exists():
+            track.render(codeword, path, track.format)
         return path
 
-    return Issued(asset.main.master(), asset.main.parameters, codeword[asset.main.block], file)
+    return Issued(track.master(), track.parameters, codeword[track.block], file)
+
+
+def _cached_render(context: JobContext, copy: Copy, format: str) -> File | None:
+    with context.store.database.reading() as session:
+        render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
+    cached = render.job.file(Role.CACHE) if render and render.size is None else None
+    return cached if cached and context.store.blobs.exists(cached.name) else None
 
 
 def _data_uri(image: Image.Image) -> str:

@@ -1,6 +1,5 @@
 """Packing a trace's evidence. It holds no key, no lead, and no codeword but the accused's."""
 
-from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
@@ -12,11 +11,12 @@ from sqlalchemy.orm import Session
 from dyetrace.codes.tardos.code import unpack_biases
 from dyetrace.evidence import bundle
 from dyetrace.evidence.chain import FIRST_HEAD, Head, digest
+from dyetrace.evidence.grounds import enclosed_parts
 from dyetrace.services.exports import exports
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.traces import findings
 from dyetrace.store import log
-from dyetrace.store.tables import Copy, File, LogEntry, Registration, Trace, now
+from dyetrace.store.tables import Copy, LogEntry, Registration, Trace, now
 from dyetrace.tracing import workings
 from dyetrace.tracing.result import Result
 
@@ -26,38 +26,38 @@ def pack(context: JobContext, trace_id: str, report: Path | None, target: Path) 
         trace = session.get_one(Trace, trace_id)
         result = findings.result(session, trace).without_leads()
         calculations = _calculations(session, trace, result)
-        leaks = dict(marked_leaks(trace, result))
+        files = {file.sha256: file for file in trace.job.files}
+        origins = [bundle.Origin.of(result, place) for place in enclosed_parts(result)]
+        enclosed = {_name(result, each) + files[each.sha256].suffix: each for each in origins}
         summary = bundle.Summary(
             trace_id=trace.id,
             traced_at=trace.created_at,
             exported_at=now(),
             dyetrace_version=version("dyetrace"),
             result=result,
-            leak_files={f"leak-{place + 1}{file.suffix}": file.sha256 for place, file in leaks.items()},
+            leak_files={name: origin.sha256 for name, origin in enclosed.items()},
+            origins=enclosed,
         )
         copy_ids = [part.copy_id for grounds in calculations.accusations for part in grounds.parts]
         excerpt, digests = _excerpt(session, trace, [trace.id, *calculations.codes, *copy_ids])
         archive.writestr("README.txt", bundle.GUIDE)
         archive.writestr(bundle.SUMMARY, summary.model_dump_json(indent=2))
-        archive.writestr(bundle.WORKINGS, calculations.model_dump_json())
+        archive.writestr(bundle.WORKINGS, calculations.model_dump_json(exclude_none=True))
         archive.writestr(bundle.LOG, excerpt.model_dump_json(indent=2))
         archive.writestr(bundle.LOG_DIGESTS, digests)
         signer = exports.signer(context.store, session)
     with ZipFile(target, "a", ZIP_STORED) as archive:
         if report:
             archive.write(report, bundle.REPORT)
-        for name, file in zip(summary.leak_files, leaks.values(), strict=True):
-            archive.write(context.fetch(file), name)
+        for name, origin in enclosed.items():
+            archive.write(context.fetch(files[origin.sha256]), name)
     signer.seal(target)
 
 
-def marked_leaks(trace: Trace, result: Result) -> Iterator[tuple[int, File]]:
-    """The files that an accusation rests on, by their place. Any other may be an unmarked master."""
-    pooled = any(accused.pooled_copy_ids for accused in result.accused)
-    telling = [found for found in result.assets if found.accused or (pooled and found.recipients_tested)]
-    places = {reading.file for found in telling for reading in found.readings if reading.used}
-    files = {file.sha256: file for file in trace.job.files}
-    return ((place, files[trace.leak_sha256s[place]]) for place in sorted(places))
+def _name(result: Result, origin: bundle.Origin) -> str:
+    """Numbers only, since a locator is someone else's text."""
+    name = f"leak-{result.parts[origin.part].file + 1}"
+    return f"{name}-part-{origin.part + 1}" if origin.container_sha256 else name
 
 
 def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calculations:
@@ -70,13 +70,7 @@ def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calc
             biases = unpack_biases(registration.packed_biases)
             symbols, weights = workings.unpack(packed[copy.asset_id].workings, copy.id, biases)
             codes[copy.asset_id] = bundle.Code(
-                packed_biases=registration.packed_biases.hex(),
-                salt=registration.salt.hex(),
-                values=np.where(symbols.read, symbols.values, 0).tolist(),
-                variances=[
-                    float(each) if read else None
-                    for each, read in zip(symbols.variances, symbols.read, strict=True)
-                ],
+                packed_biases=registration.packed_biases.hex(), salt=registration.salt.hex()
             )
             parts.append(
                 bundle.Part(
@@ -85,6 +79,11 @@ def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calc
                     codeword=copy.codeword.hex(),
                     salt=copy.salt.hex(),
                     weights=weights.tolist(),
+                    values=np.where(symbols.read, symbols.values, 0).tolist(),
+                    variances=[
+                        float(each) if read else None
+                        for each, read in zip(symbols.variances, symbols.read, strict=True)
+                    ],
                 )
             )
         holder = copies[0].recipient
@@ -100,6 +99,7 @@ def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calc
 
 
 def _excerpt(session: Session, trace: Trace, subjects: list[str]) -> tuple[bundle.Excerpt, bytes]:
+    """The log's entries on these subjects, and the digests of all entries from the first of them on."""
     own = select(LogEntry.sequence, LogEntry.body).where(LogEntry.workspace_id == trace.workspace_id)
     bodies = dict(session.execute(own.where(LogEntry.subject.in_(subjects))).all())
     before = session.get(LogEntry, (trace.workspace_id, min(bodies) - 1))

@@ -9,11 +9,11 @@ from importlib.metadata import version
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from dyetrace.evidence.exhibits import Exhibits, copies_of
+from dyetrace.evidence.exhibits import Exhibits
+from dyetrace.evidence.grounds import copies_of
 from dyetrace.evidence.report.case import AssetRecord, Case, Event, History, LeakFile
 from dyetrace.evidence.signing import fingerprint
 from dyetrace.services.exports import exports
-from dyetrace.services.exports.packing import marked_leaks
 from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import ApiKey, Asset, Copy, Finding, LogEntry, Trace, now
@@ -31,7 +31,6 @@ def case_of(store: Store, trace_id: str, result: Result, exhibits: Exhibits) -> 
     with store.database.reading() as session:
         trace = session.get_one(Trace, trace_id)
         sizes = {file.sha256: file.size for file in trace.job.files}
-        enclosed = {file.sha256 for _, file in marked_leaks(trace, result)}
         asset_ids = [found.asset_id for found in result.assets] or filter(None, [trace.asset_id])
         return Case(
             trace_id=trace.id,
@@ -41,8 +40,8 @@ def case_of(store: Store, trace_id: str, result: Result, exhibits: Exhibits) -> 
             result=result,
             named_asset_id=trace.asset_id,
             files=[
-                LeakFile(sha256=sha256, size=sizes[sha256], is_enclosed=sha256 in enclosed)
-                for sha256 in trace.leak_sha256s
+                LeakFile(name=name, sha256=sha256, size=sizes[sha256])
+                for name, sha256 in zip(trace.leak_names, trace.leak_sha256s, strict=True)
             ],
             assets={id: _record(session, session.get_one(Asset, id)) for id in asset_ids},
             exhibits=exhibits.items,

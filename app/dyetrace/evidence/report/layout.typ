@@ -37,11 +37,9 @@
   let rounded = str(calc.round(value, digits: 1))
   if "." in rounded { rounded } else { rounded + ".0" }
 }
-// These are characters of their own, so that 10⁴⁰ does not turn into 1040 when it is pasted elsewhere.
-#let ten-to(power) = "10" + str(power).clusters().map(digit => "⁰¹²³⁴⁵⁶⁷⁸⁹".clusters().at(int(digit))).join()
-#let odds(bound) = box[1 in #if bound.figure != none { number(bound.figure) } else { ten-to(bound.power) }]
+#let odds(bounded) = box(bounded.odds)
 
-// On one page, unless it is long.
+// Keeps its body on one page, unless that is long.
 #let together(body, above: 1.6em, sticky: false) = context block(
   breakable: measure(body, width: page.width - 2 * side-margin).height > 100mm, above: above, sticky: sticky, body,
 )
@@ -57,7 +55,19 @@
 
 #let title-of(id) = {
   let title = case.assets.at(id).title
-  if title in (none, "") { id } else [“#given(title)”]
+  if title in (none, "") { id } else if title in case.shared_titles [“#given(title)” (#code(id))] else [“#given(title)”]
+}
+
+// Two versions of a work may have one title, even if the leak matched only one of them.
+#let version-of(id) = {
+  let asset = case.assets.at(id)
+  if asset.title not in (none, "") [“#given(asset.title)”, ]
+  [asset #code(id), registered #box[#asset.registered_at UTC]]
+}
+
+#let locators(first) = {
+  first.listed.map(locator => [“#given(locator)”]).join([, ])
+  if first.left_out > 0 [ and #number(first.left_out) more]
 }
 
 // The number by which an accused is found in the charts.
