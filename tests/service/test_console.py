@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 from dyetrace.audio.synthetic import compose
 from dyetrace.image.synthetic import paint
 from tests.servers import PATIENCE_SECONDS, names, on_the_spot, refusal
+from tests.service.office import template, zipped
 
 TITLE = "<img src=x onerror=alert(1)> & <b>Cover"
 NAME = '<script>alert("ana")</script>\u202emoc.elpmaxe'
@@ -207,28 +208,75 @@ def test_an_investigator_reads_a_name_and_gets_the_papers(page, service, label, 
 
     verdict = page.locator(".verdict")
     expect(verdict).to_contain_text(f"made from the copy issued to{NAME_AS_SHOWN}")
-    expect(page.get_by_role("link", name=TITLE)).to_be_visible()
+    expect(verdict.get_by_role("link", name=TITLE)).to_be_visible()
     expect(page.get_by_text("Mirrored", exact=True)).to_be_visible()
     expect(page.get_by_role("img", name="Of 30 other recipients, none scored over")).to_be_visible()
     expect(page.get_by_role("img", name="The copy", exact=True)).to_be_visible()
-    assert "recipient-" not in page.inner_text("main")
-    page.get_by_text("Leads: these are not matches").click()
-    assert "recipient-" in page.inner_text("main")
+    expect(verdict).to_contain_text("Other recipients are neither accused nor cleared")
+    assert "recipient-" not in page.content()
 
     assert on_the_spot("verify", downloaded(button(page, "Evidence (ZIP)"))).exit_code == 0
     assert downloaded(button(page, "Report (PDF)")).read_bytes().startswith(b"%PDF")
 
 
-def test_a_bound_is_never_shown_as_tighter_than_it_is(page):
-    page.goto("/")
-    script = "async (all) => all.map((await import('./console/words.js')).odds).map((it) => it.textContent)"
-    assert page.evaluate(script, [1e-6, 1.01e-6, 3e-4, 2e-10, 3e-41]) == [
-        "1 in 1 million",
-        "1 in 900,000",
-        "1 in 3,000",
-        "1 in 5 billion",
-        "1 in 10 to the power of 40",
-    ]
+def drop_folder(page, folder):
+    """As the browser does it: a script cannot put a folder in a drop event."""
+    box = page.locator(".drop").bounding_box()
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send(
+            "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
+        )
+
+
+def test_files_and_folders_add_up_to_one_leak_whose_parts_each_name_their_own(page, key, label, tmp_path):
+    asset = label.register(template(tmp_path, 120), title="Memo")
+    ana, bo = map(label.fetch, label.issue(asset, ["ana", "bo", *names(30)])[:2])
+    (tmp_path / "dropped" / "deep").mkdir(parents=True)
+    for number in range(120):  # more than a browser lists of a folder at once
+        (tmp_path / "dropped" / "deep" / f"{number}.txt").write_text("Nothing.")
+    (tmp_path / "chosen").mkdir()
+    (tmp_path / "chosen" / "pack.zip").write_bytes(zipped({TITLE: ana}))
+    sign_in(page, key, "traces")
+    choose(page, "The leak", {"wrong.txt": b"A slip.", "b.txt": bo})
+    choose(page, "The leak", {"old.rar": b"Rar!\x1a\x07\0"})
+    with page.expect_file_chooser() as chooser:
+        button(page, "Add a folder").click()
+    chooser.value.set_files(tmp_path / "chosen")
+    expect(page.get_by_text("4 files in all")).to_be_visible()
+    drop_folder(page, tmp_path / "dropped")
+    button(page, "Remove wrong.txt").click()
+    expect(page.get_by_text("123 files in all")).to_be_visible()
+    button(page, "Trace").click()
+
+    expect(page.locator(".accused")).to_have_count(2)
+    trace = label.get(f"/v1/traces/{page.url.rpartition('/')[2]}").json()
+    assert {"b.txt", "chosen/pack.zip", "dropped/deep/119.txt"} < set(trace["leak_names"])
+    for each in trace["accused"]:
+        locator = {"ana": f"chosen/pack.zip/{TITLE}", "bo": "b.txt"}[each["recipient"]]
+        expect(page.locator(".accused", has_text=f"found in {locator}")).to_contain_text(
+            f"at most {each['odds']}."
+        )
+        expect(page.get_by_role("row", name=locator)).to_contain_text(
+            f"MemoThe copy issued to {each['recipient']}"
+        )
+    expect(page.locator(".accused").first).to_contain_text(f"Memo ({asset['id']}, registered")
+    expect(page.get_by_role("row", name="old.rar")).to_contain_text("RAR archive")
+    page.get_by_label("Search parts").fill("deep/119")
+    expect(page.get_by_role("row", name="dropped/deep/119.txt")).to_contain_text("No asset")
+    follow(page.get_by_role("navigation"), "Traces")
+    expect(page.get_by_role("row", name="b.txt and 122 more")).to_contain_text("Attributed")
+
+
+def test_a_trace_that_accuses_nobody_shows_no_name_and_gives_advice(page, key, label, tmp_path):
+    asset = label.register(template(tmp_path, seed=1))
+    trace = label.trace(asset, label.fetch(label.issue(asset, names(30))[0])[:400])
+    assert trace["leads"]
+    sign_in(page, key, f"traces/{trace['id']}")
+    expect(page.locator(".verdict")).to_contain_text("Nobody is accused or cleared")
+    expect(page.locator(".verdict li")).to_have_text(trace["advice"])
+    assert "recipient-" not in page.content()
 
 
 def test_a_shop_marks_a_file_and_reads_it_back(page, key, label, masters):

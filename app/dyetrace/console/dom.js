@@ -1,9 +1,9 @@
 // Building elements. Strings only ever become text.
 
-const NEWS_MS = 6000;
+const ANNOUNCEMENT_MS = 6000;
 const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
 
-let newsTimer;
+let announcementTimer;
 
 /** `h("a.button", { href }, "Text")`. Lists are flattened, and null, false and "" are left out. */
 export function h(selector, ...children) {
@@ -93,10 +93,10 @@ export function problem({ message, errors = [] }) {
 
 /** A passing message, which screen readers speak too. */
 export function announce(...words) {
-  const [message, places] = [h("p", words), document.querySelectorAll(":is(body, [open]) > .news")];
+  const [message, places] = [h("p", words), document.querySelectorAll(":is(body, [open]) > .announcement")];
   places.forEach((place) => fill(place, message.cloneNode(true)));
-  clearTimeout(newsTimer);
-  newsTimer = setTimeout(() => places.forEach((place) => fill(place)), NEWS_MS);
+  clearTimeout(announcementTimer);
+  announcementTimer = setTimeout(() => places.forEach((place) => fill(place)), ANNOUNCEMENT_MS);
 }
 
 /** A place that is filled once the promise settles. */

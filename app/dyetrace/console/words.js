@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 
 const LARGEST_NAMED_POWER = 14; // hundreds of trillions
+const MOST_LISTED = 3;
 const ROUNDING = 1e-9; // so that 1e-6 is one in a million, and not one in 900,000
 
 export const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
@@ -13,6 +14,12 @@ export const twoDigits = (value) => String(value).padStart(2, "0");
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${twoDigits(Math.floor(seconds % 60))}`;
 export const size = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(bytes / 1e6, 1)} MB`;
+
+/** The first few items, each as `shown` gives it, and how many more there are. */
+export function few(items, shown, total = items.length) {
+  const listed = items.slice(0, MOST_LISTED).map((item, place) => [place > 0 && ", ", shown(item)]);
+  return [listed, total > listed.length && ` and ${number(total - listed.length)} more`];
+}
 
 export function when(time) {
   const local = new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -3,8 +3,9 @@
 import { may } from "../api.js";
 import { badge, card, folded, heading, hint } from "../dom.js";
 import { assetLink, mediumOf } from "../parts/assets.js";
-import { clear, dropZone, field, form, input, tick } from "../parts/forms.js";
-import { statusBadge, submit, tray } from "../parts/jobs.js";
+import { clear, dropZone } from "../parts/drop-zone.js";
+import { field, form, input, tick } from "../parts/forms.js";
+import { statusBadge, submit, jobList } from "../parts/jobs.js";
 import { fromApi, listing, search } from "../parts/listing.js";
 import { number, when } from "../words.js";
 
@@ -23,7 +24,7 @@ export function assetsPage() {
   });
   return [
     heading("Assets", { about: "An asset is a master that each recipient gets a traceable copy of." }),
-    may("distribute") && card("Register masters", registerForm(), tray("assets", list)),
+    may("distribute") && card("Register masters", registerForm(), jobList("assets", list)),
     card("All assets", list),
   ];
 }

@@ -3,8 +3,9 @@
 import { get, may } from "../api.js";
 import { badge, card, facts, folded, h, heading, hint, link, named, notice, table } from "../dom.js";
 import { alignmentFacts } from "../parts/alignment.js";
-import { clear, dropZone, fields, form } from "../parts/forms.js";
-import { statusBadge, submit, tray, unfinished } from "../parts/jobs.js";
+import { clear, dropZone } from "../parts/drop-zone.js";
+import { fields, form } from "../parts/forms.js";
+import { statusBadge, submit, jobList, unfinished } from "../parts/jobs.js";
 import { fromApi, listing } from "../parts/listing.js";
 import { number, when } from "../words.js";
 import { schemeField } from "./marks.js";
@@ -55,7 +56,7 @@ export function detectionsPage() {
     card(
       "Detect marks",
       form("Detect", detect, dropZone("Audio, videos or pictures to examine"), options),
-      tray("detections", list),
+      jobList("detections", list),
     ),
     card("Earlier detections", list),
   ];

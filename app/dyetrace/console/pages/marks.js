@@ -3,8 +3,9 @@
 import { download, get } from "../api.js";
 import { bullets, card, facts, folded, h, heading, hint, link, notice } from "../dom.js";
 import { mediumOf } from "../parts/assets.js";
-import { action, clear, copyText, dropZone, field, fields, form, input, select } from "../parts/forms.js";
-import { statusBadge, submit, tray, unfinished } from "../parts/jobs.js";
+import { clear, dropZone } from "../parts/drop-zone.js";
+import { action, copyText, field, fields, form, input, select } from "../parts/forms.js";
+import { statusBadge, submit, jobList, unfinished } from "../parts/jobs.js";
 import { fromApi, listing, search } from "../parts/listing.js";
 import { number, when } from "../words.js";
 
@@ -35,7 +36,7 @@ export function marksPage() {
   const about = "Hide a number in audio or a picture, and read it back later without the original.";
   return [
     heading("Marks", { about }),
-    card("Mark files", markForm(), tray("marks", list)),
+    card("Mark files", markForm(), jobList("marks", list)),
     card("All marks", list),
   ];
 }

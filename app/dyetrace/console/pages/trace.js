@@ -1,14 +1,14 @@
-// One trace: the verdict, the grounds for it, and the papers to hand on.
+// One trace: the verdict, the grounds for it, and the report and evidence to hand on.
 
 import { download, fetchFile, get, save } from "../api.js";
-import { awaited, card, facts, folded, h, heading, hint, named, notice, row, table } from "../dom.js";
-import { alignmentFacts } from "../parts/alignment.js";
-import { assetLink } from "../parts/assets.js";
-import { censusChart } from "../parts/census.js";
+import { awaited, card, facts, folded, h, heading, hint, named, row } from "../dom.js";
+import { notesCard, partsCard } from "../parts/examined.js";
 import { action } from "../parts/forms.js";
+import { foundCards } from "../parts/found.js";
 import { unfinished } from "../parts/jobs.js";
-import { verdictBadge, verdictCard } from "../parts/verdict.js";
-import { number, odds, percent, when } from "../words.js";
+import { fromMemory, listing } from "../parts/listing.js";
+import { locator, verdictCard } from "../parts/verdict.js";
+import { count, when } from "../words.js";
 
 export async function tracePage({ id, signal }) {
   const path = `/v1/traces/${id}`;
@@ -20,82 +20,46 @@ export async function tracePage({ id, signal }) {
   ];
   const head = heading(["Trace of ", when(trace.created_at)], { up: ["/traces", "Traces"], actions });
   if (!isDone) return [head, unfinished("traces", trace, signal)];
-  const exhibits = trace.accused.length > 0 && get(`${path}/exhibits`).then(({ items }) => items);
+  const exhibits = trace.accused.length > 0 && get(`${path}/exhibits`).then(figures);
   return [
     head,
     verdictCard(trace),
-    trace.assets.map((found) => foundCard(trace, found)),
-    exhibits && card("The leak beside the copy", awaited(exhibits.then(figures), "Drawing the pictures…")),
+    partsCard(trace),
+    notesCard(trace),
+    exhibits && card("The leak beside the copy", awaited(exhibits, "Drawing the pictures…")),
+    foundCards(trace),
     recordCard(trace),
   ];
 }
 
-function foundCard(trace, found) {
-  const areSeveral = trace.leak_sha256s.length > 1;
-  const reading = ({ file, used, alignment }) => [
-    areSeveral && h("h3", `File ${file + 1}`, !used && " (left out: it shows no mark)"),
-    facts(alignmentFacts(alignment)),
-  ];
-  const grounds = h(
-    "div.stack",
-    facts({
-      "This asset alone": trace.assets.length > 1 && verdictBadge(found.verdict),
-      "Recipients tested": found.recipients_tested > 0 && number(found.recipients_tested),
-      "Code read": percent(found.share_of_code_read),
-    }),
-    found.readings.map(reading),
-  );
-  const chart = found.recipients_tested > 0 && censusChart(found);
-  return card(
-    ["Found: ", assetLink(found)],
-    chart ? h("div.grounds", grounds, chart) : grounds,
-    leads(trace, found),
-  );
-}
-
-function leads(trace, found) {
-  const accused = new Set(trace.accused.map(({ recipient }) => recipient));
-  const others = found.leads.filter((lead) => !lead.accused && !accused.has(lead.recipient));
-  const columns = { "Not a match": (lead) => named(lead.recipient), Score: (lead) => number(lead.score, 1) };
-  const order = hint("They stand in the decoder’s order, which weighs more than this score.");
-  const warning =
-    "Someone always scores highest, even when all are innocent. These scores are no evidence against" +
-    " anyone, and the report and the evidence leave them out.";
-  return (
-    others.length > 0 &&
-    folded("Leads: these are not matches", notice("warn", warning), table(columns, others), order)
-  );
-}
-
-function figures(exhibits) {
+function figures({ items, left_out: more }) {
   const picture = (src, alt, label) => src && h("div", h("p.hint", label), h("img", { src, alt }));
-  const figure = ({ leak, copy, recipient, caption }) =>
+  const figure = (exhibit) =>
     h(
       "figure.exhibit",
+      h("h3", locator(exhibit), ", and the copy issued to ", named(exhibit.recipient)),
       h(
         "div.halves",
-        picture(leak, "The leak", "The leak"),
-        picture(copy, "The copy", ["The copy issued to ", named(recipient)]),
+        picture(exhibit.leak, "The leak", "The leak"),
+        picture(exhibit.copy, "The copy", exhibit.track ? "The copy’s cover" : "The copy"),
       ),
-      h("figcaption", caption),
+      h("figcaption", named(exhibit.caption)),
     );
-  return exhibits.length ? exhibits.map(figure) : hint("There is nothing to show.");
+  if (!items.length) return hint("There is nothing to show.");
+  return [items.map(figure), more > 0 && hint(`Not shown: ${count(more, "further comparison")}.`)];
 }
 
 function recordCard(trace) {
-  const digests = trace.leak_sha256s.map((digest, file) =>
-    facts({ [`SHA-256 of file ${file + 1}`]: h("code", digest) }),
-  );
+  const files = trace.leak_names.map((name, place) => ({ name, sha256: trace.leak_sha256s[place] }));
+  const columns = { File: (file) => named(file.name), "SHA-256": (file) => h("code", file.sha256) };
   const saveKey = async () => save(await fetchFile("/v1/signing-key"), "signing-key.pem");
   return card(
     "For the record",
-    facts({
-      "Risk allowed of naming an innocent": odds(trace.false_accusation_bound),
-      Decoder: trace.decoder,
-      "Number among its asset’s traces": trace.trace_number,
-    }),
-    facts({ Trace: h("code", trace.id) }),
-    digests,
+    facts({ "Risk allowed of naming an innocent": trace.odds, Trace: h("code", trace.id) }),
+    folded(
+      "The files that were sent, with their checksums",
+      listing({ load: fromMemory(() => files), columns }),
+    ),
     hint(
       "The evidence is signed. Whoever receives it can check it offline, with ",
       h("code", "dyetrace verify"),

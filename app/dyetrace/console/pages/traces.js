@@ -3,14 +3,19 @@
 import { get } from "../api.js";
 import { card, folded, h, heading, hint, link, named, notice } from "../dom.js";
 import { titleOf } from "../parts/assets.js";
-import { clear, dropZone, field, fields, form, select } from "../parts/forms.js";
-import { statusBadge, submit, tray } from "../parts/jobs.js";
+import { clear, dropZone } from "../parts/drop-zone.js";
+import { field, fields, form, select } from "../parts/forms.js";
+import { statusBadge, submit, jobList } from "../parts/jobs.js";
 import { fromApi, listing } from "../parts/listing.js";
 import { VERDICTS, verdictBadge } from "../parts/verdict.js";
-import { odds, when } from "../words.js";
+import { few, when } from "../words.js";
 
-const BOUNDS = [1e-6, 1e-9, 1e-12]; // the API's default first
-const MOST_NAMED = 3;
+// The API's default comes first.
+const BOUNDS = [
+  [1e-6, "1 in 1 million"],
+  [1e-9, "1 in 1 billion"],
+  [1e-12, "1 in 1 trillion"],
+];
 
 export async function tracesPage({ query }) {
   const asset = query.get("asset") && (await get(`/v1/assets/${encodeURIComponent(query.get("asset"))}`));
@@ -22,8 +27,9 @@ export async function tracesPage({ query }) {
     columns: {
       Traced: (trace) => link(`/traces/${trace.id}`, when(trace.created_at)),
       Verdict: (trace) => (trace.verdict ? verdictBadge(trace.verdict) : statusBadge(trace)),
-      Asset: (trace) => few(trace.assets.map(titleOf)),
-      "Copy issued to": (trace) => few(trace.accused.map(({ recipient }) => named(recipient))),
+      Leak: (trace) => few(trace.leak_names.slice(0, 1), named, trace.file_count),
+      Asset: (trace) => few(mainAssets(trace), titleOf),
+      "Copy issued to": (trace) => few(trace.accused, ({ recipient }) => named(recipient)),
     },
     filters: [verdicts],
     empty: "No leak has been traced yet.",
@@ -36,33 +42,27 @@ export async function tracesPage({ query }) {
   ];
   return [
     heading("Traces", { about: "Find out whose copy a leak was made from." }),
-    card("Trace a leak", only && notice("plain", only), leakForm(asset), tray("traces", list)),
+    card("Trace a leak", only && notice("plain", only), leakForm(asset), jobList("traces", list)),
     card("Earlier traces", list),
   ];
 }
 
-function few(names) {
-  const more = names.length - MOST_NAMED;
-  return [
-    names.slice(0, MOST_NAMED).map((name, place) => [place > 0 && ", ", name]),
-    more > 0 && ` and ${more} more`,
-  ];
-}
+const mainAssets = ({ assets }) => assets.filter((found, place) => !place || found.accused.length);
 
 function leakForm(asset) {
   const trace = (data, element) => {
     submit("traces", [{ ...Object.fromEntries(data), file: data.getAll("file"), asset_id: asset?.id }]);
     clear(element);
   };
-  const bound = select(
-    "false_accusation_bound",
-    BOUNDS.map((each) => [each, odds(each).textContent]),
-  );
+  const bound = select("false_accusation_bound", BOUNDS);
   return form(
     "Trace",
     trace,
-    dropZone("The leak, as it was found"),
-    hint("Do not convert or trim it. Several files of one leak make one trace, and their evidence adds up."),
+    dropZone("The leak, as it was found", { folders: true }),
+    hint(
+      "Do not unpack, convert or trim it: archives, mail, documents and videos are opened for you.",
+      " All that you add makes one trace, and its evidence adds up.",
+    ),
     folded(
       "Options",
       fields(field("Risk of naming an innocent", bound, "At most. A lower risk needs more evidence")),

@@ -1,6 +1,7 @@
 // How assets are named, and chosen for a campaign.
 
 import { h, link, named, row } from "../dom.js";
+import { when } from "../words.js";
 import { action, tick } from "./forms.js";
 import { fromApi, listing, search } from "./listing.js";
 
@@ -8,6 +9,11 @@ const MEDIA = { audio: "Audio", image: "Picture", text: "Text", code: "Bare code
 
 export const titleOf = (asset) => named(asset.title ?? asset.asset_id ?? asset.id);
 export const assetLink = (asset) => link(`/assets/${asset.asset_id ?? asset.id}`, titleOf(asset));
+/** Two versions of a work may have one title, so this gives the id and the date too. */
+export const assetVersion = (found) => [
+  assetLink(found),
+  [" (", h("code", found.asset_id), ", registered ", when(found.registered_at), ")"],
+];
 export const mediumOf = (asset) => MEDIA[asset.medium] ?? asset.medium;
 export const formatsOf = (assets) => [...new Set(assets.flatMap((asset) => asset.formats))];
 

@@ -1,7 +1,6 @@
 // Fields, and the forms and buttons that call the API.
 
-import { announce, fill, h, named, problem, row } from "../dom.js";
-import { size } from "../words.js";
+import { announce, fill, h, problem, row } from "../dom.js";
 
 let lastId = 0;
 
@@ -36,39 +35,6 @@ export function switcher(label, choices, onChoice) {
       choice,
     );
   return h("div.switcher", { role: "radiogroup", "aria-label": label }, choices.map(radio));
-}
-
-/** A field named `file`, to drop files on or to choose them with. */
-export function dropZone(label, { multiple = true, required = true } = {}) {
-  const chosen = h("span.chosen");
-  const list = (files) =>
-    fill(
-      chosen,
-      [...files].map((file) => h("span", named(file.name), ` ${size(file.size)}`)),
-    );
-  const picker = input("file", { type: "file", multiple, required, "aria-label": label });
-  picker.onchange = () => list(picker.files);
-  const zone = h(
-    "label.drop",
-    picker,
-    h("strong", label),
-    h("span.hint", "Drop here, or click to choose"),
-    chosen,
-  );
-  zone.ondragover = () => zone.classList.add("over");
-  zone.ondragleave = () => zone.classList.remove("over");
-  zone.ondrop = (event) => {
-    event.preventDefault();
-    zone.classList.remove("over");
-    if (!multiple && event.dataTransfer.files.length > 1) return announce("Drop one file at a time here.");
-    list((picker.files = event.dataTransfer.files));
-  };
-  return zone;
-}
-
-export function clear(form) {
-  form.reset();
-  form.querySelector("[type=file]")?.dispatchEvent(new Event("change"));
 }
 
 /** `submit` is handed the FormData and the form. What it throws is shown above the button. */
@@ -107,7 +73,7 @@ export function dialog(title, ...children) {
   const id = `dialog-${++lastId}`;
   const close = h("button.small", { onclick: () => box.close() }, "Close");
   const box = h("dialog", { "aria-labelledby": id }, h("header", h("h2", { id }, title), close), children);
-  box.append(h("div.news", { role: "status" })); // the page's own is dimmed and silent meanwhile
+  box.append(h("div.announcement", { role: "status" })); // the page's own is dimmed and silent meanwhile
   box.onclose = () => box.remove();
   document.body.append(box);
   box.showModal();

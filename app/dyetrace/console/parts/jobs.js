@@ -3,47 +3,43 @@
 import { get, post, session, upload } from "../api.js";
 import { badge, card, fill, h, link, named, problem } from "../dom.js";
 import { go, refresh } from "../navigation.js";
-import { capital, percent } from "../words.js";
+import { capital, number, percent } from "../words.js";
 import { action } from "./forms.js";
 
 const POLL_MS = { first: 200, longest: 3000, growth: 1.25 };
 const PASSING_STATUSES = [0, 429, 502, 503, 504]; // the job goes on, so asking again will do
 const STAGES = { queued: "Waiting for a worker", running: "Working" };
 
-const trays = new Map();
+const jobLists = new Map();
 let lastUpload = Promise.resolve();
 let unsent = 0;
 
 addEventListener("beforeunload", (event) => {
   if (unsent) event.preventDefault();
 });
-session.addEventListener("signout", () => trays.clear());
+session.addEventListener("signout", () => jobLists.clear());
 
 export const isFinished = ({ status }) => status === "done" || status === "failed";
 export const statusBadge = ({ status }) => badge(capital(status), status === "failed" ? "bad" : "plain");
 
-/** Where a section's uploads are shown, and the list that they end up in. They outlive the page. */
-export function tray(section, list) {
-  if (!trays.has(section)) trays.set(section, h("div.stack"));
-  return Object.assign(trays.get(section), { list });
+/** The progress of a section's uploads, which is kept across pages. `list` is reloaded as each ends. */
+export function jobList(section, list) {
+  if (!jobLists.has(section)) jobLists.set(section, h("div.stack"));
+  return Object.assign(jobLists.get(section), { list });
 }
 
 /** Start a job for each form. With `open`, a lone one leads to its page when it is done. */
 export function submit(section, forms, { open = true } = {}) {
-  const shelf = trays.get(section);
-  for (const over of shelf.querySelectorAll(".job.over")) over.remove();
+  const shown = jobLists.get(section);
+  for (const over of shown.querySelectorAll(".job.over")) over.remove();
   for (const fields of forms) {
-    const meter = new Meter(
-      [fields.file]
-        .flat()
-        .map((file) => file.name)
-        .join(", "),
-    );
-    shelf.append(meter.element);
+    const [{ name }, ...more] = [fields.file].flat();
+    const meter = new Meter(more.length ? `${name} and ${number(more.length)} more` : name);
+    shown.append(meter.element);
     run(section, fields, meter).then((resource) => {
-      if (!shelf.isConnected) return;
+      if (!shown.isConnected) return;
       if (resource && open && forms.length === 1) go(`/${section}/${resource.id}`);
-      else shelf.list.reload();
+      else shown.list.reload();
     });
   }
 }

@@ -2,7 +2,8 @@
 
 import { post, upload } from "../api.js";
 import { folded, h, hint } from "../dom.js";
-import { dropZone, field, fields, form, input, tick } from "./forms.js";
+import { dropZone } from "./drop-zone.js";
+import { field, fields, form, input, tick } from "./forms.js";
 
 const ADDRESS = /^[^@\s]+@[^@\s]+$/;
 

@@ -1,42 +1,64 @@
 // A trace's verdict. It speaks of whose copy was used, never of who leaked it.
 
 import { badge, bullets, h, hint, named } from "../dom.js";
-import { odds } from "../words.js";
+import { few } from "../words.js";
+import { assetVersion } from "./assets.js";
 
 export const VERDICTS = {
   attributed: { label: "Attributed", tone: "found" },
-  inconclusive: { label: "Inconclusive", tone: "warn", headline: "Nobody can be named" },
+  inconclusive: {
+    label: "Inconclusive",
+    tone: "warn",
+    headline: "Nobody can be named",
+    about: "The evidence is too weak to say whose copy the leak was made from. Nobody is accused or cleared.",
+  },
   unmarked: { label: "Unmarked", tone: "plain", headline: "The leak carries no mark" },
   unknown_asset: { label: "Unknown asset", tone: "plain", headline: "No asset was found in the leak" },
 };
+const RAISED_DIGITS = /[⁰¹²³⁴⁵⁶⁷⁸⁹]/;
 
 export const verdictBadge = (verdict) => badge(VERDICTS[verdict].label, VERDICTS[verdict].tone);
+export const locator = (part) => h("q", named(part.locator));
 
 export function verdictCard(trace) {
-  const { tone, headline } = VERDICTS[trace.verdict];
-  const body = headline ? [h("h2", headline), h("p", trace.explanation)] : attribution(trace.accused);
-  const advice = trace.advice.length > 0 && [h("h3", "What would help"), bullets(trace.advice)];
+  const { tone, headline, about = trace.explanation } = VERDICTS[trace.verdict];
+  const body = headline ? [h("h2", headline), h("p", about)] : attribution(trace);
+  const title = headline ? "What could help" : "What this leaves open";
+  const advice = trace.advice.length > 0 && [h("h3", title), bullets(trace.advice)];
   return h(`section.card.verdict.${tone}`, h("p", verdictBadge(trace.verdict)), body, advice);
 }
 
-function attribution(accused) {
-  const copies = accused.length > 1 ? "copies" : "copy";
+function attribution(trace) {
+  const { accused } = trace;
   return [
-    h("h2.lead-in", `The leak was made from the ${copies} issued to`),
-    accused.map(({ recipient, false_accusation_bound: bound, pooled_copy_ids: pooled }) =>
+    h("h2.lead-in", `The leak was made from the ${accused.length > 1 ? "copies" : "copy"} issued to`),
+    accused.map((each) =>
       h(
         "div.accused",
-        h("p.name", named(recipient)),
-        h(
-          "p",
-          "The chance that any innocent recipient would match this well is at most ",
-          h("strong", odds(bound)),
-          ".",
-        ),
-        pooled.length > 0 &&
-          hint(`${pooled.length} of their copies were tested together. At least one is in the leak.`),
+        h("p.name", named(each.recipient)),
+        h("p", whichCopy(trace, each), " ", whichParts(trace, each)),
+        h("p", "The chance of so close a match by coincidence is at most ", h("strong.odds", each.odds), "."),
       ),
     ),
-    hint(`This shows whose ${copies} it came from, not who passed it on: a copy can be stolen or shared.`),
+    hint(
+      "Other recipients are neither accused nor cleared.",
+      accused.some(({ odds }) => RAISED_DIGITS.test(odds)) &&
+        " A raised number counts zeros: 10²⁰ is a 1 with 20 zeros.",
+    ),
   ];
+}
+
+function whichCopy({ assets }, { asset_id: id, pooled_copy_ids: pooled }) {
+  return pooled.length
+    ? `At least one of ${pooled.length} copies of theirs was used. The trace does not show which.`
+    : ["It is a copy of ", assetVersion(assets.find((found) => found.asset_id === id)), "."];
+}
+
+function whichParts({ parts }, { parts: places, together }) {
+  const lead = together
+    ? "No part names them by itself. These parts do together, though not each need be from their copy: "
+    : places.length > 1
+      ? "Each of these parts names them by itself: "
+      : "It was found in ";
+  return [lead, few(places, (place) => locator(parts[place])), "."];
 }
