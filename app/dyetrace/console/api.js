@@ -6,7 +6,7 @@ const BLOB_LIFE_MS = 60_000; // the browser has begun to save it by then
 
 let own = null;
 
-/** An answer of 400 or more, or (with status 0) none at all. */
+/** An HTTP error. Its status is 0 if there was no response. */
 export class Refusal extends Error {
   constructor(status, { detail, errors = [] }) {
     super(detail);

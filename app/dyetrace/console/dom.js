@@ -26,7 +26,7 @@ export function fill(element, ...children) {
 
 const isGiven = (value) => value !== null && value !== undefined && value !== false && value !== "";
 
-/** Someone else's text. Controls of direction are spelt out, as they can make a name look like another. */
+/** A user's text. Bidi controls are shown as code points, as they can make a name look like another. */
 export const named = (text) =>
   h(
     "bdi",
@@ -83,7 +83,7 @@ export function table(columns, rows) {
   );
 }
 
-/** A refusal in the API's own words. For a table, its rows stand in for `detail`, which repeats them. */
+/** Show an API error. One about a CSV file is shown as a list of its bad rows, not as its `detail`. */
 export function problem({ message, errors = [] }) {
   const words = message.split("`").map((part, place) => (place % 2 ? h("code", part) : named(part)));
   const rows = errors.map(({ row, detail }) => [`Row ${row}: `, named(detail)]);
@@ -91,7 +91,7 @@ export function problem({ message, errors = [] }) {
   return h("div.notice.bad", { role: "alert" }, h("p", lead), bullets(rows));
 }
 
-/** A passing message, which screen readers speak too. */
+/** Show a message for a few seconds, in a live region that screen readers speak. */
 export function announce(...words) {
   const [message, places] = [h("p", words), document.querySelectorAll(":is(body, [open]) > .announcement")];
   places.forEach((place) => fill(place, message.cloneNode(true)));
@@ -99,7 +99,7 @@ export function announce(...words) {
   announcementTimer = setTimeout(() => places.forEach((place) => fill(place)), ANNOUNCEMENT_MS);
 }
 
-/** A place that is filled once the promise settles. */
+/** A placeholder that is filled once the promise settles. */
 export function awaited(promise, waiting = "Loading…") {
   const place = h("div.stack", hint(waiting));
   promise.catch(problem).then((content) => fill(place, content));

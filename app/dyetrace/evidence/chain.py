@@ -1,6 +1,6 @@
 """The log's hashes. An entry's is the SHA-256 of the previous one followed by the SHA-256 of its body.
 
-So the way from one entry to a later head can be shown by digests alone, without the bodies in between.
+So the chain from one entry to a later one can be checked from digests alone, without the bodies in between.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Head:
-    """An entry's place and hash, which pin all that went before."""
+    """An entry's sequence number and hash. The hash depends on every earlier entry."""
 
     sequence: int
     hash: str
@@ -29,5 +29,5 @@ def digest(body: str) -> bytes:
 
 
 def commitment(salt: bytes, value: bytes) -> str:
-    """Shows later that a value was fixed by now, and until then tells nothing of it."""
+    """A salted hash commitment: it hides the value until the salt is revealed, and then proves it."""
     return hashlib.sha256(salt + value).hexdigest()

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from dyetrace.errors import UnusableInputError
 
-# The signature ends the ZIP's comment and covers every byte before it, so the container's own count too.
+# The signature ends the ZIP's comment and covers every byte before it, including the ZIP's headers.
 LABEL = b"dyetrace evidence 1 "
 SIGNATURE_DIGITS = 128
 COMMENT = re.compile(re.escape(LABEL) + rb"([0-9a-f]{64}) ([0-9a-f]{128})")

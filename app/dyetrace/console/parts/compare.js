@@ -7,7 +7,7 @@ import { action, field, fields, input, switcher, tick } from "./forms.js";
 const GAINS = { least: 1, usual: 32, most: 64 };
 const COMPARERS = { audio: byEar, image: byEye };
 
-/** `signal` ends the comparison, and lets go of the master. */
+/** `signal` ends the comparison, and frees the browser's copy of the master. */
 export function compareCard(asset, copy, signal) {
   if (!COMPARERS[asset.medium]) return null;
   const title = "Compare with the master";

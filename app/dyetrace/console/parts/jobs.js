@@ -28,7 +28,7 @@ export function jobList(section, list) {
   return Object.assign(jobLists.get(section), { list });
 }
 
-/** Start a job for each form. With `open`, a lone one leads to its page when it is done. */
+/** Start a job for each form. With `open`, a single job's page is opened when it is done. */
 export function submit(section, forms, { open = true } = {}) {
   const shown = jobLists.get(section);
   for (const over of shown.querySelectorAll(".job.over")) over.remove();

@@ -60,7 +60,7 @@ function asLocal(time) {
   return new Date(date - date.getTimezoneOffset() * MINUTE_MS).toISOString().slice(0, 16);
 }
 
-// The offset is that of the day entered, which summer time may make another than today's.
+// Use the UTC offset of the day entered, which may differ from today's because of summer time.
 function withOffset(local) {
   const east = -new Date(local).getTimezoneOffset();
   const [hours, minutes] = [Math.floor(Math.abs(east) / 60), Math.abs(east) % 60].map(twoDigits);

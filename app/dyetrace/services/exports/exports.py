@@ -26,7 +26,7 @@ class Form(StrEnum):
 
 @dataclass(frozen=True)
 class SignedHead:
-    """The log's latest entry. ``signature`` is the deployment's, on ``statement`` in UTF-8."""
+    """The log's latest entry. ``signature`` is the deployment's Ed25519 signature of ``statement``."""
 
     sequence: int
     hash: str
@@ -47,7 +47,7 @@ def file_of(store: Store, export: Export) -> Delivery:
     if not (file := export.job.file(Role.CACHE)):
         raise GoneError("The file has expired. Ask for it again.")
     delivery = deliveries.of_file(store, file, f"{export.trace_id}-{export.form}")
-    return replace(delivery, can_resume=False)  # the next request gets other bytes
+    return replace(delivery, can_resume=False)  # each request makes a new file, with other bytes
 
 
 def signer(store: Store, session: Session) -> Signer:
