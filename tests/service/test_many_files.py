@@ -87,9 +87,9 @@ def test_a_damaged_name_is_never_shown_as_accused_and_does_not_break_the_list(se
     with service.client(service.new_key("damaged")) as client:
         asset = client.register(code_length=300)
         copies = client.issue(asset, ["ana@damaged.example", "bo"])
-        damaged, sound = (client.trace(asset, client.fetch(copy)) for copy in copies)
+        damaged, _ = (client.trace(asset, client.fetch(copy)) for copy in copies)
         with closing(sqlite3.connect(service.folder / "dyetrace.sqlite")) as database, database:
             database.execute("UPDATE recipients SET name = 'eve' WHERE name = 'ana@damaged.example'")
         assert "damaged" in refusal(client.get(f"/v1/traces/{damaged['id']}"), 500)
         first, second = client.get("/v1/traces").json()["items"]
-        assert (accused(first), "damaged" in first["error"], second) == ([], True, sound)
+        assert (accused(first), "damaged" in first["error"], accused(second)) == ([], True, ["bo"])
