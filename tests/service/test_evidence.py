@@ -203,3 +203,12 @@ def test_a_trace_that_names_nobody_has_evidence_without_its_leak(client, tmp_pat
     assert verify(tmp_path / "e.zip").accused == []
     assert not any(name.startswith("leak") for name in members(io.BytesIO(content)))
     assert refusal(client.get("/v1/traces/trc_0/evidence"), 404)
+
+
+def test_a_head_request_makes_no_export(client, case):
+    trace_id = case[3]["id"]
+    before = client.everything("/v1/log", about=trace_id)
+    response = client.head(f"/v1/traces/{trace_id}/report")
+    assert (response.status_code, "etag" in response.headers) == (200, False)
+    assert client.head("/v1/traces/trc_0/report").status_code == 404
+    assert client.everything("/v1/log", about=trace_id) == before

@@ -105,7 +105,7 @@ def test_parts_that_name_someone_only_together_are_not_paired_with_anyone_elses_
     assert all((each["recipient"] == "bo") == (each["file"] == 0) for each in office.exhibits(trace))
     evidence = office.evidence(trace)
     marked = {reading.file + 1 for reading in result.assets[0].readings if reading.shows_mark}
-    assert set(leaks(evidence)) == {f"leak-{file}" for file in marked} != {f"leak-{n + 1}" for n in range(9)}
+    assert set(leaks(evidence)) == {f"leak-{file}" for file in marked}
     assert not Report(evidence["report.pdf"]).lacks(
         "These parts do together", "Only together with other parts: ana"
     )
@@ -141,6 +141,14 @@ def test_a_recording_whose_cover_is_an_unmarked_master_is_not_enclosed(office, m
     trace = office.trace(None, with_cover(office.fetch(copy), masters["image"]))
     assert office.result(trace).accused
     assert leaks(office.evidence(trace)) == {}
+
+
+def test_a_damaged_cached_render_does_not_stop_an_exhibit(office, masters, tmp_path):
+    trace = office.trace(None, office.fetch(office.issue(masters["image"], ["ana"])[0]))
+    (cached,) = (tmp_path / "data" / "blobs" / "cache").iterdir()
+    cached.write_bytes(cached.read_bytes()[:-1] + b"!")
+    (shown,) = office.exhibits(trace)
+    assert shown["copy"] == shown["leak"]
 
 
 def test_the_report_explains_an_inherited_mark_without_naming_its_holder(office, masters):

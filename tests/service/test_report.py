@@ -111,7 +111,10 @@ def test_a_pooled_accusation_claims_only_one_of_the_copies_and_its_exhibits_are_
     held = [office.issue(template(tmp_path, 60, seed), ["dee"])[0] for seed in range(14)]
     trace = office.trace(None, *(text[: len(text) // 4] for text in map(office.fetch, held)), bound=1e-12)
     assert len(office.result(trace).accused[0].pooled_copy_ids) == 14
-    report = office.report(trace)
+    evidence = office.evidence(trace)
+    marked = sum(found.readings[0].shows_mark for found in office.result(trace).assets)
+    assert sum(name.startswith("leak") for name in evidence) == marked < 14
+    report = Report(evidence["report.pdf"])
     assert report.text.count("This copy is one of several") == MOST_EXHIBITS
     assert not report.lacks(
         "from a copy issued to dee At least one of their 14 copies",

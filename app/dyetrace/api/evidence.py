@@ -7,13 +7,14 @@ from fastapi.responses import PlainTextResponse
 from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import Call, Context, produced
-from dyetrace.api.download import download
+from dyetrace.api.download import download, not_made_yet
 from dyetrace.api.gate import guarded
 from dyetrace.evidence.signing import as_pem
+from dyetrace.services import access
 from dyetrace.services.delivery import deliveries
 from dyetrace.services.exports import exports
 from dyetrace.services.exports.exports import Form, SignedHead
-from dyetrace.store.tables import Scope
+from dyetrace.store.tables import Scope, Trace
 
 router = guarded("evidence", Scope.TRACE)
 anyones = guarded("evidence", *Scope)
@@ -52,6 +53,9 @@ def get_signing_key(call: Call) -> str:
 
 
 async def _exported(call: Context, trace_id: str, form: Form) -> Response:
+    if call.request.method == "HEAD":
+        await run_in_threadpool(access.find, call.store, call.caller, Trace, trace_id)
+        return not_made_yet()
     export = await run_in_threadpool(exports.request, call.store, call.caller, trace_id, form)
     file = exports.file_of(call.store, await produced(call, export, None))
     logged = partial(deliveries.log, call.store, call.caller, "trace.exported", file, trace_id=trace_id)

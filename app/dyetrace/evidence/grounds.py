@@ -22,27 +22,26 @@ def copies_of(result: Result, accused: Accused) -> list[str]:
 def own_readings(
     result: Result, accused: Accused, asset_ids: Collection[str]
 ) -> list[tuple[Found, Observation]]:
-    """The readings of these assets to show beside someone's copies: at most one of a track in each part.
-
-    They are those that name the accused. Failing those, they are the readings that were tested together
-    and name nobody else, and of these only the ones that show a mark, if any does.
-    """
+    """The readings of these assets to show beside someone's copies: at most one of a track in each part."""
     order = {place: rank for rank, place in enumerate(accused.parts)}
-    tested = [
+    chosen = [
         (found, reading)
         for found in result.assets
         if found.asset_id in asset_ids
-        for reading in found.readings
-        if reading.used and reading.part in order
+        for reading in _own(accused, [each for each in found.readings if each.used and each.part in order])
     ]
-    nameless = [(found, reading) for found, reading in tested if not reading.accused]
-    chosen = (
-        [pair for pair in tested if any(each.recipient == accused.recipient for each in pair[1].accused)]
-        or [pair for pair in nameless if pair[1].shows_mark]
-        or nameless
-    )
     alike = grouped(chosen, lambda pair: (order[pair[1].part or 0], pair[0].asset_id, pair[1].track))
     return [alike[key][0] for key in sorted(alike)]
+
+
+def _own(accused: Accused, tested: Sequence[Observation]) -> list[Observation]:
+    """Those that name the accused. Failing that, those that name nobody, and show a mark if any does."""
+    nameless = [each for each in tested if not each.accused]
+    return (
+        [each for each in tested if any(named.recipient == accused.recipient for named in each.accused)]
+        or [each for each in nameless if each.shows_mark]
+        or nameless
+    )
 
 
 def enclosed_parts(result: Result) -> list[int]:

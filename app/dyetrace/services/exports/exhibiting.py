@@ -1,6 +1,7 @@
 """Choosing and drawing a trace's exhibits. They show only marked parts and accused recipients' copies."""
 
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, zip_longest
@@ -18,6 +19,7 @@ from dyetrace.interfaces.comparison import Issued
 from dyetrace.registry import carrier_for
 from dyetrace.services.assets.loading import load
 from dyetrace.services.jobs.context import JobContext
+from dyetrace.services.verified import CacheLostError
 from dyetrace.store.tables import Copy, File, Registration, Render, Role, Trace
 from dyetrace.tracing.result import Accused, Observation, Result, TracedPart
 
@@ -93,7 +95,8 @@ def _issued(context: JobContext, copy: Copy, track_number: int) -> Issued:
 
     def file() -> Path:
         if not track_number and (cached := _cached_render(context, copy, track.format)):
-            return context.fetch(cached)
+            with suppress(CacheLostError):
+                return context.fetch(cached)
         if not (path := context.scratch / f"{copy.id}-{track_number}").exists():
             track.render(codeword, path, track.format)
         return path
@@ -104,8 +107,7 @@ def _issued(context: JobContext, copy: Copy, track_number: int) -> Issued:
 def _cached_render(context: JobContext, copy: Copy, format: str) -> File | None:
     with context.store.database.reading() as session:
         render = session.scalar(select(Render).filter_by(copy_id=copy.id, format=format))
-    cached = render.job.file(Role.CACHE) if render and render.size is None else None
-    return cached if cached and context.store.blobs.exists(cached.name) else None
+    return render.job.file(Role.CACHE) if render and render.size is None else None
 
 
 def _data_uri(image: Image.Image) -> str:
