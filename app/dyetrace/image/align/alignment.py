@@ -39,6 +39,7 @@ LONGEST_SIDE_PIXELS = 32_766  # the most that OpenCV remaps
 LEVELS = ((60_000, 8), (250_000, 4))  # pixels compared, and the most steps taken, from coarse to fine
 EXACT_SCORE = 20  # an index match with this score is accurate enough to refine directly
 PROMISING_SHARE = 0.15  # of the compared patches: below this, a guess is not refined further
+LEAST_SHARE = 0.04  # the mark and a codec can hide a sky's grain so well that only this share matches
 LEAST_PATCHES = 8  # fewer matching patches are rejected, whether or not a mark shows
 CONVINCING_SHARE = 0.6  # captions and covers take up some of the rest
 # Pairs of matched patches and their share: the fewer patches there are, the more of them must match.
@@ -125,7 +126,9 @@ def _fits(canvas: Canvas, leak: Views, match: VerifiedMatch | None) -> Iterator[
     if all(fit.needs_mark for fit in weak) and (fit := _fit_by_tone(canvas, leak)):
         yield fit
     elif weak:
-        yield max(weak, key=lambda fit: (not fit.needs_mark, fit.agreement.area))
+        # Among fits that barely match, the area says nothing, so the first guess is taken.
+        promising = [fit for fit in weak if fit.agreement.share >= PROMISING_SHARE]
+        yield max(promising, key=lambda fit: (not fit.needs_mark, fit.agreement.area), default=weak[0])
 
 
 def _guesses(canvas: Canvas, leak: Views, match: VerifiedMatch | None, found: list[_Fit]) -> Iterator[Floats]:
@@ -188,7 +191,7 @@ def _fit(guess: Floats, canvas: Canvas, leak: Views) -> _Fit | None:
     # Either level is enough: noise can spoil the fine one, and a sparse picture has too few coarse patches.
     enough = [a for a in agreements if any(a.matched.sum() >= n and a.share >= s for n, s in ENOUGH)]
     best = max(enough or agreements, key=lambda a: a.share)
-    if best.share < PROMISING_SHARE or best.matched.sum() < LEAST_PATCHES:
+    if best.share < LEAST_SHARE or best.matched.sum() < LEAST_PATCHES:
         return None
     needs_mark = not enough or all(
         agreement_along_lines(master, *warp.resample(level, to_level, size_of(master)))
