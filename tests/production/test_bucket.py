@@ -80,7 +80,7 @@ def test_a_large_assembled_copy_is_read_twice_and_in_few_requests(connect, relay
         variants = [io.BytesIO(CONTENT), io.BytesIO(CONTENT)]
         assembly.write(stored, "mp3", b"", variants, np.arange(1, 4097) * (len(CONTENT) // 4096))
     with file.open("rb") as stored:
-        known, size = checksums.compute(stored), stored.tell()
+        known, size = checksums.compute(stored, file.stat().st_size), stored.tell()
     connect().put("variants/a", file)
     with counting(relay) as sizes, connect().open("variants/a") as content:
         copy = assembly.Assembly(checksums.VerifiedReader(content, size, known))

@@ -11,7 +11,7 @@ from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies
 from dyetrace.services.jobs.run import run_job
 from dyetrace.services.traces import traces
-from dyetrace.store.tables import Copy, Recipient, Registration, Trace
+from dyetrace.store.tables import Copy, Recipient, Trace, Track
 from tests.servers import names
 
 
@@ -35,8 +35,8 @@ def traced(store, caller, copy):
 
 def test_a_lost_row_does_not_shift_the_blame_to_a_neighbour(store, caller, issued):
     change(store, delete(Copy).filter_by(id=issued[2].id))
-    accusations = traced(store, caller, issued[5]).accusations
-    assert [accusation["copy_ids"] for accusation in accusations] == [[issued[5].id]]
+    accused = traced(store, caller, issued[5]).result["accused"]
+    assert [each["copy_id"] for each in accused] == [issued[5].id]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_check_finds_a_copy_that_is_not_as_it_was_issued(store, issued, stat
     assert [issued[2].id in fault for fault in audit.faults(store)] == [True]
 
 
-def test_marks_of_another_format_version_are_not_misread(store, caller, issued):
-    change(store, update(Registration).values(format_version=7))
+def test_a_track_whose_version_was_changed_is_not_misread(store, caller, issued):
+    change(store, update(Track).values(version=7))
     trace = traced(store, caller, issued[0])
-    assert (trace.verdict, trace.job.error_status, "version 7" in trace.job.error) == (None, 409, True)
+    assert (trace.verdict, trace.job.error_status, "damaged" in trace.job.error) == (None, 500, True)

@@ -70,8 +70,9 @@ def _on_weak_evidence(found: Found, bound: float) -> Iterator[str]:
         yield (
             f"What was read is undamaged, but {symbols:,} symbols are too few to be sure of singling out one"
             f" of {recipients:,} recipients at this bound."
-            + (" A text needs more alternatives before it is sent out." if found.medium == "text" else "")
         )
+        if found.medium == "text" and found.share_of_code_read >= WELL_READ:
+            yield "A text needs more alternatives before it is sent out."
         if bound < LOOSEST_BOUND:
             yield "A looser bound may name someone, at a greater risk of naming an innocent."
     else:

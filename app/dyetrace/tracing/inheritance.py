@@ -58,7 +58,7 @@ def inheritances(
     for asset_id in accused if len(observed.candidates | accused.keys()) > 1 else ():
         for heir in observed.candidates.intersection(catalogue.possible_heirs(asset_id)):
             sources[heir].add(asset_id)
-    found = []
+    found: list[Inheritance] = []
     for heir, among in sorted(sources.items()):
         asset = catalogue.asset(heir)
         observations = marks_in(asset.main.master(), catalogue, among, scratch).observations if asset else ()

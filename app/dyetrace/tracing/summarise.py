@@ -116,10 +116,16 @@ class Summary:
     def _accused(self, own: Sequence[Passed]) -> result.Accused:
         best = own[0].accusation
         telling = [each for each in own if each.is_one_part] or own[:1]
+
+        def interest(observation: Observation) -> tuple[bool, bool, bool, float]:
+            """What names someone else by itself says least about this recipient."""
+            named = {each.accusation.holder for each in self._alone[observation.identity]}
+            return bool(named) and best.holder not in named, *self._interest(observation)
+
         observations = (
             observation
             for each in telling
-            for observation in sorted(each.observations, key=self._interest)
+            for observation in sorted(each.observations, key=interest)
             if observation.track.asset in each.accusation.grounds
         )
         is_pooled = len({each.track.asset for each in own[0].observations}) > 1

@@ -75,7 +75,7 @@ def is_intact(blobs: Blobs, file: File, copy: BinaryIO | None = None) -> bool:
 
     try:
         with blobs.open(file.name) as content:
-            found = checksums.compute(content, take)
+            found = checksums.compute(content, file.size, take)
     except (OSError, UnavailableError) as error:
         if error is copy_error or (isinstance(error, UnavailableError) and not blobs.answers()):
             raise  # the fault is the target's or the whole store's, and not this blob's
