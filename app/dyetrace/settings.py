@@ -55,6 +55,8 @@ class Settings(BaseSettings):
     proxy_wait_seconds: float = Field(default=45, gt=0)
     render_cache_seconds: float = Field(default=DAY_SECONDS, gt=0)
     marked_file_seconds: float = Field(default=7 * DAY_SECONDS, gt=0)
+    trusted_proxies: list[IPvAnyNetwork] = Field(default=[])
+    address_seconds: float = Field(default=90 * DAY_SECONDS, ge=0, le=36_500 * DAY_SECONDS)
     webhook_networks: list[IPvAnyNetwork] = Field(default=[])
     webhook_retry_seconds: float = Field(default=5, gt=0)
 
