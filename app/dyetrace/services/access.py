@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, and_, delete, select, true
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.interfaces import ORMOption
 
+from dyetrace.core.folding import folded
 from dyetrace.errors import GoneError, NotFoundError, UnusableInputError
 from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import IdempotencyKey, Owned, Scope, now
+from dyetrace.store.tables import IdempotencyKey, Owned, Scope, Searchable, now
 
 REQUEST_MEMORY = timedelta(hours=24)
 
@@ -84,6 +85,13 @@ def page(
         query = query if condition is None else query.where(condition)
     with store.database.reading() as session:
         return session.scalars(query.order_by(table.id.desc() if paging.newest_first else table.id)).all()
+
+
+def matching(table: type[Searchable], words: str) -> ColumnElement[bool]:
+    """That a row's text holds each of the words, in any letter case, with or without accents."""
+    return and_(
+        true(), *(table.search_text.contains(word, autoescape=True) for word in folded(words).split())
+    )
 
 
 def add_once(session: Session, caller: Caller, row: Row) -> Row:

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from dyetrace.store.tables import Base
 
-Row = tuple[str | int | bytes, ...]
+Row = tuple[str | int | bytes | None, ...]
 
 
 def insert_rows(

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from dyetrace.core import addresses
+from dyetrace.core.folding import folded
 from dyetrace.errors import GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller, owned
@@ -35,7 +37,20 @@ def meet(session: Session, caller: Caller, names: Sequence[str], *, again: bool 
         raise GoneError("This request was made before, and one of its recipients has since been erased.")
     strangers = [name for name in names if name not in people]
     new = list(map(Person, new_ids("rcp", len(strangers)), strangers, log.new_salts(len(strangers))))
-    insert_rows(session, Recipient, Person._fields, new, workspace_id=caller.workspace_id, created_at=now())
+    rows = (
+        (
+            *each,
+            addresses.identity(each.name),
+            each.id,
+            (found := addresses.parse(each.name)) and found.mailbox,
+            folded(each.name),
+        )
+        for each in new
+    )
+    columns = (*Person._fields, "identity", "person_id", "address", "search_text")
+    insert_rows(
+        session, Recipient, columns, rows, workspace_id=caller.workspace_id, created_at=now(), details={}
+    )
     people |= {person.name: person for person in new}
     return [people[name] for name in names]
 
@@ -56,6 +71,12 @@ def erase(store: Store, caller: Caller, recipient_id: str) -> None:
         )
         session.execute(refused.values(error=func.replace(Job.error, quoted, recipient.id)))
         recipient.name, recipient.salt = recipient.id, b""
+        recipient.identity, recipient.address, recipient.details, recipient.erased_at = (
+            recipient.id,
+            None,
+            {},
+            now(),
+        )
         theirs = update(Link).filter_by(recipient_id=recipient.id)
         session.execute(
             theirs.values(details={}, revoked_at=func.coalesce(Link.revoked_at, now().replace(tzinfo=None)))

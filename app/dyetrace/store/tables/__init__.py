@@ -1,11 +1,13 @@
 """The SQL tables. A change here needs a migration."""
 
 from dyetrace.store.tables.access import ApiKey, IdempotencyKey, LogEntry, Scope, Workspace, WrappedKey
-from dyetrace.store.tables.base import Base, Owned, new_id, new_ids, new_serial, now
+from dyetrace.store.tables.base import Base, Owned, Searchable, new_id, new_ids, new_serial, now
+from dyetrace.store.tables.campaigns import Campaign, Terms
 from dyetrace.store.tables.jobs import FINISHED, File, Job, Kind, Notice, Role, Status, Webhook, Worked
 from dyetrace.store.tables.ledger import (
     Asset,
     Copy,
+    Erasure,
     Export,
     Finding,
     IndexEntry,
@@ -16,14 +18,51 @@ from dyetrace.store.tables.ledger import (
     Trace,
     Track,
 )
-from dyetrace.store.tables.links import Campaign, DownloadWindow, Link, Terms
+from dyetrace.store.tables.links import DownloadWindow, Link
 from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
 from dyetrace.store.tables.summaries import FileSummary
 
 __all__ = [
-    "FINISHED", "ApiKey", "Asset", "Base", "Campaign", "Copy", "Detection", "DownloadWindow", "Export",
-    "File", "FileSummary", "Finding", "IdempotencyKey", "IndexEntry", "Job", "Kind", "Landmark", "Link",
-    "LogEntry", "Mark", "MarkingKey", "Notice", "Owned", "Recipient", "Registration", "Render", "Role",
-    "Scope", "Status", "Terms", "Trace", "Track", "Webhook", "Worked", "Workspace", "WrappedKey", "new_id",
-    "new_ids", "new_serial", "now",
+    "FINISHED",
+    "ApiKey",
+    "Asset",
+    "Base",
+    "Campaign",
+    "Copy",
+    "Detection",
+    "DownloadWindow",
+    "Erasure",
+    "Export",
+    "File",
+    "FileSummary",
+    "Finding",
+    "IdempotencyKey",
+    "IndexEntry",
+    "Job",
+    "Kind",
+    "Landmark",
+    "Link",
+    "LogEntry",
+    "Mark",
+    "MarkingKey",
+    "Notice",
+    "Owned",
+    "Recipient",
+    "Registration",
+    "Render",
+    "Role",
+    "Scope",
+    "Searchable",
+    "Status",
+    "Terms",
+    "Trace",
+    "Track",
+    "Webhook",
+    "Worked",
+    "Workspace",
+    "WrappedKey",
+    "new_id",
+    "new_ids",
+    "new_serial",
+    "now",
 ]  # fmt: skip

@@ -44,6 +44,7 @@ class ApiKey(Owned):
     scopes: Mapped[list[str]]
     is_first: Mapped[bool] = mapped_column(default=False)
     revoked_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
     calls_per_minute: Mapped[int | None]
     minute: Mapped[int] = mapped_column(default=0)
     calls: Mapped[int] = mapped_column(default=0)

@@ -5,8 +5,10 @@ import time
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator, event
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from dyetrace.core.folding import folded
 
 _latest_microsecond = 0
 
@@ -74,3 +76,22 @@ class Owned(Base):
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
     workspace_id: Mapped[str] = mapped_column(ForeignKey("workspaces.id"), sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+
+class Searchable:
+    """A row that a search finds by its ``searched`` columns. ``search_text`` follows them at each flush."""
+
+    searched: ClassVar[tuple[str, ...]]
+
+    search_text: Mapped[str] = mapped_column(sort_order=1)
+
+
+def search_text(*values: str | list[str] | dict[str, str] | None) -> str:
+    groups = (each.values() if isinstance(each, dict) else each for each in values if each)
+    return folded(*(text for group in groups for text in ([group] if isinstance(group, str) else group)))
+
+
+@event.listens_for(Searchable, "before_insert", propagate=True)
+@event.listens_for(Searchable, "before_update", propagate=True)
+def _refresh_search_text(_mapper: object, _connection: object, row: Searchable) -> None:
+    row.search_text = search_text(*(getattr(row, name) for name in row.searched))

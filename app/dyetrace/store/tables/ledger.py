@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from dyetrace.store.tables.base import Base, Owned
+from dyetrace.store.tables.base import Base, Owned, Searchable
 from dyetrace.store.tables.jobs import Worked
 
 
@@ -48,12 +48,14 @@ class Registration(Base):
     tracks: Mapped[list[Track]] = relationship(lazy="selectin", order_by=Track.number)
 
 
-class Asset(Worked):
+class Asset(Worked, Searchable):
     """A deleted asset has lost its master and its key. Its rows stay, as the log and traces speak of them."""
 
     __tablename__ = "assets"
+    searched = ("title", "file_name")
 
     title: Mapped[str | None]
+    file_name: Mapped[str | None]
     medium: Mapped[str | None]
     master_sha256: Mapped[str]
     assembled: Mapped[bool] = mapped_column(default=False)
@@ -61,14 +63,43 @@ class Asset(Worked):
     registration: Mapped[Registration | None] = relationship(lazy="joined")
 
 
-class Recipient(Owned):
-    """Erasing one replaces the name by the id, and the salt by nothing."""
+class Recipient(Owned, Searchable):
+    """A name that copies are issued to. The log commits to it, so only an erasure changes it.
+
+    ``identity`` is what all its spellings have in common, and ``address`` where mail goes, if anywhere.
+    Version 0.1 made a row for each spelling. Those of one person have the id of the oldest as their
+    ``person_id``, and the same details and state. Any other row has its own id there.
+
+    Erasing replaces the name and the identity by the id, and the salt by nothing.
+    """
 
     __tablename__ = "recipients"
-    __table_args__ = (UniqueConstraint("workspace_id", "name"),)
+    __table_args__ = (UniqueConstraint("workspace_id", "name"), Index(None, "workspace_id", "identity"))
+    searched = ("name", "address", "details")
 
     name: Mapped[str]
     salt: Mapped[bytes]
+    identity: Mapped[str]
+    person_id: Mapped[str] = mapped_column(index=True)
+    address: Mapped[str | None]
+    details: Mapped[dict[str, Any]]
+    revoked_at: Mapped[datetime | None]
+    erased_at: Mapped[datetime | None]
+
+    @property
+    def may_be_served(self) -> bool:
+        """Whether they may still be given links, files and mail."""
+        return not (self.revoked_at or self.erased_at)
+
+
+class Erasure(Base):
+    """The keyed hash of an erased person's identity. Nothing ties it to their id or their copies."""
+
+    __tablename__ = "erasures"
+    __table_args__ = ({"sqlite_with_rowid": False},)  # or the order of the rows would
+
+    workspace_id: Mapped[str] = mapped_column(ForeignKey("workspaces.id"), primary_key=True)
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
 
 
 class Copy(Owned):
@@ -107,7 +138,7 @@ class Render(Worked):
         return super().is_awaited and self.size is None
 
 
-class Trace(Worked):
+class Trace(Worked, Searchable):
     """``asset_id`` is the asset that the caller named, if any.
 
     ``result`` has recipients' ids for their names and no titles, so that each is kept in one place only.
@@ -115,6 +146,7 @@ class Trace(Worked):
     """
 
     __tablename__ = "traces"
+    searched = ("leak_names",)
 
     asset_id: Mapped[str | None] = mapped_column(ForeignKey("assets.id"))
     leak_sha256s: Mapped[list[str]]

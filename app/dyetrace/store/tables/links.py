@@ -1,4 +1,4 @@
-"""Campaigns, and the personal links by which recipients fetch their copies."""
+"""The personal links by which recipients fetch their copies."""
 
 from datetime import datetime
 from typing import Any
@@ -6,28 +6,9 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from dyetrace.store.tables.base import Base, Owned
+from dyetrace.store.tables.base import Base
+from dyetrace.store.tables.campaigns import Terms
 from dyetrace.store.tables.ledger import Recipient
-
-
-class Terms(Owned):
-    """When, how often and in what format copies may be fetched."""
-
-    __abstract__ = True
-
-    not_before: Mapped[datetime | None]
-    expires_at: Mapped[datetime | None]
-    max_downloads: Mapped[int | None]
-    format: Mapped[str | None]
-
-
-class Campaign(Terms):
-    """Its recipients are those of its links."""
-
-    __tablename__ = "campaigns"
-
-    title: Mapped[str]
-    asset_ids: Mapped[list[str]]
 
 
 class DownloadWindow(Base):

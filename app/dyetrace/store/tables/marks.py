@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from dyetrace.store.tables.base import Owned
+from dyetrace.store.tables.base import Owned, Searchable
 from dyetrace.store.tables.jobs import Worked
 
 
@@ -14,11 +14,13 @@ class MarkingKey(Owned):
     __tablename__ = "marking_keys"
 
 
-class Mark(Worked):
+class Mark(Worked, Searchable):
     """``scheme``, ``strength`` and ``format`` are as they were asked for, and once done as they were used."""
 
     __tablename__ = "marks"
+    searched = ("file_name", "payload")
 
+    file_name: Mapped[str | None]
     payload: Mapped[str] = mapped_column(index=True)
     scheme: Mapped[str | None]
     strength: Mapped[float | None]
@@ -29,9 +31,11 @@ class Mark(Worked):
     fingerprint: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
-class Detection(Worked):
+class Detection(Worked, Searchable):
     __tablename__ = "detections"
+    searched = ("file_name",)
 
+    file_name: Mapped[str | None]
     file_sha256: Mapped[str]
     scheme: Mapped[str | None]
     outcome: Mapped[dict[str, Any] | None]

@@ -1,0 +1,76 @@
+"""Mail addresses in the spellings that people type and paste, and when two names are one person."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import email_validator
+from email_validator import EmailNotValidError, validate_email
+
+LONGEST_SPELLING = 1000
+LONGEST_ADDRESS = 254
+INVISIBLE = re.compile("[\0-\b\x1b\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+PLAIN_LOCAL_PART = re.compile(r"[\w+-]+(\.[\w+-]+)*", re.ASCII)
+NAME_FIRST = re.compile(r"(?P<name>[^<>\t\r\n]*)<(?P<address>[^<>]*)>")
+NAME_LAST = re.compile(r"(?P<address>[^\s()]+) *\((?P<name>[^()@]*)\)")
+
+# An address at .local or .test is one person too. Whether mail gets there is for the relay to say.
+email_validator.SPECIAL_USE_DOMAIN_NAMES.clear()
+
+
+class Address(NamedTuple):
+    """``typed`` is the address as it was spelt, and ``mailbox`` has its domain in ASCII and lower case."""
+
+    typed: str
+    mailbox: str
+    display_name: str = ""
+
+    @property
+    def identity(self) -> str:
+        return self.mailbox.lower()  # not casefold, which makes ß into ss
+
+
+def parse(text: str) -> Address | None:
+    """The one address that the text is: bare, as a `mailto:`, as `Name <address>` or as `address (Name)`."""
+    if "@" not in text or len(text) > LONGEST_SPELLING:
+        return None
+    text, name = INVISIBLE.sub("", unicodedata.normalize("NFC", text)).strip().strip(",;").strip(), ""
+    if named := NAME_FIRST.fullmatch(text) or NAME_LAST.fullmatch(text):
+        text, name = named["address"].strip(), named["name"].strip()
+    if text[:7].lower() == "mailto:":
+        text = unquote(text[7:].partition("?")[0])
+    if not (mailbox := _mailbox(text)):
+        return None
+    is_quoted = name[:1] == name[-1:] == '"' and '"' not in name[1:-1]
+    name = name.strip("\"'").strip()
+    if "@" in name and name.lower() != text.lower() and not is_quoted and _holds_an_address(name):
+        return None  # two people, of whom only the second is in brackets
+    return Address(text, mailbox, "" if "@" in name and _mailbox(name) else name)
+
+
+def identity(name: str) -> str:
+    """What all spellings of one recipient have in common. Only a mail address has more than one."""
+    return address.identity if (address := parse(name)) else name
+
+
+def _holds_an_address(text: str) -> bool:
+    return any(_mailbox(word) for word in re.split(r"[\s,;]+", text))
+
+
+def _mailbox(text: str) -> str | None:
+    local, _, domain = text.rpartition("@")
+    if len(text) > LONGEST_ADDRESS or not local:
+        return None
+    try:
+        if not PLAIN_LOCAL_PART.fullmatch(local):
+            local = validate_email(text, allow_quoted_local=True, check_deliverability=False).local_part
+        return f"{local}@{_ascii_domain(domain)}"
+    except EmailNotValidError:
+        return None
+
+
+@lru_cache(maxsize=4096)  # checking a domain costs more than issuing a copy
+def _ascii_domain(domain: str) -> str:
+    return validate_email(f"a@{domain}", check_deliverability=False).ascii_domain
