@@ -16,7 +16,6 @@ from dyetrace.formats import assembly
 from dyetrace.settings import Settings
 from dyetrace.store import checksums
 from dyetrace.store.bucket import BucketBlobs
-from dyetrace.store.checksums import BLOCK_BYTES
 from tests.production.backends import BUCKET, READ_ONLY_KEY
 from tests.production.relay import DROP, relaying
 from tests.servers import free_port, on_the_spot, refusal
@@ -58,7 +57,8 @@ def test_a_download_reads_at_most_about_twice_its_file(cluster, client, relay, m
         for variants, asset in assets.items():
             [copy] = client.issue(asset, ["ana"])
             whole = client.fetch(copy)
-            spare = (variants - 1) * 5 * BLOCK_BYTES  # the stored variants' first, middle and last blocks
+            block = checksums.block_bytes(variants * len(whole))
+            spare = (variants - 1) * 5 * block  # the stored variants' first, middle and last blocks
             with counting(relay) as sizes:
                 assert counted.fetch(copy) == whole
             assert len(whole) <= sum(sizes) <= variants * len(whole) + spare
@@ -66,7 +66,7 @@ def test_a_download_reads_at_most_about_twice_its_file(cluster, client, relay, m
             with counting(relay) as sizes:
                 part = counted.get(copy["file_url"], headers={"Range": "bytes=300000-300999"}).content
             assert part == whole[300_000:301_000]
-            assert sum(sizes) <= variants * BLOCK_BYTES + spare
+            assert sum(sizes) <= variants * 2 * block + spare  # the range may lie across two blocks
 
             archive = f"{counted.link(copy)['page_url']}/zip"
             for passes in (variants, 1):  # an assembled copy's first ZIP reads it once more, for its CRC
