@@ -147,6 +147,29 @@ def test_each_channel_comes_from_its_own_loudspeaker_or_the_nearest(tmp_path, la
             assert found[name] in ({name}, others), name
 
 
+def unnamed_channels(folder, hertz):
+    sound = 0.2 * np.sin(2 * np.pi * np.outer(np.arange(24_000), hertz) / 48_000)
+    soundfile.write(folder / "master", sound, 48_000, format="WAV")
+    return folder / "master"
+
+
+@pytest.mark.parametrize("format", ["mp3", "m4a", "aac", "ogg", "opus", "webm"])
+@pytest.mark.parametrize("channels", [6, 7, 8])
+def test_no_stem_is_taken_for_lfe_and_lost(tmp_path, channels, format):
+    hertz = 2000 + 500 * np.arange(channels)
+    sound = decoded(converted(unnamed_channels(tmp_path, hertz), format))[:, 4000:16_000]
+    levels = np.abs(np.fft.rfft(sound))[:, hertz // 4] / (0.2 * 6000)
+    assert levels.max(axis=0).min() > 0.12
+    if format != "mp3":
+        assert len(set(levels.argmax(axis=0))) == channels
+
+
+@pytest.mark.parametrize("format", ["m4a", "ogg", "opus"])
+def test_six_unnamed_channels_with_only_bass_in_the_fourth_are_surround(tmp_path, format):
+    master = unnamed_channels(tmp_path, [2000, 2500, 3000, 60, 4000, 4500])
+    assert decode.probe(converted(master, format)).layout.startswith("5.1")
+
+
 @pytest.mark.parametrize("format", ["wav", "aiff", "flac", "m4a", "ogg"])
 def test_channels_in_film_order_are_sorted(tmp_path, format):
     names = ["FL", "FC", "FR", "SL", "SR", "LFE"]
