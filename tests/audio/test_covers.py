@@ -128,8 +128,8 @@ def pictures_in(file):
     return found
 
 
-def copy_of(master, format):
-    recording = replace(decode.probe(master), covers={ORIGINAL: MARKED})
+def copy_of(master, format, cover=MARKED):
+    recording = replace(decode.probe(master), covers={ORIGINAL: cover})
     encode.write(decode.blocks(recording), recording, copy := master.with_name("copy"), format)
     content = copy.read_bytes().replace(b"\0", b"")
     for skip in range(3):
@@ -173,6 +173,13 @@ def test_pictures_that_only_the_masters_own_format_holds_are_replaced_too(studio
     assert format == "flac" or pictures_in(copy_of(master, format)) == [MARKED]
     for target in ("flac", "mp3", "m4a", "opus", "aiff"):
         copy_of(master, target)
+
+
+@pytest.mark.parametrize(("format", "place"), [*CONVERTED, ("mp3", "CHAP"), ("mp3", "GEOB"), ("mp3", "APE")])
+def test_a_withheld_cover_is_left_out(studio, format, place):
+    master = master_with(studio, format, place)
+    for target in {format, "mp3"}:
+        assert covers.of(decode.probe(copy_of(master, target, cover=b""))) == []
 
 
 @pytest.mark.parametrize("place", ["PRIV", "TXXX"])

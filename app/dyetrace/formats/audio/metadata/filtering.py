@@ -39,6 +39,7 @@ HOLDS_PICTURE = "it holds a picture in a form that cannot be marked"
 class MetadataFilter:
     """Decides on each piece of metadata, and puts the recipient's pictures in place of the master's.
 
+    A picture whose replacement in ``covers`` is empty is left out.
     ``notes`` say what it held back, and why. ``pictures`` are the master's pictures that it let through.
     """
 
@@ -64,7 +65,7 @@ class MetadataFilter:
         if not self._admits(name, content, HOLDS_SOUND if _holds_sound_file(content) else None):
             return None
         self.pictures.append(content)
-        return self._covers.get(content, content)
+        return self._covers.get(content, content) or None
 
     def _admits(self, name: str, content: bytes, objection: str | None) -> bool:
         self._count += 1
