@@ -15,7 +15,7 @@ from sqlalchemy import select, update
 from dyetrace.services.admin import backups, keys, transfer
 from dyetrace.services.assets import assets
 from dyetrace.services.delivery import copies, links
-from dyetrace.store import log
+from dyetrace.store import locks, log
 from dyetrace.store.blobs import FolderBlobs
 from dyetrace.store.tables import Asset, Link, WrappedKey, now
 from tests.servers import on_the_spot
@@ -126,6 +126,14 @@ def test_a_backup_is_checked_where_it_lies_and_is_never_used_as_a_deployment(bac
     assert contents(backup) == before
     flip_a_bit(master := next(backup.glob("blobs/masters/*")), 0)
     assert master.name in on_the_spot("check", data_dir=backup).stdout
+
+
+def test_a_data_folder_is_restored_only_once_its_service_has_stopped(live, copy, empty):
+    target = empty()
+    with opened(live) as store, locks.service(store.database):
+        assert "A service runs" in str(on_the_spot("restore", live["data_dir"], **target).exception)
+    assert on_the_spot("restore", live["data_dir"], **target).exit_code == 0
+    assert traces_to_its_recipient(copy, target)
 
 
 def test_assets_that_come_and_go_during_a_backup_are_whole_or_absent(live, empty, tmp_path, monkeypatch):

@@ -78,6 +78,18 @@ def no_service(database: Database) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def stopped(folder: Path) -> Iterator[None]:
+    """`no_service` for a data folder on SQLite that is only to be read."""
+    if not (file := folder / SERVICE_FILE).exists():
+        yield
+        return
+    with file.open("rb") as lock:
+        if not _try_flock(lock.fileno()):
+            raise ConflictError(f"A service runs on {folder}. Stop it, or take a `dyetrace backup` of it.")
+        yield
+
+
 Test = Callable[[], bool]
 
 

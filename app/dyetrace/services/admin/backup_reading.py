@@ -15,6 +15,7 @@ from dyetrace.services.admin import audit
 from dyetrace.services.admin.manifest import STAMP, Manifest, damaged_backup
 from dyetrace.settings import Settings
 from dyetrace.store import folder as data_folder
+from dyetrace.store import locks
 from dyetrace.store.blobs import FolderBlobs
 from dyetrace.store.database import Database
 from dyetrace.store.opening import (
@@ -53,9 +54,11 @@ def open_backup(
     shutil.rmtree(staging, ignore_errors=True)  # left by a restore that was killed
     staging.mkdir(0o700)
     try:
-        for file in (*folder.glob(f"{kept.sqlite_file.name}*"), *folder.glob(f"{kept.secret_file.name}*")):
-            if not manifest or file.name in manifest.files:
-                shutil.copyfile(file, staging / file.name)
+        with locks.stopped(folder):  # a database and its log that change meanwhile would be copied torn
+            for own in (kept.sqlite_file, kept.secret_file):
+                for file in folder.glob(f"{own.name}*"):
+                    if not manifest or file.name in manifest.files:
+                        shutil.copyfile(file, staging / file.name)
         if manifest:
             manifest.verify(staging)
         with closing(Database(database_url(staged))) as database:
