@@ -201,8 +201,8 @@ class Service:
 
 
 @contextmanager
-def serving(folder, admin_key=ADMIN_KEY, workers=1, prefix=(), **settings):
-    port = free_port()
+def serving(folder, admin_key=ADMIN_KEY, workers=1, prefix=(), port=None, **settings):
+    port = port or free_port()
     settings = environment(admin_key=admin_key, workers=workers, **settings)
     with running(*prefix, DYETRACE, "serve", "--port", port, "--data-dir", folder, env=settings) as process:
         wait_until_listening(process, port)
