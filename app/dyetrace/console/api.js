@@ -2,6 +2,7 @@
 
 const KEY_ITEM = "dyetrace.key";
 const LARGEST_PAGE = 1000;
+const KEY_CHECK_MS = 30_000;
 const BLOB_LIFE_MS = 60_000; // the browser has begun to save it by then
 
 let own = null;
@@ -31,8 +32,14 @@ export function signOut(reason) {
   session.dispatchEvent(new CustomEvent("signout", { detail: reason }));
 }
 
+// An idle tab would otherwise go on showing links after its key was revoked. A hidden tab's timers are slowed.
+const checkKey = () => own && get("/v1/me").catch(() => {}); // a 401 signs out, and other errors will pass
+setInterval(checkKey, KEY_CHECK_MS);
+document.addEventListener("visibilitychange", checkKey);
+
 export const get = async (path, query) => json(await send("GET", path, { query }));
-export const post = async (path, body) => json(await send("POST", path, { body }));
+export const post = async (path, body, options) => json(await send("POST", path, { body, ...options }));
+export const put = async (path, body) => json(await send("PUT", path, { body }));
 export const patch = async (path, body) => json(await send("PATCH", path, { body }));
 export const remove = (path, query) => send("DELETE", path, { query });
 
@@ -73,16 +80,21 @@ export function save(file, name = file.name) {
 
 export const download = async (path, query) => save(await fetchFile(path, query));
 
-const json = async (answer) => JSON.parse(await answer.response.text());
+const json = async (answer) => (answer.status === 204 ? null : JSON.parse(await answer.response.text()));
 
 // Not fetch(), which cannot tell how far an upload has come.
-function send(method, path, { query = {}, body, key = storedKey(), onProgress, signal } = {}) {
+function send(
+  method,
+  path,
+  { query = {}, body, key = storedKey(), idempotencyKey, onProgress, signal } = {},
+) {
   const url = new URL(`.${path}`, document.baseURI); // a proxy may serve all this under a prefix
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   const request = new XMLHttpRequest();
   request.open(method, url);
   request.responseType = "blob";
   request.setRequestHeader("Authorization", `Bearer ${key}`);
+  if (idempotencyKey) request.setRequestHeader("Idempotency-Key", idempotencyKey);
   if (body instanceof FormData) {
     request.setRequestHeader("Prefer", "respond-async");
   } else if (body) {

@@ -1,7 +1,7 @@
 // The workspace's keys, and the head of its log.
 
 import { get, may, me, post, remove, save } from "../api.js";
-import { announce, awaited, badge, card, facts, h, heading, hint, named, row } from "../dom.js";
+import { announce, badge, card, facts, fill, h, heading, hint, named, row } from "../dom.js";
 import { action, ask, confirm, copyText, dialog, field, fields, input, tick } from "../parts/forms.js";
 import { fromApi, listing } from "../parts/listing.js";
 import { number, when } from "../words.js";
@@ -28,7 +28,7 @@ export function adminPage() {
   return [
     heading("Admin", { actions: action("New key", () => grant(list), "primary") }),
     card("Keys", list),
-    card("The log’s head", awaited(get("/v1/log/head").then(logHead))),
+    headCard(),
   ];
 }
 
@@ -72,12 +72,21 @@ function revoke(key, list) {
   confirm("Revoke this key?", "Revoke key", { submit, after: list.reload }, outcome);
 }
 
-function logHead(head) {
-  const file = new File([JSON.stringify(head, null, 2)], `log-head-${head.sequence}.json`);
-  return [
+function headCard() {
+  const saved = h("div.stack");
+  const fetchHead = async () => {
+    const head = await get("/v1/log/head");
+    save(new File([JSON.stringify(head, null, 2)], `log-head-${head.sequence}.json`));
+    fill(
+      saved,
+      facts({ "Latest entry": number(head.sequence), Signed: when(head.at) }),
+      facts({ Hash: h("code", head.hash) }),
+    );
+  };
+  return card(
+    "The log’s head",
     hint("Lodge this with a third party. It pins every entry so far, and tells nothing of them."),
-    facts({ "Latest entry": number(head.sequence), Signed: when(head.at) }),
-    facts({ Hash: h("code", head.hash) }),
-    row(action("Download the signed head", () => save(file))),
-  ];
+    row(action("Download the signed head", fetchHead)),
+    saved,
+  );
 }

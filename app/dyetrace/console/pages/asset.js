@@ -57,6 +57,7 @@ function issueCard(asset) {
 
 function copiesCard(asset) {
   const list = listing({
+    name: "copies",
     load: fromApi(`/v1/assets/${asset.id}/copies`),
     columns: {
       Recipient: (copy) => link(`/copies/${copy.id}`, named(copy.recipient)),
@@ -67,7 +68,7 @@ function copiesCard(asset) {
           h("a.button.small", { href: `#/copies/${copy.id}` }, "Links and more"),
         ),
     },
-    filters: [search("recipient", "Find by exact name")],
+    filters: [search("Find by exact name", "recipient")],
     empty: "No copy has been issued yet.",
   });
   return card(`Copies (${number(asset.recipient_count)})`, list);

@@ -11,6 +11,7 @@ import { number, when } from "../words.js";
 
 export function assetsPage() {
   const list = listing({
+    name: "assets",
     load: fromApi("/v1/assets"),
     columns: {
       Title: assetLink,
@@ -19,7 +20,7 @@ export function assetsPage() {
       Recipients: (asset) => asset.status === "done" && number(asset.recipient_count),
       Registered: (asset) => when(asset.created_at),
     },
-    filters: [search("title", "Search by title")],
+    filters: [search("Search by title", "title")],
     empty: "No master has been registered yet.",
   });
   return [

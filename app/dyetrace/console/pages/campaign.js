@@ -98,13 +98,13 @@ function linksCard(links, formats) {
   };
   const groups = select(
     "group",
-    Object.keys(GROUPS).map((name) => [name, name]),
+    Object.keys(GROUPS).map((name, place) => [place ? name : "", name]),
   );
   groups.ariaLabel = "Show";
   const list = listing({
     load: fromMemory(matching),
     columns: { Recipient: (link) => named(link.recipient), ...linkColumns(formats, () => list.reload()) },
-    filters: [search("name", "Search recipients"), groups],
+    filters: [search("Search recipients", "name"), groups],
   });
   return card("Links", totals, list);
 }

@@ -11,6 +11,7 @@ import { number, when } from "../words.js";
 
 export function campaignsPage() {
   const list = listing({
+    name: "campaigns",
     load: fromApi("/v1/campaigns"),
     columns: {
       Title: (campaign) => link(`/campaigns/${campaign.id}`, named(campaign.title)),
@@ -19,7 +20,7 @@ export function campaignsPage() {
       Expires: (campaign) => termFacts(campaign).Expires,
       Created: (campaign) => when(campaign.created_at),
     },
-    filters: [search("title", "Search by title")],
+    filters: [search("Search by title", "title")],
     empty: "There is no campaign yet.",
   });
   const about = "Send several assets to a list of people. Each gets one link to their own copies.";

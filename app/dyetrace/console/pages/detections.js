@@ -35,6 +35,7 @@ const NO_EVIDENCE =
 
 export function detectionsPage() {
   const list = listing({
+    name: "detections",
     load: fromApi("/v1/detections"),
     columns: {
       Examined: (each) => link(`/detections/${each.id}`, when(each.created_at)),

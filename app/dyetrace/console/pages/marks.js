@@ -22,6 +22,7 @@ export function schemeField(usual) {
 
 export function marksPage() {
   const list = listing({
+    name: "marks",
     load: fromApi("/v1/marks"),
     columns: {
       Payload: (mark) => link(`/marks/${mark.id}`, h("code", mark.payload)),
@@ -30,7 +31,7 @@ export function marksPage() {
       Marked: (mark) => when(mark.created_at),
       "": (mark) => mark.file_expires_at && action("Download", () => download(mark.file_url)),
     },
-    filters: [search("payload", "Find by whole payload")],
+    filters: [search("Find by whole payload", "payload")],
     empty: "No file has been marked yet.",
   });
   const about = "Hide a number in audio or a picture, and read it back later without the original.";

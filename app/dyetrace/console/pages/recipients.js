@@ -9,6 +9,7 @@ import { when } from "../words.js";
 export function recipientsPage() {
   const isErased = (recipient) => recipient.name === recipient.id;
   const list = listing({
+    name: "recipients",
     load: fromApi("/v1/recipients"),
     columns: {
       Name: (recipient) => [named(recipient.name), isErased(recipient) && [" ", badge("Erased")]],
@@ -16,7 +17,7 @@ export function recipientsPage() {
       "": (recipient) =>
         may("admin") && !isErased(recipient) && action("Erase", () => erase(recipient, list)),
     },
-    filters: [search("name", "Search by name")],
+    filters: [search("Search by name", "name")],
     empty: "No copy has been issued yet.",
   });
   return [heading("Recipients", { about: "Everyone who has been issued a copy." }), card(null, list)];

@@ -1,7 +1,7 @@
 // Asking for a key.
 
 import { signIn } from "../api.js";
-import { card, h, heading, problem } from "../dom.js";
+import { card, h, heading, hint, problem } from "../dom.js";
 import { field, form, input } from "../parts/forms.js";
 
 export function signInPage(signedIn, refusal) {
@@ -17,6 +17,13 @@ export function signInPage(signedIn, refusal) {
     "div.gate.stack",
     heading("Sign in", { about: "Give each recipient their own copy, and trace a leak back to it." }),
     card(null, earlier, form("Sign in", submit, field("API key", key, help))),
-    h("p.hint", "Writing a program? See the ", h("a", { href: "docs" }, "API reference"), "."),
+    hint(
+      "No key yet? Ask whoever runs this service. The first key is in the file ",
+      h("code", "admin.key"),
+      " in its data folder, unless it was set as ",
+      h("code", "DYETRACE_ADMIN_KEY"),
+      ".",
+    ),
+    hint("Writing a program? See the ", h("a", { href: "docs" }, "API reference"), "."),
   );
 }

@@ -23,6 +23,7 @@ export async function tracesPage({ query }) {
   const verdicts = select("verdict", [["", "Any verdict"], ...options]);
   verdicts.ariaLabel = "Verdict";
   const list = listing({
+    name: "traces",
     load: fromApi("/v1/traces", { asset_id: asset?.id }),
     columns: {
       Traced: (trace) => link(`/traces/${trace.id}`, when(trace.created_at)),

@@ -33,7 +33,7 @@ export function assetPicker(taken = []) {
   const list = listing({
     load: fromApi("/v1/assets", { status: "done" }),
     columns: { Title: box, Kind: mediumOf },
-    filters: [search("title", "Search assets")],
+    filters: [search("Search assets", "title")],
     empty: "There are no assets yet. Register the masters first.",
   });
   const chosen = () => [...ticked.keys()].sort().map((id) => ticked.get(id));

@@ -21,7 +21,7 @@ export function partsCard(trace) {
       Matches: (part) => matches(part, assets),
       Finding: finding,
     },
-    filters: parts.length > SEARCHED_PARTS ? [search("name", "Search parts")] : [],
+    filters: parts.length > SEARCHED_PARTS ? [search("Search parts", "name")] : [],
     empty: "The leak holds no recording, picture or text that could be examined.",
   });
   const about = `${count(parts.length, "part")} of ${count(trace.file_count, "file")}.`;

@@ -45,11 +45,18 @@ export function form(label, submit, ...children) {
     event.preventDefault();
     fill(trouble);
     busy(button, () => submit(new FormData(element), element)).catch((error) =>
-      fill(trouble, problem(error)),
+      fill(trouble, problem({ ...error, message: inLabels(error.message, element) })),
     );
   };
   return element;
 }
+
+/** The API names a field as `name` or at the start of a sentence. The reader knows it by its label. */
+const inLabels = (message, { elements }) =>
+  message.replace(/`(\w+)`|(?<=^|\. )(\w+)(?=: )/g, (text, quoted, leading) => {
+    const label = elements.namedItem(quoted ?? leading)?.labels?.[0];
+    return label ? `“${label.textContent}”` : text;
+  });
 
 /** A button that waits for its work, and shows a refusal in a dialog. */
 export function action(label, work, style = "small") {

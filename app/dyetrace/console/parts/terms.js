@@ -36,9 +36,18 @@ function formatSelect(formats, chosen) {
 /** Only the terms that the form changed, since a campaign's overwrite those of each of its links. */
 export function changedTerms(data, terms = {}) {
   const changed = Object.entries(asEntered(terms)).filter(([name, value]) => data.get(name) !== value);
-  return Object.fromEntries(
+  const sent = Object.fromEntries(
     changed.map(([name]) => [name, data.get(name) ? SENT_AS[name](data.get(name)) : null]),
   );
+  const [start, end] = ["not_before", "expires_at"].map((name) => Date.parse({ ...terms, ...sent }[name]));
+  if (sent.expires_at && end <= Date.now()) {
+    throw new Error(
+      "“Expires” is in the past, so no link would open. Choose a later time, or leave it empty.",
+    );
+  }
+  if (end <= start)
+    throw new Error("“Expires” must be later than “Embargo until”, or no link would ever open.");
+  return sent;
 }
 
 export const termFacts = (terms) => ({
