@@ -81,6 +81,17 @@ def test_a_backup_touches_no_folder_but_its_own(live, copy, tmp_path):
     assert sorted(os.listdir(tmp_path / "backups")) == ["b", "b.partial"]  # noqa: PTH208
 
 
+def test_no_backup_is_put_where_the_service_would_sweep_it_away(live, copy):
+    assert "elsewhere" in str(on_the_spot("backup", live["data_dir"] / "scratch" / "b", **live).exception)
+
+
+def test_a_new_secret_that_its_file_would_not_give_back_is_refused(live, copy):
+    for secret in ("a first line\r\nand a second", " padded with a space", "encodée selon la locale"):
+        assert "ASCII" in str(on_the_spot("rotate", "secret", new_secret=secret, **live).exception)
+    assert on_the_spot("rotate", "secret", new_secret="some plain words will do", **live).exit_code == 0
+    assert faults(live) == []
+
+
 DAMAGE = {
     "no manifest": lambda folder: (folder / "manifest.json").unlink(),
     "half a manifest": lambda folder: os.truncate(folder / "manifest.json", 100),

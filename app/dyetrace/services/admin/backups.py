@@ -27,6 +27,9 @@ def back_up(store: Store, folder: Path) -> list[str]:
 
     A secret from the environment is not copied. In place of one from the data folder, the backup has its own.
     """
+    data_folder = store.settings.data_dir.resolve()
+    if {data_folder / "blobs", data_folder / "scratch"} & {folder, *folder.parents}:
+        raise ConflictError(f"dyetrace manages the files in {folder.parent}. Name a folder elsewhere.")
     with exclusively(store) as store:
         if folder.exists():
             raise ConflictError(f"{folder} exists. Name a new folder for each backup.")

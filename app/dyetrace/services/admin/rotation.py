@@ -1,5 +1,7 @@
 """Replacing the marking keys and the wrapping secret. What was made before is still read."""
 
+import re
+
 from sqlalchemy import select
 
 from dyetrace.errors import SetupError
@@ -9,6 +11,8 @@ from dyetrace.store.blobs import write_private
 from dyetrace.store.opening import Store, exclusively, reopened
 from dyetrace.store.tables import Workspace
 from dyetrace.store.vault import Vault, damaged_key, new_secret, pending_secret_file
+
+FIT_FOR_A_FILE = re.compile("[!-~][ -~]*[!-~]")  # it reads back the same, in any locale
 
 
 def rotate_marking_keys(store: Store, workspace_id: str | None = None) -> None:
@@ -27,8 +31,8 @@ def rotate_secret(store: Store) -> list[str]:
     if settings.secret and not given:
         raise SetupError("Set DYETRACE_NEW_SECRET to the secret that is to replace DYETRACE_SECRET.")
     secret = given.get_secret_value() if given else new_secret()
-    if not settings.secret and secret != secret.strip():  # which is how the file is read
-        raise SetupError("DYETRACE_NEW_SECRET must not begin or end with white space.")
+    if not settings.secret and not FIT_FOR_A_FILE.fullmatch(secret):
+        raise SetupError("DYETRACE_NEW_SECRET must be one line of ASCII, with no space at either end.")
     with exclusively(store) as store, locks.no_service(store.database):
         with store.database.writing() as session:
             if not settings.secret:
