@@ -57,6 +57,8 @@ class Asset:
 
     tracks: Sequence[Track]
     scratch: Path
+    withheld: Sequence[bytes] = ()
+    """Covers that have no track and must not go out."""
 
     @classmethod
     def of(
@@ -101,7 +103,7 @@ class Asset:
         )
 
     def _marked_covers(self, codeword: Bits) -> Covers:
-        covers, marked = {}, self.scratch / "marked-cover"
+        covers, marked = dict.fromkeys(self.withheld, b""), self.scratch / "marked-cover"
         for track in self.tracks[1:]:
             track.render(codeword, marked, track.format)
             covers[track.master().read_bytes()] = marked.read_bytes()
