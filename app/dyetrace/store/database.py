@@ -123,6 +123,8 @@ class Database:
 
 def migrate(session: Session) -> None:
     """Bring the schema up to date, inside the session's transaction."""
+    if MigrationContext.configure(session.connection()).get_current_revision() == latest_revision():
+        return
     try:
         command.upgrade(_alembic_config(connection=session.connection()), "head")
     except CommandError as error:
