@@ -10,6 +10,7 @@ import pytest
 
 from dyetrace.errors import GoneError
 from dyetrace.services.delivery import windows
+from dyetrace.services.delivery.activity import Visitor
 from dyetrace.services.delivery.deliveries import Delivery
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
@@ -33,7 +34,9 @@ def test_a_count_is_kept_and_only_an_unfinished_download_goes_on(tmp_path, sent)
         )
         released.execute("INSERT INTO log VALUES (?, 9999, ?, ?, ?)", (workspace_id, copy_id, body, "0" * 64))
     store = open_store(Settings.model_construct(data_dir=data))
-    transfer = windows.Transfer(store, link_id, copy_id, [copy_id], Delivery("a", "", "", SIZE, "", None))
+    transfer = windows.Transfer(
+        store, link_id, copy_id, {copy_id: "txt"}, Delivery("a", "", "", SIZE, "", None), Visitor()
+    )
     if sent < SIZE:
         transfer.begin(range(sent, SIZE))
     else:

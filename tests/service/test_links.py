@@ -79,7 +79,8 @@ def test_an_embargo_an_expiry_and_a_revocation_each_close_it(client, visitor, co
     [
         ({"expires_at": "2030-01-01T00:00:00"}, "timezone"),
         ({"not_before": "2031-01-01T00:00Z", "expires_at": "2030-01-01T00:00Z"}, "after"),
-        ({"max_downloads": 0}, "max_downloads"),
+        ({"max_downloads": -1}, "max_downloads"),
+        ({"expires_at": "2020-01-01T00:00Z"}, "is in the past"),
         ({"max_download": 1}, "max_download"),
         ({"format": "mp3"}, "txt"),
     ],

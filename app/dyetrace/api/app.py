@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from dyetrace.api import (
+    activity,
     assets,
     campaigns,
     console,
@@ -37,6 +38,7 @@ ROUTED = (
     links,
     campaigns,
     visits,
+    activity,
     recipients,
     traces,
     evidence,

@@ -29,6 +29,8 @@ async def download(
     delivery: Delivery,
     begin: Callable[[range], None] = lambda part: None,
     end: Callable[[range, int], None] | None = None,
+    *,
+    disposition: str = "attachment",
 ) -> Response:
     """``begin`` is called with the range before any byte goes out, and may refuse. A HEAD does not call it.
 
@@ -39,7 +41,7 @@ async def download(
     headers = NEVER_CACHED | {
         "ETag": f'"{delivery.etag}"',
         "Accept-Ranges": "bytes" if delivery.can_resume else "none",
-        "Content-Disposition": f"attachment; filename=\"{plain_name}\"; filename*=utf-8''{quote(name)}",
+        "Content-Disposition": f"{disposition}; filename=\"{plain_name}\"; filename*=utf-8''{quote(name)}",
         "X-Accel-Buffering": "no",  # or nginx would take the whole file at once, whatever its client takes
     }
     part, status = range(delivery.size), 200

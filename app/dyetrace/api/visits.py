@@ -1,77 +1,116 @@
-"""/l/TOKEN: what a recipient sees and fetches. The token is the only credential."""
+"""/l/TOKEN: what a recipient sees, plays and fetches. The token is the only credential."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader
 from starlette.concurrency import run_in_threadpool
 
-from dyetrace.api import problems, waiting
-from dyetrace.api.download import NEVER_CACHED, download, not_made_yet
-from dyetrace.errors import FAULT, DyetraceError
-from dyetrace.services.delivery import visits, windows
-from dyetrace.services.delivery.renders import NotReadyError, Renderer
-from dyetrace.services.delivery.visits import ARCHIVE
+from dyetrace.api import pages, problems, waiting
+from dyetrace.api.download import download, not_made_yet
+from dyetrace.errors import DyetraceError, NotFoundError
+from dyetrace.services.delivery import confirmations, plays, visits, windows
+from dyetrace.services.delivery.activity import Visitor
+from dyetrace.services.delivery.deliveries import Delivery
+from dyetrace.services.delivery.renders import NotReadyError
+from dyetrace.store.tables import Action
 
 # A browser is soon shown a page. Each time that page reloads, it stays in view while the request waits.
 FIRST_PAGE_WAIT_SECONDS, LATER_PAGE_WAIT_SECONDS = 3, 20
-PAGE_HEADERS = NEVER_CACHED | {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
-    "Referrer-Policy": "no-referrer",
-    "X-Robots-Tag": "noindex, nofollow",
-}
 
 router = APIRouter(prefix="/l", tags=["links"], responses=problems.DOCUMENTED)
 ROUTERS = (router,)
-_page = Environment(loader=PackageLoader("dyetrace.api"), autoescape=True).get_template("link.html")
 
 
 @router.get("/{token}", response_class=HTMLResponse)
 def show_link(request: Request, token: str) -> Response:
-    """A page that offers the recipient's files, and says that each is marked for them. It counts nothing."""
+    """A page that plays and offers the recipient's copies. Loading it spends and confirms nothing."""
     try:
-        visit = visits.begin(request.app.state.store, token)
+        return pages.of_visit(visits.begin(request.app.state.store, token), token)
     except DyetraceError as refusal:
-        return _refused(request, refusal)
-    return HTMLResponse(_page.render(visit=visit, token=token, archive=ARCHIVE), headers=PAGE_HEADERS)
+        if not _shows_pages(request):
+            raise
+        return pages.of_refusal(refusal)
+
+
+@router.post("/{token}/confirmations/{notice_sha256}", status_code=204)
+def confirm_notice(request: Request, token: str, notice_sha256: str) -> None:
+    """What the page sends when its reader accepts the campaign's notice."""
+    confirmations.confirm(request.app.state.store, token, notice_sha256, _visitor(request))
 
 
 @router.get("/{token}/{item}", response_class=Response)
 async def fetch_by_link(request: Request, token: str, item: str) -> Response:
     """One copy by its id, or all of them as `zip`. A HEAD, a retry and resuming count as no download."""
     answer = partial(_file, request, token, item)
+    if not _shows_pages(request):
+        return await waiting.patiently(request, answer)
     try:
-        if not _shows_pages(request):
-            return await waiting.patiently(request, answer)
-        try:
-            seconds = LATER_PAGE_WAIT_SECONDS if waiting.repeats(request) else FIRST_PAGE_WAIT_SECONDS
-            return await waiting.when_ready(request, answer, seconds)
-        except NotReadyError:
-            page = _page.render(is_waiting=True, is_archive=item == ARCHIVE, token=token)
-            return HTMLResponse(
-                page, 202, PAGE_HEADERS | {"Refresh": f"1; url=?{waiting.next_query(request)}"}
-            )
+        seconds = LATER_PAGE_WAIT_SECONDS if waiting.repeats(request) else FIRST_PAGE_WAIT_SECONDS
+        return await waiting.when_ready(request, answer, seconds)
+    except NotReadyError:
+        return pages.waiting(token, item, waiting.next_query(request))
     except DyetraceError as refusal:
-        return _refused(request, refusal)
+        return pages.of_refusal(refusal, token)
+
+
+@router.get("/{token}/{copy_id}/stream", response_class=Response)
+async def stream_by_link(request: Request, token: str, copy_id: str) -> Response:
+    """The copy as the page plays or shows it. All its ranges together are one play, and no download."""
+    return await waiting.patiently(request, partial(_stream, request, token, copy_id, Action.PLAY))
+
+
+@router.get("/{token}/{copy_id}/preview", response_class=Response)
+async def preview_by_link(request: Request, token: str, copy_id: str) -> Response:
+    """The same, for a picture or a text that the page shows with no click. It is logged as a view."""
+    return await waiting.patiently(request, partial(_stream, request, token, copy_id, Action.VIEW))
 
 
 async def _file(request: Request, token: str, item: str) -> Response:
-    state, is_head = request.app.state, request.method == "HEAD"
+    state = request.app.state
     visit = await run_in_threadpool(visits.begin, state.store, token)
-    copy_ids = [each.copy_id for each in visit.chosen(item)]
+    formats = {each.copy_id: each.format for each in visit.chosen(item)}
     windows.require_any_left(state.store, visit.link, item, is_range="range" in request.headers)
-    renderer = Renderer(state.store, visit.caller, state.runner.send)
-    try:
-        file = await run_in_threadpool(visit.file, renderer, item, start_work=not is_head)
-    except NotReadyError:
-        if is_head:
-            return not_made_yet()
-        raise
+    renderer = visit.renderer(state.runner.send)
+    if not (file := await _made(request, partial(visit.file, renderer, item))):
+        return not_made_yet()
     transfer = windows.Transfer(
-        state.store, visit.link.id, item, copy_ids, file, "if-range" in request.headers
+        state.store, visit.link.id, item, formats, file, _visitor(request), "if-range" in request.headers
     )
     return await download(request, file, transfer.begin, transfer.end)
+
+
+async def _stream(request: Request, token: str, copy_id: str, kind: Action) -> Response:
+    state = request.app.state
+    visit = await run_in_threadpool(visits.begin, state.store, token)
+    item, renderer = visit.streamed(copy_id), visit.renderer(state.runner.send)
+    if kind == Action.VIEW and item.medium == "audio":
+        raise NotFoundError("A recording has no preview, only a stream.")
+    if not (file := await _made(request, partial(visit.stream, renderer, item))):
+        return not_made_yet()
+
+    def begin(part: range) -> None:
+        if plays.record(visit, item, kind, _visitor(request), file, part):
+            visit.prepare_track_after(renderer, item)
+
+    return await download(request, file, begin, disposition="inline")
+
+
+async def _made(request: Request, find: Callable[..., Delivery]) -> Delivery | None:
+    """A HEAD starts no render, and gets None in place of `NotReadyError`."""
+    if request.method != "HEAD":
+        return await run_in_threadpool(find)
+    with suppress(NotReadyError):
+        return await run_in_threadpool(find, start_work=False)
+    return None
+
+
+def _visitor(request: Request) -> Visitor:
+    """The server has already put the address that a trusted proxy forwards in place of the proxy's own."""
+    host = request.client.host if request.client else ""
+    return Visitor.of(request.app.state.store, host, request.headers.get("user-agent", ""))
 
 
 def _shows_pages(request: Request) -> bool:
@@ -81,12 +120,3 @@ def _shows_pages(request: Request) -> bool:
         and request.headers.get("sec-fetch-dest", "document") in ("document", "iframe")
         and not request.headers.get("user-agent", "").startswith("Java/")
     )
-
-
-def _refused(request: Request, refusal: DyetraceError) -> Response:
-    """A person gets a page, and a program the usual problem."""
-    if not _shows_pages(request):
-        raise refusal
-    is_closed = refusal.status in (403, 404, 410)
-    page = _page.render(refusal=refusal, is_closed=is_closed, is_fault=refusal.status >= FAULT)
-    return HTMLResponse(page, refusal.status, PAGE_HEADERS)

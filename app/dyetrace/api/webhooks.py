@@ -1,6 +1,7 @@
-"""/v1/webhooks: being told when a job has finished."""
+"""/v1/webhooks: being told of finished jobs, plays and downloads."""
 
 from datetime import datetime
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,8 +16,13 @@ router = guarded("webhooks", tables.Scope.ADMIN)
 ROUTERS = (router,)
 
 
+class Events(BaseModel, extra="forbid"):
+    events: list[webhooks.Event]
+
+
 class Subscription(BaseModel, extra="forbid"):
     url: Text = Field(examples=["https://example.com/hooks/dyetrace"])
+    events: list[webhooks.Event] = Field(list(get_args(webhooks.Event)), description="What it is to hear of")
 
 
 class Webhook(BaseModel):
@@ -24,6 +30,7 @@ class Webhook(BaseModel):
 
     id: str
     url: str
+    events: list[webhooks.Event]
     created_at: datetime
     last_error: str | None = Field(description="Null if the last notice arrived")
 
@@ -34,8 +41,8 @@ class NewWebhook(Webhook):
 
 @router.post("/webhooks", status_code=201)
 def create_webhook(call: Post, subscription: Subscription) -> NewWebhook:
-    """Have each asset, trace, mark and detection announced to this URL when it is done or has failed."""
-    row, secret = webhooks.create(call.store, call.caller, subscription.url)
+    """Have this URL told when a job is done or has failed, and when a play or a download by link starts."""
+    row, secret = webhooks.create(call.store, call.caller, subscription.url, subscription.events)
     return NewWebhook(**dict(Webhook.model_validate(row)), secret=secret)
 
 
@@ -43,6 +50,11 @@ def create_webhook(call: Post, subscription: Subscription) -> NewWebhook:
 def list_webhooks(call: Call, paging: Paged) -> Page[Webhook]:
     rows = access.page(call.store, call.caller, tables.Webhook, paging)
     return Page[Webhook].of([Webhook.model_validate(row) for row in rows], paging.limit)
+
+
+@router.patch("/webhooks/{id}")
+def amend_webhook(call: Call, id: str, change: Events) -> Webhook:
+    return Webhook.model_validate(webhooks.subscribe(call.store, call.caller, id, change.events))
 
 
 @router.delete("/webhooks/{id}", status_code=204)

@@ -34,7 +34,13 @@ def serve(
         app = create_app(store, runner(store.settings), lambda: server.should_exit)
         server: uvicorn.Server = uvicorn.Server(
             uvicorn.Config(
-                app, host, port, timeout_graceful_shutdown=SHUTDOWN_SECONDS, log_config=None, access_log=False
+                app,
+                host,
+                port,
+                forwarded_allow_ips=[str(network) for network in store.settings.trusted_proxies],
+                timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+                log_config=None,
+                access_log=False,
             )
         )
         server.run()

@@ -7,11 +7,11 @@ from datetime import timedelta
 from functools import partial
 
 from dyetrace.codes.tardos.code import unpack_codeword
-from dyetrace.formats import names
+from dyetrace.formats import browsers, names
 from dyetrace.services import files, verified
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.assets.assets import registered
-from dyetrace.services.delivery import renders
+from dyetrace.services.delivery import activity, renders
 from dyetrace.services.delivery.assembled import AssembledCopy
 from dyetrace.services.delivery.renders import NotReadyError, Renderer
 from dyetrace.store import commitments
@@ -30,7 +30,8 @@ Wanted = tuple[str, str | None]
 class Delivery:
     """A file that can be sent. ``chunks(start, stop)`` yields a range of it, and may raise `NotReadyError`.
 
-    ``etag`` changes whenever the bytes do. ``crc32`` is given for finished copies, which a ZIP can hold.
+    ``etag`` changes whenever the bytes do. ``crc32`` is given for finished copies, which a ZIP can hold,
+    and ``format`` for all copies.
     """
 
     stem: str
@@ -41,6 +42,7 @@ class Delivery:
     chunks: Callable[[int, int], Iterator[bytes]]
     can_resume: bool = True
     crc32: Callable[[], int] | None = None
+    format: str = ""
 
     @property
     def filename(self) -> str:
@@ -93,6 +95,12 @@ def of_copies(
     raise NotReadyError([render.job for render in known])
 
 
+def prepare(renderer: Renderer, copy_id: str, format: str) -> None:
+    """Have a copy's file made, if it is not there."""
+    with suppress(NotReadyError):
+        of_copies(renderer, [(copy_id, format)])
+
+
 def request(
     store: Store, caller: Caller, copy_id: str, format: str | None = None, *, finished: bool = False
 ) -> Render | Delivery:
@@ -114,6 +122,8 @@ def log(store: Store, caller: Caller, event: str, delivery: Delivery, part: rang
     """Log that the holder of a key is about to be sent this range of a file."""
     with store.database.writing() as session:
         caller.log(session, event, **subject, **delivery.account(part))
+        if event == "copy.fetched":
+            activity.add_download_by_key(session, store, caller, subject["copy_id"], delivery.format)
 
 
 @dataclass(frozen=True)
@@ -133,7 +143,8 @@ def _look_up(renderer: Renderer, copy_id: str, format: str | None, for_archive: 
         copy = owned(session, renderer.caller, Copy, copy_id)
         asset = owned(session, renderer.caller, Asset, copy.asset_id)
         registration = registered(asset)
-        format = names.chosen(format, registration.format, registration.formats)
+        if format != browsers.SCREEN or not renderer.is_for_link:
+            format = names.chosen(format, registration.format, registration.formats)
         if variants := asset.job.file(Role.VARIANTS) if format == registration.format else None:
             commitments.require_as_issued(session, copy)
         render, summary = renders.find(session, copy.id, format), session.get(FileSummary, (copy.id, format))
@@ -161,4 +172,13 @@ def _is_ready(render: Render | None, summary: FileSummary, for_archive: bool) ->
 def _delivery(
     file: FileSummary, chunks: Callable[[int, int], Iterator[bytes]], crc32: Callable[[], int] | None
 ) -> Delivery:
-    return Delivery(file.copy_id, file.suffix, file.content_type, file.size, file.etag, chunks, crc32=crc32)
+    return Delivery(
+        file.copy_id,
+        file.suffix,
+        file.content_type,
+        file.size,
+        file.etag,
+        chunks,
+        crc32=crc32,
+        format=file.format,
+    )

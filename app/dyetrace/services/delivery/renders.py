@@ -28,11 +28,15 @@ class NotReadyError(UnavailableError):
 
 @dataclass(frozen=True)
 class Renderer:
-    """Queues renders in a caller's name. ``send`` hands a new job to the workers, if there are any."""
+    """Queues renders in a caller's name. ``send`` hands a new job to the workers, if there are any.
+
+    Only one that ``is_for_link`` makes pictures at a screen's size.
+    """
 
     store: Store
     caller: Caller
     send: jobs.Send = lambda job_id, is_urgent: None
+    is_for_link: bool = False
 
     def queue(self, wanted: Sequence[tuple[str, str]], *, is_urgent: bool = False) -> list[Render]:
         """The render of each copy id and format, queued now unless it exists."""

@@ -16,6 +16,7 @@ from dyetrace.services import files
 from dyetrace.services.assets.analysis_cache import with_analysis_cache
 from dyetrace.services.assets.assets import master_of, registered
 from dyetrace.services.assets.loading import load
+from dyetrace.services.delivery import streams
 from dyetrace.services.jobs import leases
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
@@ -34,6 +35,7 @@ def render(context: JobContext) -> Record:
         copy = session.get_one(Copy, wanted.copy_id)
         registration = registered(asset := session.get_one(Asset, copy.asset_id))
         commitments.require_as_issued(session, copy)
+        seconds = streams.cache_seconds(session, context.store, copy, wanted.format)
     scratch_space.reserve(expected_size := master_of(asset).size)
     loaded = with_analysis_cache(
         context, asset, load(context.store, asset.id, context.fetch, context.scratch)
@@ -54,7 +56,7 @@ def render(context: JobContext) -> Record:
     file = files.put(context.store, Role.CACHE, path, format)
 
     def record(session: Session) -> None:
-        files.give(session, context.job.id, file, context.store.settings.render_cache_seconds)
+        files.give(session, context.job.id, file, seconds)
         session.merge(_summary(wanted, format, file.size, file.sha256, _crc32([file])))
 
     return record

@@ -12,11 +12,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import GoneError
-from dyetrace.services.delivery import links
+from dyetrace.services.delivery import activity, links
 from dyetrace.services.delivery.deliveries import Delivery
-from dyetrace.store import log
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import DownloadWindow, Link, now
+from dyetrace.store.tables import Action, DownloadWindow, Link, now
 
 PROBE_BYTES, PROBE_SHARE = 1024, 0.1  # the lesser of the two may go out before a window opens
 SIZES_PER_WINDOW = 10
@@ -53,7 +52,7 @@ def require_any_left(store: Store, link: Link, item: str, *, is_range: bool) -> 
 
 @dataclass
 class Transfer:
-    """One response to a link's holder. ``item`` is a copy's id or the ZIP, which holds ``copy_ids``.
+    """One response to a link's holder. ``item`` is a copy's id or the ZIP, which holds the ``copies``.
 
     It ``is_validated`` if the request has `If-Range`, as a browser sends when it resumes.
     """
@@ -61,8 +60,9 @@ class Transfer:
     store: Store
     link_id: str
     item: str
-    copy_ids: Sequence[str]
+    copies: activity.Formats
     file: Delivery
+    visitor: activity.Visitor
     is_validated: bool = False
     _window_number: int | None = None  # None for a probe
 
@@ -80,6 +80,16 @@ class Transfer:
                 if window.probe_bytes <= min(PROBE_BYTES, PROBE_SHARE * self.file.size):
                     return
                 self._open(session, link, window)
+            elif not activity.continues(
+                session,
+                self.store,
+                link,
+                Action.DOWNLOAD,
+                self.visitor,
+                min(self.copies),
+                in_zip=self._is_zip,
+            ):
+                self._record(session, link, is_repeat=True)
             window.size, window.bytes_left = self.file.size, window.bytes_left - len(part)
             window.last_byte_at, self._window_number = now(), window.number
 
@@ -102,7 +112,23 @@ class Transfer:
         window.number, window.bytes_left = window.number + 1, SIZES_PER_WINDOW * self.file.size
         window.probe_bytes, window.entries, window.is_finished = 0, 0, False
         facts = {**self.file.facts, "download": window.number}
-        _append(session, link, "copy.download_opened", self.copy_ids, facts)
+        _append(session, link, "copy.download_opened", list(self.copies), facts)
+        self._record(session, link, is_repeat=False)
+
+    @property
+    def _is_zip(self) -> bool:
+        return self.item not in self.copies
+
+    def _record(self, session: Session, link: Link, *, is_repeat: bool) -> None:
+        activity.add(
+            session,
+            link,
+            Action.DOWNLOAD,
+            self.visitor,
+            self.copies,
+            in_zip=self._is_zip,
+            is_repeat=is_repeat,
+        )
 
     def _log(self, session: Session, link: Link, window: DownloadWindow, sent: range) -> None:
         is_summed = window.entries >= SEPARATE_ENTRIES and len(sent) < SMALL_SHARE * self.file.size
@@ -110,7 +136,7 @@ class Transfer:
             _log_sum(session, window)
         if is_summed:
             earlier = window.unlogged or {
-                "copy_ids": self.copy_ids,
+                "copy_ids": list(self.copies),
                 **self.file.facts,
                 "sent": 0,
                 "requests": 0,
@@ -123,7 +149,7 @@ class Transfer:
         else:
             window.entries += 1
             facts = {**self.file.account(sent), "sent": len(sent)}
-            _append(session, link, "copy.fetched", self.copy_ids, facts)
+            _append(session, link, "copy.fetched", list(self.copies), facts)
 
 
 def log_due_sums(store: Store) -> None:
@@ -171,5 +197,4 @@ def _log_sum(session: Session, window: DownloadWindow) -> None:
 def _append(
     session: Session, link: Link, event: str, copy_ids: Sequence[str], facts: dict[str, object]
 ) -> None:
-    entries = ({"copy_id": copy_id, "link_id": link.id, **facts} for copy_id in copy_ids)
-    log.append(session, link.workspace_id, link.key_id, event, entries)
+    activity.log_by(session, link, event, [{"copy_id": copy_id, **facts} for copy_id in copy_ids])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dyetrace.services import access, disk, files
-from dyetrace.services.delivery import windows
+from dyetrace.services.delivery import activity, streams, windows
 from dyetrace.services.jobs import events, jobs, leases, notices
 from dyetrace.store.opening import Store
 
@@ -50,6 +50,7 @@ def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
     def tidy() -> None:
         leases.trim_scratch(store)
         access.forget_old_requests(store)
+        activity.forget_old_addresses(store)
 
     with (
         repeating(sweep, SWEEP_SECONDS),
@@ -58,6 +59,7 @@ def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
         repeating(lambda: windows.log_due_sums(store), SWEEP_SECONDS),
         repeating(lambda: files.purge(store), SWEEP_SECONDS),
         repeating(lambda: notices.send_due(store), SWEEP_SECONDS),
+        repeating(lambda: streams.queue_next(store, send), SWEEP_SECONDS),
         repeating(tidy, TIDY_SECONDS),
     ):
         yield

@@ -18,12 +18,14 @@ from dyetrace.store.tables.ledger import (
     Trace,
     Track,
 )
-from dyetrace.store.tables.links import DownloadWindow, Link
+from dyetrace.store.tables.links import Action, Activity, DownloadWindow, Link, Wording
 from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
 from dyetrace.store.tables.summaries import FileSummary
 
 __all__ = [
     "FINISHED",
+    "Action",
+    "Activity",
     "ApiKey",
     "Asset",
     "Base",
@@ -58,6 +60,7 @@ __all__ = [
     "Trace",
     "Track",
     "Webhook",
+    "Wording",
     "Worked",
     "Workspace",
     "WrappedKey",

@@ -116,6 +116,7 @@ class Webhook(Owned):
     __tablename__ = "webhooks"
 
     url: Mapped[str]
+    events: Mapped[list[str]]
     last_error: Mapped[str | None]
 
 
