@@ -1,12 +1,14 @@
 """Shared by all tests: one thread for each process, and no silent skips in CI."""
 
+import gc
 import os
 
 import pytest
 
-from dyetrace.core.process import limit_threads
+from dyetrace.core.process import collect_seldom, limit_threads
 
 limit_threads()
+collect_seldom()
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew
 
 
@@ -18,6 +20,15 @@ def pytest_collection_modifyitems(items):
         item.add_marker(
             pytest.mark.xdist_group(folder if folder == "production" else f"{folder}-{item.path.stem}")
         )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests stay to the end, so the collector need not walk them
+
+
+def pytest_sessionfinish():
+    """Pytest ends with a full collection, and xdist interrupts a process that takes five seconds to end."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,12 +4,15 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from unittest.mock import patch
 
 import httpx
@@ -22,10 +25,12 @@ from dyetrace.services.admin import keys
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
 from dyetrace.store.tables import Scope
+from tests.forking import Command, forked
 
 DYETRACE = str(Path(sys.executable).with_name("dyetrace"))
 ADMIN_KEY = "the-admin-key-of-the-tests"
 PATIENCE_SECONDS = 120
+TRUSTING_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the default authorities are slow to load
 
 
 def free_port():
@@ -55,10 +60,13 @@ def environment(**settings):
 
 
 def dyetrace(*arguments, **settings):
-    command = [DYETRACE, *map(str, arguments)]
-    return subprocess.run(
-        command, env=environment(**settings), capture_output=True, text=True, timeout=PATIENCE_SECONDS
-    )
+    """Run the command line in a process of its own."""
+    with NamedTemporaryFile("r") as stdout, NamedTemporaryFile("r") as stderr:
+        with forked(
+            *arguments, env=environment(**settings), stdout=stdout.name, stderr=stderr.name
+        ) as command:
+            assert command.wait(PATIENCE_SECONDS) is not None, "it did not end"
+        return subprocess.CompletedProcess(arguments, command.exitcode, stdout.read(), stderr.read())
 
 
 @contextmanager
@@ -96,9 +104,11 @@ def redis_server(port, folder, *more):
 
 
 class Client(httpx.Client):
-    def __init__(self, url, key, **options):
+    def __init__(self, url, key, verify=TRUSTING_NOBODY, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False, **options)
+        super().__init__(
+            base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False, verify=verify, **options
+        )
 
     def upload(self, route, content=None, *, prefer=f"wait={PATIENCE_SECONDS}", **fields):
         parts = {name: (None, str(value)) for name, value in fields.items()}
@@ -184,7 +194,7 @@ def names(count):
 class Service:
     url: str
     folder: Path
-    process: subprocess.Popen
+    process: subprocess.Popen | Command
 
     def client(self, key=ADMIN_KEY):
         return Client(self.url, key)
@@ -201,9 +211,11 @@ class Service:
 
 
 @contextmanager
-def serving(folder, admin_key=ADMIN_KEY, workers=1, prefix=(), port=None, **settings):
+def serving(folder, admin_key=ADMIN_KEY, workers=1, prefix=(), port=None, spawned=False, **settings):
+    """The service is forked, unless it has a prefix or is ``spawned``, as `children_at_work` needs."""
     port = port or free_port()
     settings = environment(admin_key=admin_key, workers=workers, **settings)
-    with running(*prefix, DYETRACE, "serve", "--port", port, "--data-dir", folder, env=settings) as process:
+    start = partial(running, *prefix, DYETRACE) if prefix or spawned else forked
+    with start("serve", "--port", port, "--data-dir", folder, env=settings) as process:
         wait_until_listening(process, port)
         yield Service(f"http://127.0.0.1:{port}", folder, process)

@@ -5,7 +5,6 @@
 
 import gc
 import itertools
-import multiprocessing
 import os
 import signal
 import sys
@@ -27,13 +26,11 @@ from dyetrace.store import locks
 from dyetrace.store.database import Database, latest_revision
 from dyetrace.store.opening import database_url, open_store
 from dyetrace.store.tables import MarkingKey
+from tests.forking import forking
 from tests.servers import on_the_spot, serving
 
 RELEASED = Path(__file__).parent / "released" / "v1" / "data"
 FILE_STEPS = ("os.rename", "os.remove", "shutil.rmtree", "shutil.copyfile")
-
-forking = multiprocessing.get_context("forkserver")  # so that a process starts in milliseconds
-forking.set_forkserver_preload([__name__, "dyetrace.services.admin.restoring", "psycopg"])
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.forking import forked
 from tests.production.backends import postgres_server, s3_server
 from tests.production.certificates import issue
 from tests.servers import (
@@ -58,8 +59,11 @@ class Cluster:
         variables = given | environment(**self.settings | settings, data_dir=self._folder / name)
         variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
         log = self._stack.enter_context((self._folder / f"{name}.log").open("a"))
-        options = {"env": variables, "cwd": self._folder, "stdout": log, "stderr": log}
-        self.processes[name] = self._stack.enter_context(running(program, *words, **options))
+        if name.startswith("api-"):  # the first has shown that it starts
+            process = forked(*words, env=variables, stdout=log.name, stderr=log.name)
+        else:
+            process = running(program, *words, env=variables, cwd=self._folder, stdout=log, stderr=log)
+        self.processes[name] = self._stack.enter_context(process)
         if port:
             wait_until_listening(self.processes[name], port)
         return self.processes[name]

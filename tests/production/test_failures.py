@@ -94,7 +94,7 @@ def test_a_worker_that_is_stopped_hands_its_job_back(cluster, client, under_way,
 
 
 def test_a_service_that_is_stopped_hands_back_the_job_of_a_stuck_child(tmp_path, masters):
-    with serving(tmp_path) as service, service.client() as client:
+    with serving(tmp_path, spawned=True) as service, service.client() as client:
         location = client.upload("/v1/assets", masters["audio"], prefer="respond-async").headers["location"]
         eventually(lambda: client.get(location).json()["status"] == "running")
         children_at_work(service.process)[0].suspend()

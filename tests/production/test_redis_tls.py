@@ -1,6 +1,5 @@
 """Redis over TLS, with a certificate from a private authority."""
 
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +8,16 @@ from redis import Redis
 from dyetrace.settings import Settings
 from dyetrace_workers import broadcast
 from dyetrace_workers.celery_app import celery_sender
-from tests.servers import DYETRACE, environment, eventually, free_port, redis_server, running, serving
+from tests.servers import (
+    DYETRACE,
+    environment,
+    eventually,
+    free_port,
+    on_the_spot,
+    redis_server,
+    running,
+    serving,
+)
 
 PASSWORD = "the-password-of-the-tests"
 
@@ -71,7 +79,7 @@ def test_a_worker_refuses_a_wrong_certificate_and_ignores_celerys_variables(redi
     stray = f"redis://:wrong@127.0.0.1:{redis.plain_port}/0"
     strays = {f"CELERY_{name}": stray for name in ("BROKER_URL", "BROKER_READ_URL", "RESULT_BACKEND")}
     variables, log = environment(**settings, data_dir=tmp_path / "data") | strays, tmp_path / "log"
-    subprocess.run([DYETRACE, "migrate"], env=variables, check=True)
+    assert on_the_spot("migrate", data_dir=tmp_path / "data").exit_code == 0
     with log.open("w") as errors, running(DYETRACE, "worker", env=variables, stderr=errors):
         eventually(lambda: "Cannot connect" in log.read_text())
     assert "CERTIFICATE_VERIFY_FAILED" in log.read_text()

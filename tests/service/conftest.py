@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -11,6 +13,7 @@ from tests.servers import program, serving
 def service(tmp_path_factory):
     with serving(
         tmp_path_factory.mktemp("data"),
+        spawned=True,
         max_upload_size="20MiB",
         webhook_retry_seconds=0.1,
         webhook_networks='["127.0.0.1/32"]',
@@ -24,10 +27,18 @@ def client(service):
         yield admin
 
 
+@pytest.fixture(scope="session")
+def new_data_folder(tmp_path_factory):
+    """To be copied, which is far quicker than running the migrations."""
+    open_store(Settings.model_construct(data_dir=(folder := tmp_path_factory.mktemp("new")))).database.close()
+    return folder
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, new_data_folder):
     """A deployment with no server and no runner, for tests that play their part."""
-    return open_store(Settings.model_construct(data_dir=tmp_path / "data"))
+    folder = shutil.copytree(new_data_folder, tmp_path / "data")
+    return open_store(Settings.model_construct(data_dir=folder))
 
 
 @pytest.fixture

@@ -126,7 +126,7 @@ def test_the_folder_is_private_and_holds_no_key(service, ours):
 
 
 def test_the_first_start_makes_a_key_and_a_configured_one_replaces_it(tmp_path, capfd):
-    with serving(tmp_path, admin_key=None) as service:
+    with serving(tmp_path, admin_key=None, spawned=True) as service:
         made = (tmp_path / "admin.key").read_text().strip()
         with service.client(made) as client:
             asset = client.register(code_length=8)

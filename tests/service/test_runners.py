@@ -32,7 +32,7 @@ def has_ended(process):
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_workers_end_with_the_service_and_its_jobs_go_on_at_the_next_start(tmp_path, masters, ending):
-    with serving(tmp_path, lease_seconds=2) as service, service.client() as client:
+    with serving(tmp_path, spawned=True, lease_seconds=2) as service, service.client() as client:
         workers = eventually(lambda: children_at_work(service.process))
         accepted = [client.upload("/v1/assets", masters["image"], prefer="respond-async") for _ in range(2)]
         service.process.send_signal(ending)
@@ -58,7 +58,7 @@ def test_a_call_that_waits_when_the_service_stops_is_told_where_its_job_is(tmp_p
 
 
 def test_a_killed_worker_is_replaced_and_its_job_is_finished(tmp_path, masters):
-    with serving(tmp_path, lease_seconds=2) as service, service.client() as client:
+    with serving(tmp_path, spawned=True, lease_seconds=2) as service, service.client() as client:
         location = client.upload("/v1/assets", masters["audio"], prefer="respond-async").headers["location"]
         eventually(lambda: client.get(location).json()["status"] != "queued")
         os.kill(children_at_work(service.process)[0].pid, signal.SIGKILL)
@@ -71,7 +71,11 @@ def test_a_killed_worker_is_replaced_and_its_job_is_finished(tmp_path, masters):
 def test_a_celery_worker_shares_a_data_folder_with_the_api(tmp_path):
     port = free_port()
     url, folder = f"redis://127.0.0.1:{port}/0", tmp_path / "data"
-    with redis_server(port, tmp_path), serving(folder, redis_url=url) as service, service.client() as client:
+    with (
+        redis_server(port, tmp_path),
+        serving(folder, spawned=True, redis_url=url) as service,
+        service.client() as client,
+    ):
         waiting = client.upload("/v1/assets", code_length=200, prefer="wait=1")
         assert (waiting.status_code, waiting.json()["status"], children_at_work(service.process)) == (
             202,
