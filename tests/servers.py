@@ -80,6 +80,7 @@ def running(*command, **options):
 
 def children_at_work(process):
     """The workers that a service or a Celery worker has started."""
+    assert not isinstance(process, Command), "this needs serving(..., spawned=True)"
     alive = [
         child for child in psutil.Process(process.pid).children() if child.status() != psutil.STATUS_ZOMBIE
     ]
@@ -110,6 +111,10 @@ class Client(httpx.Client):
             base_url=url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False, verify=verify, **options
         )
 
+    def post(self, url, *, headers=None, **options):
+        """Wait for the work beyond the service's usual 30 s, which a busy machine may exceed."""
+        return super().post(url, headers={"Prefer": f"wait={PATIENCE_SECONDS}", **(headers or {})}, **options)
+
     def upload(self, route, content=None, *, prefer=f"wait={PATIENCE_SECONDS}", **fields):
         parts = {name: (None, str(value)) for name, value in fields.items()}
         if content is not None:
@@ -133,7 +138,7 @@ class Client(httpx.Client):
     def search(self, *contents):
         """Trace files without naming an asset."""
         files = [("file", ("upload", content)) for content in contents]
-        return created(self.post("/v1/traces", files=files, headers={"Prefer": f"wait={PATIENCE_SECONDS}"}))
+        return created(self.post("/v1/traces", files=files))
 
     def link(self, copy, **terms):
         return created(self.post(f"/v1/copies/{copy['id']}/links", json=terms))
