@@ -16,6 +16,7 @@ from dyetrace.services import files
 from dyetrace.services.assets.analysis_cache import with_analysis_cache
 from dyetrace.services.assets.assets import master_of, registered
 from dyetrace.services.assets.loading import load
+from dyetrace.services.assets.withholding import without_masters_as_covers
 from dyetrace.services.delivery import streams
 from dyetrace.services.jobs import leases
 from dyetrace.services.jobs.context import JobContext
@@ -40,6 +41,7 @@ def render(context: JobContext) -> Record:
     loaded = with_analysis_cache(
         context, asset, load(context.store, asset.id, context.fetch, context.scratch)
     )
+    loaded = without_masters_as_covers(context.store, asset, loaded)
     if wanted.format not in registration.tried_formats:
         try_format(loaded.main, wanted.format, context.scratch)
         with leases.holding(context.store, context.job) as session:
