@@ -20,6 +20,7 @@ from dyetrace.services.traces import traces
 from dyetrace.store.tables import Copy, Job
 from dyetrace.text import synthetic
 from dyetrace.text.plugin import TextCarrier
+from dyetrace.tracing.observe import Observer
 from tests.servers import names
 
 
@@ -117,6 +118,35 @@ def test_an_inherited_mark_accuses_nobody_and_hides_nobody(label, masters, mediu
     assert accused(label.trace(cut(medium, anas))) == []
     assert accused(label.trace(anas)) == ["ana"]
     assert accused(label.trace(cut(medium, carls))) == ["carl"]
+
+
+def test_an_inherited_mark_is_recognised_though_the_leak_does_not_match_the_heir(label, masters):
+    anas = label.give(label.register(masters["image"]), "ana")
+    with as_the_first_release_registered():
+        edit = label.register(cut("image", anas))
+    search = Observer._search
+
+    def missing_the_edit(observer, *arguments):
+        hints = search(observer, *arguments)
+        observer.observed.candidates.discard(edit.id)
+        return {track: hint for track, hint in hints.items() if track.asset != edit.id}
+
+    with patch.object(Observer, "_search", missing_the_edit):
+        result = label.trace(label.give(edit, "ben"))
+    assert (accused(result), result.assets[0].inherited[0].asset_ids) == ([], [edit.id])
+
+
+def test_faint_marks_that_many_masters_inherited_do_not_add_up_to_an_accusation(label, tmp_path):
+    def text(slots, seed):
+        synthetic.write(tmp_path / "text", slots=slots, seed=seed)
+        return (tmp_path / "text").read_bytes()
+
+    anas = label.give(label.register(text(120, 0)), "ana").split(b" ")
+    quotations = [b" ".join(words) for words in np.array_split(np.array(anas, object), 12)]
+    quoting = [label.register(quoted + b"\n\n" + text(2, seed)) for seed, quoted in enumerate(quotations, 1)]
+    result = label.trace(*(label.give(asset, "ben") for asset in quoting))
+    assert "ana" not in accused(result)
+    assert any(found.inherited for found in result.assets)
 
 
 def test_a_cover_that_was_someones_copy_does_not_accuse_them(label, masters):

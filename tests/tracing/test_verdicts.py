@@ -181,3 +181,11 @@ def test_every_verdict_has_advice_that_is_true_for_it(length, leak, verdict, wor
     said = " ".join(advice(result))
     assert (result.verdict, words in said) == (verdict, True)
     assert ("less damaged" in said) == (words == "less damaged")
+
+
+def test_parts_that_match_nothing_are_mentioned_beside_a_verdict_on_others():
+    world = World.of(4)
+    result = world.trace([world.seen(0, None, CLEAR)])
+    assert "matched no asset" not in " ".join(advice(result))
+    result.parts.append(result.parts[0].model_copy(update={"verdict": "unknown_asset", "asset_ids": []}))
+    assert "1 of the 2 parts matched no asset" in " ".join(advice(result))

@@ -21,6 +21,12 @@ def advice(result: Result, *, is_named: bool = False, restored: datetime | None 
             " that were made between then and the restore are lost, and their leaks cannot be traced."
         )
     said += [*_on_inherited_marks(result), *_on_the_verdict(result, is_named)]
+    unmatched = sum(part.verdict == Verdict.UNKNOWN_ASSET for part in result.parts)
+    if 0 < unmatched < len(result.parts):
+        said.append(
+            f"{unmatched:,} of the {len(result.parts):,} parts matched no asset. If one of them should have,"
+            " trace it alone and name its asset: that searches harder."
+        )
     if result.notes:
         said.append("Some of the leak was not examined, and may hold other copies. The notes say what.")
     return said

@@ -16,15 +16,15 @@ from dyetrace.interfaces.embedding import Alignment
 from dyetrace.tracing.catalogue import Catalogue, TrackId
 from dyetrace.tracing.decide import Accusation, Decision
 from dyetrace.tracing.ledger import Entry
-from dyetrace.tracing.observe import Observation, Observed, Observer, read
+from dyetrace.tracing.observe import Observation, Observed, Observer, read, search, tracks_of
 from dyetrace.tracing.parts import Upload
 from dyetrace.tracing.plan import Test
 from dyetrace.tracing.unpack import unpack
 
-INHERITED_SCORE = 3.5  # far below what accuses, since several heirs' faint marks could add up
+INHERITED_SCORE = 3.5  # far below what accuses, so that it holds at the loosest bound too
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inheritance:
     """The master of the asset ``heir`` holds this copy's mark, somewhere in these parts of its ``track``."""
 
@@ -49,24 +49,26 @@ def marks_in(
 def inheritances(
     decisions: Iterable[Decision], observed: Observed, catalogue: Catalogue, scratch: Path
 ) -> list[Inheritance]:
-    """The accused copies whose marks are in the masters of other assets that the leak resembles."""
+    """The accused copies whose marks are in the masters of other assets that they or the leak resemble."""
     accused = defaultdict[str, set[Entry]](set)
     for accusation in (each for decision in decisions for each in decision.accusations):
         for asset_id, grounds in accusation.grounds.items():
             accused[asset_id].add(grounds.entry)
     sources = defaultdict[str, set[str]](set)
-    for asset_id in accused if len(observed.candidates | accused.keys()) > 1 else ():
-        for heir in observed.candidates.intersection(catalogue.possible_heirs(asset_id)):
+    for asset_id in accused:
+        heirs = catalogue.possible_heirs(asset_id)
+        # A small crop of a poster may match the photograph on it, and not the poster.
+        for heir in {*observed.candidates.intersection(heirs), *_relatives(asset_id, heirs, catalogue)}:
             sources[heir].add(asset_id)
-    found: list[Inheritance] = []
+    suspected = defaultdict[str, list[tuple[Inheritance, Observation]]](list)
     for heir, among in sorted(sources.items()):
         asset = catalogue.asset(heir)
         observations = marks_in(asset.main.master(), catalogue, among, scratch).observations if asset else ()
         for track, own in grouped(observations, lambda each: each.track).items():
-            alignments = [each.alignment for each in own]
-            holders = (entry for entry in accused[track.asset] if any(_holds(each, entry) for each in own))
-            found += (Inheritance(entry, heir, track, alignments) for entry in holders)
-    return found
+            for entry in accused[track.asset]:
+                possible = Inheritance(entry, heir, track, [each.alignment for each in own])
+                suspected[entry.holder] += ((possible, each) for each in own if not each.is_unmarked)
+    return [each for own in suspected.values() for each in _confirmed(own)]
 
 
 def without(
@@ -89,11 +91,28 @@ def without(
     return replace(decision, accusations=[each for old in decision.accusations for each in standing(old)])
 
 
-def _holds(observation: Observation, entry: Entry) -> bool:
-    codeword = unpack_codeword(entry.codeword, len(observation.biases))
-    return (
-        not observation.is_unmarked
-        and symmetric_score(observation.symbols, observation.biases, codeword) > INHERITED_SCORE
+def _relatives(asset_id: str, among: Collection[str], catalogue: Catalogue) -> Iterator[str]:
+    """Those of these assets that the index finds in the asset's own master or covers."""
+    asset = catalogue.asset(asset_id) if among else None
+    for track in asset.tracks if asset else ():
+        finder = track.carrier.finder
+        if others := tracks_of(catalogue, finder.medium, among):
+            with finder.examine(track.master()) as master:
+                yield from (found.asset for found in search(master, catalogue, finder.medium, others))
+
+
+def _confirmed(suspected: Sequence[tuple[Inheritance, Observation]]) -> Iterable[Inheritance]:
+    """Of one recipient's, those that show their mark, or all if the faint ones add up to it."""
+    scores = {
+        seen.identity: symmetric_score(
+            seen.symbols, seen.biases, unpack_codeword(each.entry.codeword, len(seen.biases))
+        )
+        for each, seen in suspected
+    }
+    faint = [score for score in scores.values() if 0 < abs(score) <= INHERITED_SCORE]
+    adds_up = sum(faint) > INHERITED_SCORE * len(faint) ** 0.5
+    return dict.fromkeys(
+        each for each, seen in suspected if adds_up or scores[seen.identity] > INHERITED_SCORE
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -177,11 +177,9 @@ class Observer:
         return dict.fromkeys(own)
 
     def _search(self, medium: str, leak: Leak, among: Collection[str] | None) -> dict[TrackId, Any]:
-        indexed = self.catalogue.indexed(medium)
-        tracks = {number: track for number, track in indexed.items() if among is None or track.asset in among}
-        candidates = leak.candidates(partial(self.catalogue.look_up, medium, tracks)) if tracks else []
-        self.observed.candidates.update(tracks[each.asset].asset for each in candidates)
-        return {tracks[each.asset]: each.hint for each in candidates}
+        hints = search(leak, self.catalogue, medium, tracks_of(self.catalogue, medium, among))
+        self.observed.candidates.update(track.asset for track in hints)
+        return hints
 
     def _keep(self, part: Part) -> None:
         """A part that was unpacked is deleted when the next one is made, and evidence may need it."""
@@ -193,6 +191,20 @@ class Observer:
             ):
                 kept.hardlink_to(part.path)
             self.observed.files[part.sha256] = kept
+
+
+def tracks_of(catalogue: Catalogue, medium: str, among: Collection[str] | None) -> dict[int, TrackId]:
+    """The tracks of these assets, or of all, by their numbers in the index."""
+    indexed = catalogue.indexed(medium)
+    return {number: track for number, track in indexed.items() if among is None or track.asset in among}
+
+
+def search(
+    leak: Leak, catalogue: Catalogue, medium: str, tracks: Mapping[int, TrackId]
+) -> dict[TrackId, Any]:
+    """Those of the tracks that the index finds in the leak, likeliest first, each with its hint."""
+    candidates = leak.candidates(partial(catalogue.look_up, medium, tracks)) if tracks else []
+    return {tracks[each.asset]: each.hint for each in candidates}
 
 
 def read(

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from dyetrace.codes.pilot import PRESENT_DEVIATIONS
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder
 from dyetrace.errors import UnusableInputError
 from dyetrace.services.assets.catalogue import StoredCatalogue
@@ -35,6 +34,4 @@ def screen(context: JobContext, master: Path) -> bool:
                     f" which was issued to {name}. All copies of it would hold their mark too. Make the"
                     " master from the unmarked original."
                 )
-    return observed.is_complete and not any(
-        each.pilot_score > PRESENT_DEVIATIONS for each in observed.observations
-    )
+    return observed.is_complete and all(each.is_unmarked for each in observed.observations)
