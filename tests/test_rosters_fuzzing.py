@@ -3,7 +3,8 @@
 import pytest
 
 from dyetrace.errors import TooLargeError
-from dyetrace.services.people import rosters
+from dyetrace.services.people import rosters, sheets
+from dyetrace.services.people.members import distinct
 from tests.fuzzing import fuzz, is_accepted
 
 LISTS = [
@@ -14,7 +15,7 @@ LISTS = [
 
 
 def read(content):
-    members = rosters.distinct(rosters.read(content))
+    members = distinct(rosters.read(content))
     assert members
     assert all(member.name and member.name.isprintable() for member in members)
 
@@ -41,6 +42,6 @@ def test_no_list_within_the_limit_is_costly(name):
 
 
 def test_empty_rows_count_towards_the_limit(monkeypatch):
-    monkeypatch.setattr(rosters, "MOST_ROWS", 100)
+    monkeypatch.setattr(sheets, "MOST_ROWS", 100)
     with pytest.raises(TooLargeError, match="100 rows"):
         rosters.read(b"ana@example.com" + b"\n" * 200)

@@ -46,7 +46,9 @@ def routes(client, ours):
         (
             method,
             pattern,
-            pattern.format(id=ours[pattern.split("/")[2]]) if "{" in pattern else pattern,
+            pattern.format(id=ours[pattern.split("/")[2]], asset_id=ours["assets"])
+            if "{" in pattern
+            else pattern,
             scopes,
         )
         for pattern, methods in client.get("/openapi.json").json()["paths"].items()

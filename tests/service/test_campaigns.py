@@ -30,6 +30,11 @@ def links_of(label, campaign, **filters):
     }
 
 
+def counts(answer):
+    assert answer.status_code == 200, answer.text
+    return {name: count for name, count in answer.json().items() if count and name != "left_out"}
+
+
 def unzipped(content):
     with ZipFile(io.BytesIO(content)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
@@ -42,7 +47,7 @@ def test_latecomers_and_new_tracks_change_no_link_and_no_copy(label, tracks):
     assert list(before) == ["Intro.txt", "2 intro.txt"]
 
     late = label.post(f"{route}/recipients", json={"recipients": ["Ana@Example.com", "ben@example.com"]})
-    assert late.json() == {"added": 1, "merged": 1, "revoked": 0}
+    assert counts(late) == {"added": 1, "merged": 1}
     assert (
         label.post(f"{route}/assets", json={"asset_ids": [track["id"] for track in tracks]}).status_code
         == 200
@@ -80,7 +85,7 @@ def test_a_revoked_recipient_stays_out_until_reinstated_and_then_has_the_same_co
     files = label.get(f"{old['url']}/zip").content
     label.delete(f"/v1/links/{old['id']}")
     route = f"/v1/campaigns/{campaign['id']}/recipients"
-    assert label.upload(f"{route}.csv", b"name\nana\nben").json() == {"added": 1, "merged": 0, "revoked": 1}
+    assert counts(label.upload(f"{route}.csv", b"name\nana\nben")) == {"added": 1, "revoked": 1}
     label.post(route, json={"recipients": ["ana"], "reinstate": True})
     new = links_of(label, campaign, revoked=False)["ana"]
     assert (label.get(old["url"]).status_code, label.get(f"{new['url']}/zip").content) == (410, files)
@@ -186,3 +191,54 @@ def test_lists_are_filtered_and_paged_in_either_order(label, tracks):
         "intro",
     ]
     assert label.everything("/v1/assets", title="%") == label.everything("/v1/assets", status="failed") == []
+
+
+def test_assets_are_moved_and_removed_and_a_deleted_one_is_not_counted(label, tracks):
+    campaign = label.campaign(tracks, recipients=["ana"], message="Enjoy!\nMia", notice="Do not share.")
+    route, ids = f"/v1/campaigns/{campaign['id']}", campaign["asset_ids"]
+    url = links_of(label, campaign)["ana"]["url"] + "/zip"
+    moved = label.patch(route, json={"asset_ids": ids[::-1], "notice": None}).json()
+    assert [asset["title"] for asset in moved["assets"]] == ["Outro", "intro", "Intro"]
+    assert (moved["message"], moved["notice"], moved["recipient_count"]) == ("Enjoy!\nMia", None, 1)
+    files = unzipped(label.get(url).content)
+    assert next(iter(files)) == "Outro.txt"
+
+    assert label.delete(f"{route}/assets/{ids[2]}").status_code == 204
+    label.delete(f"/v1/assets/{ids[1]}", params={"confirm": ids[1]})
+    assert label.get(route).json()["asset_ids"] == ids[:1]
+    assert list(unzipped(label.get(url).content)) == ["Intro.txt"]
+    assert accused(label.trace(tracks[2], files["Outro.txt"])) == ["ana"]
+    assert refusal(label.patch(route, json={"asset_ids": ids}), 404)
+    assert "picture" in refusal(label.patch(route, json={"cover_asset_id": ids[0]}), 422)
+
+
+def test_a_closed_campaign_takes_nobody_until_it_is_reopened(label):
+    route = f"/v1/campaigns/{label.campaign([], title='Closing time')['id']}"
+    assert label.patch(route, json={"closed": True}).json()["closed_at"]
+    assert [each["title"] for each in label.everything("/v1/campaigns", closed=True)] == ["Closing time"]
+    assert "closed" in refusal(label.post(f"{route}/recipients", json={"recipients": ["ana"]}), 409)
+    assert label.patch(route, json={"closed": False}).json()["closed_at"] is None
+    assert counts(label.post(f"{route}/recipients", json={"recipients": ["ana"]})) == {"added": 1}
+
+
+def test_a_corrected_list_corrects_the_person_and_the_export(label):
+    first, other = (f"/v1/campaigns/{label.campaign([])['id']}" for _ in range(2))
+    label.upload(f"{first}/recipients.csv", b"email,Name,Outlet,Note\nzed@x.org,Zde,BBC,Wrong\nyu@x.org,Yu,,")
+    answer = label.upload(
+        f"{first}/recipients.csv", b"email,name,Outlet,Note\nZED@x.org,Zed,NPR,\nyu@x.org,Yu,,"
+    )
+    assert counts(answer) == {"merged": 2, "updated": 1}
+    label.upload(f"{other}/recipients.csv", b"email,Outlet,Town\nzed@x.org,,Oslo")
+    (zed,) = label.everything("/v1/recipients", recipient="zed@x.org")
+    assert (zed["display_name"], zed["details"]) == ("Zed", {"name": "Zed", "Outlet": "NPR", "Town": "Oslo"})
+
+    label.patch(f"/v1/recipients/{zed['id']}", json={"details": {"outlet": "KEXP", "Town": None}})
+    assert label.get(f"/v1/recipients/{zed['id']}").json()["details"] == {"name": "Zed", "outlet": "KEXP"}
+    row = next(csv.DictReader(io.StringIO(label.get(f"{first}/links.csv").content.decode("utf-8-sig"))))
+    assert row | {"link": ""} == {
+        "recipient": "zed@x.org",
+        "link": "",
+        "name": "Zed",
+        "Outlet": "KEXP",
+        "Note": "",
+    }

@@ -80,10 +80,51 @@ def test_every_faulty_row_is_named_as_a_spreadsheet_numbers_it():
     assert [row for row, _ in raised.value.faults] == [3, 5, 6, 7]
 
 
-def test_addresses_merge_whatever_their_case_and_other_names_do_not():
-    members = [rosters.Member(name) for name in ("Ana@x.org", "ana@X.org ", "ben@x.org", "id-a", "id-A")]
-    assert [member.name for member in rosters.distinct(members, ["BEN@x.org"])] == [
-        "Ana@x.org",
-        "id-a",
-        "id-A",
-    ]
+def listed(found):
+    return [(member.name, member.details) for member in found]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("email,Note,,note,\na@x.org,1,2,3,", {"Note": "1", "column 3": "2", "note 4": "3"}),
+        ("Ana;a@x.org;BBC", {"column 1": "Ana", "column 3": "BBC"}),
+        ('a@x.org,"Call,\nor not"', {"column 2": "Call,\nor not"}),
+        ('email,note\r\na@x.org,"Call,\r\nb@x.org, her boss"\r\n', {"note": "Call,\nb@x.org, her boss"}),
+        (f"email,note\na@x.org,{'long' * 200}", {"note": "long" * 200}),
+        ("email\nAna <a@x.org>", {"name": "Ana"}),
+    ],
+)
+def test_no_column_is_lost(content, expected):
+    assert listed(rosters.read(content.encode())) == listed(rosters.typed(content)) == [("a@x.org", expected)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a@x.org, b@x.org",
+        "a@x.org b@x.org;",
+        "a@x.org\tb@x.org",
+        "\na@x.org\r\n\r\n mailto:b@x.org?subject=Hi\n",
+        '"Ruiz, Ana" <a@x.org>; Roe, Ben <b@x.org>',
+        "a@x.org (Ana), <b@x.org>",
+        "Ana Ruiz a@x.org\nBen, b@x.org",
+        "Ana\ta@x.org\t@ana\nb@x.org",
+        "Name\tE-mail\nAna\ta@x.org\nBen\tb@x.org",
+        '"a@x.org","b@x.org"',
+    ],
+)
+def test_two_people_stay_two_however_they_are_typed(text):
+    for found in (rosters.typed(text), rosters.named([text]), rosters.read(text.encode())):
+        assert [member.name for member in found] == ["a@x.org", "b@x.org"]
+
+
+def test_a_typed_line_without_an_address_is_a_name():
+    names = ["Doe, Jane", "Mail", "@handle", "a@x.org"]
+    assert [member.name for member in rosters.typed("\n".join(names))] == names
+
+
+@pytest.mark.parametrize("line", ["a@x.org, b@x", "Ana\ta@x.org\tboss@x.org", "Ana\tBBC", '"Ana\nBen'])
+def test_a_typed_line_that_could_be_misread_is_named(line):
+    with pytest.raises(FaultyRowsError, match=r"^Row 2"):
+        rosters.typed(f"c@x.org\n{line}")

@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import ONE_FILE, Call, Multipart, Paged, Post, Wait, accepted_as, created
 from dyetrace.api.download import download
+from dyetrace.api.filters import Search, found
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import AssetId, Page, Text, Work
@@ -21,7 +22,7 @@ from dyetrace.store import tables
 from dyetrace.store.tables import Scope, Status
 
 registering = guarded("assets", Scope.DISTRIBUTE)
-reading = guarded("assets", Scope.DISTRIBUTE, Scope.TRACE, Scope.MASTERS)
+reading = guarded("assets", Scope.DISTRIBUTE, Scope.TRACE, Scope.MASTERS, Scope.ADMIN)
 unmarked = guarded("assets", Scope.MASTERS)
 deleting = guarded("assets", Scope.ADMIN)
 ROUTERS = (registering, reading, unmarked, deleting)
@@ -56,6 +57,7 @@ class Asset(Work):
 
     id: AssetId
     title: str | None = Field(examples=["Night Drive (final mix)"])
+    file_name: str | None = Field(description="As it was sent", examples=["night-drive.flac"])
     master_sha256: str
     assembled: bool
     medium: str | None = Field(description="audio, image, text, or code for a bare code", examples=["audio"])
@@ -72,7 +74,10 @@ class Asset(Work):
     @classmethod
     def of(cls, row: tables.Asset) -> Self:
         shown = ("format", "formats", "properties", "notes", "code_length", "recipient_count")
-        known = {name: getattr(row, name) for name in ("title", "master_sha256", "assembled", "medium")}
+        known = {
+            name: getattr(row, name)
+            for name in ("title", "file_name", "master_sha256", "assembled", "medium")
+        }
         if registration := row.registration:
             known |= {name: getattr(registration, name) for name in shown}
             known |= {"strength": registration.tracks[0].strength, "tracks": registration.tracks}
@@ -89,9 +94,17 @@ class Submission(BaseModel, extra="forbid"):
         description="For a bare code, with no file",
         examples=[""],  # or the form at /docs would fill in a length, and no file could be sent with it
     )
-    title: Text | None = Field(None, examples=["Night Drive (final mix)"])
+    title: Text | None = Field(
+        None, description="By default its title tag, or its file's name", examples=[""]
+    )
     assembled: bool = Field(
         False, description="For a long recording: encode it once, and serve copies at once"
+    )
+
+
+class Retitling(BaseModel, extra="forbid"):
+    title: Text | None = Field(
+        None, description="Recipients' files and reports go by it", examples=["Night Drive"]
     )
 
 
@@ -100,7 +113,13 @@ async def register_asset(call: Post, wait: Wait, form: Annotated[Submission, Mul
     """Keep a master, and check with a trial copy that its copies can be traced."""
     if form.file and not form.code_length:
         submit = partial(
-            assets.submit, call.store, call.caller, form.file.file, title=form.title, assembled=form.assembled
+            assets.submit,
+            call.store,
+            call.caller,
+            form.file.file,
+            title=form.title,
+            file_name=form.file.filename,
+            assembled=form.assembled,
         )
     elif form.code_length and not form.file:
         submit = partial(assets.submit_bare_code, call.store, call.caller, form.code_length, title=form.title)
@@ -118,7 +137,8 @@ def list_assets(
     paging: Paged,
     status: Status | None = None,
     medium: str | None = None,
-    title: Annotated[str | None, Query(description="Any part of it")] = None,
+    search: Search = None,
+    title: Annotated[str | None, Query(description="The same as `search`")] = None,
     master_sha256: str | None = None,
 ) -> Page[Asset]:
     table = tables.Asset
@@ -130,10 +150,15 @@ def list_assets(
         table.deleted_at.is_(None),
         in_status(table, status),
         table.medium == medium if medium else None,
-        table.title.icontains(title, autoescape=True) if title else None,
+        found(table, search, title),
         table.master_sha256 == master_sha256 if master_sha256 else None,
     )
     return Page[Asset].of([Asset.of(row) for row in rows], paging.limit)
+
+
+@registering.patch("/assets/{id}")
+def retitle_asset(call: Call, id: str, retitling: Retitling) -> Asset:
+    return Asset.of(assets.retitle(call.store, call.caller, id, retitling.title))
 
 
 add_job_routes(reading, registering, tables.Asset, Asset, lambda call, row: Asset.of(row))

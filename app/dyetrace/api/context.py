@@ -88,12 +88,13 @@ async def _preferred_wait(
 
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
+Order = Literal["oldest", "newest"]
 
 
 async def _paging(
     after: Annotated[str, Query(description="The `next` of the page before")] = "",
     limit: Limit = 100,
-    order: Literal["oldest", "newest"] = "oldest",
+    order: Order = "oldest",
     since: Annotated[Time | None, Query(description="Only what was created at or after this time")] = None,
     until: Annotated[Time | None, Query(description="Only what was created before this time")] = None,
 ) -> access.Paging:

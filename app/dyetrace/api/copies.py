@@ -11,10 +11,13 @@ from starlette.concurrency import run_in_threadpool
 from dyetrace.api import waiting
 from dyetrace.api.context import Call, Context, Paged, Post, Wait
 from dyetrace.api.download import AS_FILE, download, not_made_yet
+from dyetrace.api.filters import Person, Search
 from dyetrace.api.gate import guarded
-from dyetrace.api.schemas import AssetId, CopyId, Page, RecipientName, Recipients
+from dyetrace.api.schemas import AssetId, CopyId, LeftOut, Page, RecipientName, Recipients, TypedList
+from dyetrace.errors import UnusableInputError
 from dyetrace.services.delivery import copies, deliveries
 from dyetrace.services.delivery.renders import NotReadyError, Renderer
+from dyetrace.services.people import rosters
 from dyetrace.store.tables import Scope
 
 router = guarded("copies", Scope.DISTRIBUTE)
@@ -22,7 +25,10 @@ ROUTERS = (router,)
 
 
 class Order(BaseModel, extra="forbid"):
-    recipients: Recipients = Field(description="Any strings, compared exactly")
+    recipients: Recipients | None = Field(
+        None, description="Any strings. All spellings of one mail address are one recipient"
+    )
+    text: TypedList = None
 
 
 class Copy(BaseModel):
@@ -30,7 +36,9 @@ class Copy(BaseModel):
 
     id: CopyId
     asset_id: AssetId
+    asset_title: str | None = Field(examples=["Night Drive"])
     recipient: RecipientName
+    recipient_id: str = Field(examples=["rcp_0657d1f4107b52e03a9c41d8f27b65"])
     created_at: datetime
     codeword: str | None = Field(
         None, description="Only for a bare code", examples=["0110"], exclude_if=lambda word: word is None
@@ -44,25 +52,35 @@ class Copy(BaseModel):
 
 class Issued(BaseModel):
     items: list[Copy]
+    left_out: list[LeftOut] = Field(description="Of those in `text`", examples=[[]])
 
 
 @router.post("/assets/{id}/copies", status_code=201)
 def issue_copies(call: Post, id: str, order: Order) -> Issued:
     """Give each recipient a codeword of their own. Asking again gives the same copies."""
-    issued = copies.issue(call.store, call.caller, id, order.recipients)
-    return Issued(items=[Copy.model_validate(copy) for copy in issued])
+    if order.text and order.recipients is None:
+        by_name, left_out = copies.issue_to_list(call.store, call.caller, id, rosters.typed(order.text))
+        issued = list(by_name.values())
+    elif order.recipients is not None and not order.text:
+        issued, left_out = copies.issue(call.store, call.caller, id, order.recipients), {}
+    else:
+        raise UnusableInputError("Give either `recipients` or `text`.")
+    return Issued(items=[Copy.model_validate(copy) for copy in issued], left_out=LeftOut.each_of(left_out))
 
 
 @router.get("/assets/{id}/copies")
-def list_copies_of_asset(call: Call, id: str, paging: Paged, recipient: str | None = None) -> Page[Copy]:
-    return list_copies(call, paging, id, recipient)
+def list_copies_of_asset(
+    call: Call, id: str, paging: Paged, person: Person, search: Search = None
+) -> Page[Copy]:
+    return list_copies(call, paging, person, id, search)
 
 
 @router.get("/copies")
 def list_copies(
-    call: Call, paging: Paged, asset_id: str | None = None, recipient: str | None = None
+    call: Call, paging: Paged, person: Person, asset_id: str | None = None, search: Search = None
 ) -> Page[Copy]:
-    issued = copies.listed(call.store, call.caller, paging, asset_id=asset_id, recipient=recipient)
+    """`search` looks in the recipient's name and details, and in the asset's title and file name."""
+    issued = copies.listed(call.store, call.caller, paging, asset_id=asset_id, holders=person, search=search)
     return Page[Copy].of([Copy.model_validate(copy) for copy in issued], paging.limit)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, ClassVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import ByteSize
@@ -12,7 +13,9 @@ from starlette.types import Message
 
 from dyetrace.api import problems
 from dyetrace.api.forms import FormRequest
-from dyetrace.errors import ForbiddenError
+from dyetrace.api.waiting import REPEATS
+from dyetrace.core.names import showable
+from dyetrace.errors import ForbiddenError, UnusableInputError
 from dyetrace.services.admin import keys
 from dyetrace.services.files import CHUNK_BYTES
 from dyetrace.services.jobs import jobs
@@ -42,6 +45,11 @@ class _Guarded(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        known = {
+            field.alias
+            for field in get_flat_params(self.dependant)
+            if isinstance(field.field_info, params.Query)
+        }
 
         async def checked(request: Request) -> Response:
             takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
@@ -49,6 +57,8 @@ class _Guarded(APIRoute):
                 "multipart/"
             )
             await run_in_threadpool(self._admit, request, is_upload)
+            if request.method != "POST":  # which takes none, and says where its options go
+                _require_known(request, known)
             return await handle(_limited(request, is_upload))
 
         return checked
@@ -66,6 +76,13 @@ class _Guarded(APIRoute):
         if is_upload:
             size = min(int(request.headers.get("content-length", 0)), store.settings.max_upload_size)
             jobs.require_room(store, caller, 2 * size)  # it is spooled, and then copied
+
+
+def _require_known(request: Request, known: set[str]) -> None:
+    """A misspelt filter would give the whole list, as if it were the answer."""
+    if unknown := sorted(request.query_params.keys() - known - {REPEATS}):
+        choice = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
+        raise UnusableInputError(f"This call has no parameter {showable(unknown[0])!r}. {choice}")
 
 
 def _limited(request: Request, is_upload: bool) -> Request:

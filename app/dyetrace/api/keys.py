@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from dyetrace.api.context import Call, Paged, Post
+from dyetrace.api.context import Call, Context, Paged, Post
+from dyetrace.api.filters import Search, found
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, Text
 from dyetrace.services import access
@@ -25,37 +26,49 @@ class Grant(BaseModel, extra="forbid"):
 
 
 class Key(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
     id: str
     name: str
     scopes: list[Scope]
     calls_per_minute: int | None
     created_at: datetime
     revoked_at: datetime | None
+    last_used_at: datetime | None = Field(description="To within a minute")
+    is_command_line: bool = Field(description="It only names commands in the log, and is no key to call with")
+    is_revocable: bool = Field(description="Not the first key, the command line, or the last admin key")
 
 
 class NewKey(Key):
     key: str = Field(description="It is not stored, so it cannot be shown again")
 
 
+def _shown(call: Context, *rows: ApiKey) -> list[Key]:
+    objections, own = keys.objections(call.store, rows), Key.model_fields.keys() - {"is_revocable"}
+    return [
+        Key(
+            **{name: getattr(row, name) for name in own},
+            is_revocable=not (row.revoked_at or objections[row.id]),
+        )
+        for row in rows
+    ]
+
+
 @anyones.get("/me")
 def get_own_key(call: Call) -> Key:
-    return Key.model_validate(access.find(call.store, call.caller, ApiKey, call.caller.key_id))
+    return _shown(call, access.find(call.store, call.caller, ApiKey, call.caller.key_id))[0]
 
 
 @router.post("/keys", status_code=201)
 def create_key(call: Post, grant: Grant) -> NewKey:
     """Make a key for this workspace, with no scope that your own lacks."""
     row, key = keys.grant(call.store, call.caller, grant.name, grant.scopes, grant.calls_per_minute)
-    return NewKey(**dict(Key.model_validate(row)), key=key)
+    return NewKey(**dict(*_shown(call, row)), key=key)
 
 
 @router.get("/keys")
-def list_keys(call: Call, paging: Paged, revoked: bool | None = None) -> Page[Key]:
+def list_keys(call: Call, paging: Paged, revoked: bool | None = None, search: Search = None) -> Page[Key]:
     state = None if revoked is None else ApiKey.revoked_at.is_not(None) == revoked
-    rows = access.page(call.store, call.caller, ApiKey, paging, state)
-    return Page[Key].of([Key.model_validate(row) for row in rows], paging.limit)
+    rows = access.page(call.store, call.caller, ApiKey, paging, state, found(ApiKey, search))
+    return Page[Key].of(_shown(call, *rows), paging.limit)
 
 
 @router.delete("/keys/{id}", status_code=204)

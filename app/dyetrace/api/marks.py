@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from dyetrace.api.context import ONE_FILE, Call, Multipart, Paged, Post, Wait, accepted_as, created
 from dyetrace.api.download import download
+from dyetrace.api.filters import Search, found
 from dyetrace.api.gate import guarded
 from dyetrace.api.resources import add_job_routes, in_status
 from dyetrace.api.schemas import Page, Text, Time, Work
@@ -35,6 +36,7 @@ class Mark(Work):
     """What follows `payload` is settled once the mark is done."""
 
     id: str = Field(examples=["mrk_0657d1f3a2c4e89b1f60c27d54aa13"])
+    file_name: str | None = Field(description="As it was sent", examples=["night-drive.flac"])
     payload: Payload
     scheme: str | None = Field(examples=["spread"])
     strength: float | None = Field(
@@ -57,7 +59,7 @@ class Mark(Work):
         file = row.job.file(Role.MARKED)
         return cls(
             **cls.state(row),
-            **{name: getattr(row, name) for name in ("payload", "scheme", "strength", "format")},
+            **{name: getattr(row, name) for name in ("file_name", "payload", "scheme", "strength", "format")},
             **row.outcome or {},
             file_url=f"/v1/marks/{row.id}/file",
             file_expires_at=file.expires_at if file else None,
@@ -133,7 +135,7 @@ class DetectionRequest(BaseModel, extra="forbid"):
 @marking.post("/marks", status_code=201, responses=accepted_as(Mark), dependencies=ONE_FILE)
 async def mark_file(call: Post, wait: Wait, form: Annotated[Marking, Multipart]) -> Mark:
     """Put a payload in a file. It is read back from the very bytes that `file_url` gives."""
-    options = form.model_dump(exclude={"file"})
+    options: dict[str, Any] = form.model_dump(exclude={"file"}) | {"name": form.file.filename}
     return Mark.of(
         await created(call, partial(marks.submit, call.store, call.caller, form.file.file, **options), wait)
     )
@@ -144,11 +146,13 @@ def list_marks(
     call: Call,
     paging: Paged,
     status: Status | None = None,
+    search: Search = None,
     payload: str | None = None,
     scheme: Scheme | None = None,
 ) -> Page[Mark]:
     table = tables.Mark
     filters = (
+        found(table, search),
         table.payload == payload.lower() if payload else None,
         table.scheme == scheme if scheme else None,
     )
@@ -177,8 +181,11 @@ async def detect_marks(call: Post, wait: Wait, form: Annotated[DetectionRequest,
 
 
 @detecting.get("/detections")
-def list_detections(call: Call, paging: Paged, status: Status | None = None) -> Page[Detection]:
-    rows = access.page(call.store, call.caller, tables.Detection, paging, in_status(tables.Detection, status))
+def list_detections(
+    call: Call, paging: Paged, status: Status | None = None, search: Search = None
+) -> Page[Detection]:
+    table = tables.Detection
+    rows = access.page(call.store, call.caller, table, paging, in_status(table, status), found(table, search))
     return Page[Detection].of([Detection.of(row) for row in rows], paging.limit)
 
 

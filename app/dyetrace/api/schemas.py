@@ -1,15 +1,16 @@
 """Request and response models that several routes share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
-from dyetrace.services.people.recipients import LONGEST_NAME
+from dyetrace.services.people.members import LONGEST_NAME
 from dyetrace.store.tables import Status, Worked
 
 MOST_RECIPIENTS_PER_CALL = 10_000
+LONGEST_PROSE = 20_000
 YEARS = range(1970, 9000)
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -28,6 +29,7 @@ def _in_utc(time: datetime) -> datetime:
 
 
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_storable)]
+Prose = Annotated[str, Field(min_length=1, max_length=LONGEST_PROSE), AfterValidator(_storable)]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 AssetId = Annotated[Text, Field(examples=["ast_0657d1f3a2c4e89b1f60c27d54aa13"])]
 CopyId = Annotated[str, Field(examples=["cpy_0657d1f4107b52e03a9c41d8f27b65"])]
@@ -36,6 +38,22 @@ Recipients = Annotated[
     list[Text],
     Field(max_length=MOST_RECIPIENTS_PER_CALL, examples=[["ana@example.com", "ben@example.com"]]),
 ]
+
+
+TypedList = Annotated[
+    str | None,
+    AfterValidator(lambda text: text and _storable(text)),
+    Field(description="In place of `recipients`: a list as it was typed or pasted", examples=[None]),
+]
+
+
+class LeftOut(BaseModel):
+    recipient: RecipientName
+    reason: Literal["revoked", "erased"]
+
+    @classmethod
+    def each_of(cls, reasons: Mapping[str, str]) -> list[Self]:
+        return [cls.model_validate({"recipient": name, "reason": str(why)}) for name, why in reasons.items()]
 
 
 class Work(BaseModel):

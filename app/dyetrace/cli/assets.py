@@ -10,7 +10,9 @@ from dyetrace.cli.options import DataDir, deployment
 
 
 def assets(
-    title: Annotated[str | None, typer.Option(help="Only those with this in their title")] = None,
+    title: Annotated[
+        str | None, typer.Option(help="Only those with this in their title or file name")
+    ] = None,
     as_json: AsJson = False,
     workspace: Workspace = None,
     data_dir: DataDir = None,
@@ -22,11 +24,9 @@ def assets(
     from dyetrace.store.tables import Asset
 
     caller, after = keys.operator(store := deployment(data_dir), workspace), ""
-    usable = Asset.deleted_at.is_(None), Asset.registration.has()
+    usable = Asset.deleted_at.is_(None), Asset.registration.has(), access.matching(Asset, title or "")
     while page := access.page(store, caller, Asset, access.Paging(after), *usable):
         for asset in page:
-            if title and title.casefold() not in (asset.title or "").casefold():
-                continue
             count = registered(asset).recipient_count
             facts = {name: getattr(asset, name) for name in ("id", "title", "medium", "master_sha256")}
             facts |= {"created_at": asset.created_at.isoformat(), "recipient_count": count}

@@ -1,6 +1,7 @@
 """`dyetrace issue`."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,10 +31,11 @@ def issue(
 ) -> None:
     """Register each master, unless it is already, and write each recipient's own copy of it."""
     from dyetrace.cli.issuing import Order, rehearse, write_copies
-    from dyetrace.services.people import rosters
+    from dyetrace.services.people import members, rosters
 
     listed = rosters.read(recipients.read_bytes(), column=column, encoding=encoding) if recipients else []
-    names = [member.name for member in rosters.distinct([*map(rosters.Member, to or ()), *listed])]
+    people = members.distinct([*rosters.named(to or ()), *listed])
+    names = [member.name for member in people]
     if not names or not all(map(str.strip, names)):
         raise typer.BadParameter("name a recipient, or give --recipients", param_hint="--to")
     settings, folders = (
@@ -42,7 +44,7 @@ def issue(
     )
     is_out_named = out.resolve() in [path.resolve() for path in paths]
     masters = inputs(paths, out, never=[out] if is_out_named else list(folders.values()))
-    order, batch = Order(masters, folders, format, replace), Batch(as_json)
+    order, batch = Order(masters, people, folders, format, replace), Batch(as_json)
     if dry_run:
         rehearse(order, batch, settings, workspace)
         batch.finish("to write, and nothing was changed")
@@ -54,10 +56,14 @@ def _folders(names: Sequence[str]) -> dict[str, str]:
     """A distinct folder name for each recipient, even on a file system that ignores case."""
     from dyetrace.services.delivery.deliveries import safe_name
 
-    alike = Counter(name.casefold() for name in names)
+    alike = Counter(map(_as_compared, names))
     return {
         name: name
-        if safe_name(name) == name and alike[name.casefold()] == 1
+        if safe_name(name) == name and alike[_as_compared(name)] == 1
         else f"{safe_name(name)}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
         for name in names
     }
+
+
+def _as_compared(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -38,7 +38,7 @@ def list_keys(data_dir: DataDir = None) -> None:
     from dyetrace.services.admin import keys
 
     for key, workspace in keys.list_all(deployment(data_dir)):
-        state = "revoked" if key.revoked_at else "active "
+        state = "command" if key.is_command_line else "revoked" if key.revoked_at else "active "
         typer.echo(f"{key.id}  {state}  {workspace!r}  {key.name!r}  {','.join(key.scopes)}")
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dyetrace.cli.batch import printable
 from dyetrace.errors import DyetraceError
 from dyetrace.services import access, files
 from dyetrace.services.admin import keys
@@ -60,7 +59,7 @@ class LocalClient:
         if known := self.known_asset(master):
             return known
         with master.open("rb") as content:
-            return self.done(assets.submit(self.store, self.caller, content, title=printable(master.stem)))
+            return self.done(assets.submit(self.store, self.caller, content, file_name=master.name))
 
     def copy(self, copy_id: str, format: str | None = None) -> Delivery:
         ask = partial(deliveries.request, self.store, self.caller, copy_id, format, finished=True)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -12,7 +11,8 @@ from email_validator import EmailNotValidError, validate_email
 LONGEST_SPELLING = 1000
 LONGEST_ADDRESS = 254
 INVISIBLE = re.compile("[\0-\b\x1b\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-PLAIN_LOCAL_PART = re.compile(r"[\w+-]+(\.[\w+-]+)*", re.ASCII)
+# Most addresses. The validator would take longer over one than it takes to issue a copy.
+PLAIN = re.compile(r"[\w+-]++(\.[\w+-]++)*@([a-z\d]{1,30}+(-[a-z\d]{1,30}+)?\.)+[a-z]{1,30}", re.ASCII | re.I)
 NAME_FIRST = re.compile(r"(?P<name>[^<>\t\r\n]*)<(?P<address>[^<>]*)>")
 NAME_LAST = re.compile(r"(?P<address>[^\s()]+) *\((?P<name>[^()@]*)\)")
 
@@ -34,7 +34,7 @@ class Address(NamedTuple):
 
 def parse(text: str) -> Address | None:
     """The one address that the text is: bare, as a `mailto:`, as `Name <address>` or as `address (Name)`."""
-    if "@" not in text or len(text) > LONGEST_SPELLING:
+    if len(text) > LONGEST_SPELLING or ("@" not in text and "%40" not in text):
         return None
     text, name = INVISIBLE.sub("", unicodedata.normalize("NFC", text)).strip().strip(",;").strip(), ""
     if named := NAME_FIRST.fullmatch(text) or NAME_LAST.fullmatch(text):
@@ -63,14 +63,10 @@ def _mailbox(text: str) -> str | None:
     local, _, domain = text.rpartition("@")
     if len(text) > LONGEST_ADDRESS or not local:
         return None
+    if PLAIN.fullmatch(text):
+        return f"{local}@{domain.lower()}"
     try:
-        if not PLAIN_LOCAL_PART.fullmatch(local):
-            local = validate_email(text, allow_quoted_local=True, check_deliverability=False).local_part
-        return f"{local}@{_ascii_domain(domain)}"
+        valid = validate_email(text, allow_quoted_local=True, check_deliverability=False)
     except EmailNotValidError:
         return None
-
-
-@lru_cache(maxsize=4096)  # checking a domain costs more than issuing a copy
-def _ascii_domain(domain: str) -> str:
-    return validate_email(f"a@{domain}", check_deliverability=False).ascii_domain
+    return f"{valid.local_part}@{valid.ascii_domain}"

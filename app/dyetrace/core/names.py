@@ -12,3 +12,8 @@ def showable(name: str) -> str:
     if len(name) > MOST_CHARACTERS:
         name = f"{name[: MOST_CHARACTERS // 2]}…{name[-MOST_CHARACTERS // 2 :]}"
     return UNSHOWABLE.sub("\ufffd", name)
+
+
+def base_name(name: str | None) -> str | None:
+    """An upload's name without its folders, made `showable`."""
+    return showable(re.split(r"[/\\]", name or "")[-1]).strip() or None

@@ -4,20 +4,24 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from dyetrace.core.arrays import Bytes
-from dyetrace.store.tables import Copy
+from dyetrace.store.tables import Copy, Recipient
 from dyetrace.tracing.ledger import Entry
 
 ROWS_PER_BATCH = 512  # small enough to stay in the processor's cache while it is scored
-ENTRY = Copy.id, Copy.recipient_id, Copy.codeword
+# Looked up for each row, so that a copy whose recipient's row was lost keeps its place.
+HOLDER = func.coalesce(
+    select(Recipient.person_id).filter_by(id=Copy.recipient_id).scalar_subquery(), Copy.recipient_id
+)
+ENTRY = Copy.id, HOLDER, Copy.codeword
 
 
 @dataclass(frozen=True)
 class SqlLedger:
-    """The `Ledger` as one transaction sees it, in the order of issue. Holders are recipients' ids."""
+    """The `Ledger` as one transaction sees it, in the order of issue. Holders are people's ids."""
 
     session: Session
 
@@ -27,7 +31,7 @@ class SqlLedger:
             yield np.frombuffer(b"".join(batch), np.uint8).reshape(len(batch), -1)
 
     def holders(self, asset_id: str) -> list[str]:
-        return list(self.session.scalars(_in_order(asset_id).add_columns(Copy.recipient_id)))
+        return list(self.session.scalars(_in_order(asset_id).add_columns(HOLDER)))
 
     def entries_at(self, asset_id: str, places: Collection[int]) -> dict[int, Entry]:
         """Rows are counted rather than numbers trusted: a lost row would else name its neighbour."""
@@ -43,10 +47,6 @@ class SqlLedger:
             number: Entry(id, holder, word) for number, id, holder, word in self.session.execute(found)
         }
         return {place: entries[number] for place, number in numbers.items()}
-
-    def entry_of(self, asset_id: str, holder: str) -> Entry | None:
-        row = self.session.execute(select(*ENTRY).filter_by(asset_id=asset_id, recipient_id=holder)).first()
-        return Entry(*row) if row else None
 
 
 def _in_order(asset_id: str) -> Select[()]:

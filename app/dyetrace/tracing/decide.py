@@ -1,8 +1,12 @@
 """Making one test of a plan against the ledger. This is the first step that sees a codeword."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.accuse import decode
@@ -10,6 +14,7 @@ from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.codes.tardos.decoding import Decoder
 from dyetrace.codes.tardos.pooling import ScoredCode, pool, pooled_weights
 from dyetrace.core.arrays import Bits, Floats
+from dyetrace.core.grouping import grouped
 from dyetrace.tracing.fuse import fuse
 from dyetrace.tracing.ledger import Entry, Ledger
 from dyetrace.tracing.plan import Test
@@ -83,23 +88,63 @@ def _pooled(
     factor: int,
     spared: Collection[str],
 ) -> list[Accusation]:
-    def codeword_of(asset_id: str, holder: str) -> Bits | None:
-        entry = ledger.entry_of(asset_id, holder)
+    weights = dict(zip(codes, pooled_weights(list(codes.values())), strict=True))
+    holders = {id: ledger.holders(id) for id in codes}
+    places, further = _sets_of_copies(holders)
+
+    def entry_of(asset_id: str, name: str) -> Entry | None:
+        place = places[asset_id].get(name)
+        return None if place is None else ledger.entries_at(asset_id, [place])[place]
+
+    def codeword_of(asset_id: str, name: str) -> Bits | None:
+        entry = entry_of(asset_id, name)
         return unpack_codeword(entry.codeword, len(weights[asset_id])) if entry else None
 
-    def grounds(holder: str) -> dict[str, Grounds]:
+    def scored(asset_id: str, biases: Floats) -> ScoredCode:
+        """The ledger's rows, and once more each that is in a further set too."""
+        first = {place: name for name, place in reversed(places[asset_id].items())}
+        again = {name: place for name, place in places[asset_id].items() if first[place] != name}
+        entries = ledger.entries_at(asset_id, set(again.values()))
+        rows = (np.frombuffer(entries[place].codeword, np.uint8)[None] for place in again.values())
+        names = [*(first[place] for place in range(len(first))), *again]
+        batches = chain(ledger.codewords(asset_id), rows)
+        return ScoredCode(weights[asset_id], biases, names, batches, partial(codeword_of, asset_id))
+
+    def grounds(name: str) -> dict[str, Grounds]:
         return {
             id: Grounds(entry, symbols, weights[id])
             for id, (symbols, _) in codes.items()
-            if (entry := ledger.entry_of(id, holder))
+            if (entry := entry_of(id, name))
         }
 
-    weights = dict(zip(codes, pooled_weights(list(codes.values())), strict=True))
-    scored = [
-        ScoredCode(weights[id], biases, ledger.holders(id), ledger.codewords(id), partial(codeword_of, id))
-        for id, (_, biases) in codes.items()
-    ]
+    spared = {*spared, *(name for name, holder in further.items() if holder in spared)}
+    passed = pool(
+        [scored(id, biases) for id, (_, biases) in codes.items()], bound=bound, tests=factor, spared=spared
+    )
     return [
-        Accusation(each.holder, each.score, each.bound, each.chances, grounds(each.holder))
-        for each in pool(scored, bound=bound, tests=factor, spared=spared)
+        Accusation(
+            further.get(each.holder, each.holder), each.score, each.bound, each.chances, grounds(each.holder)
+        )
+        for each in passed
     ]
+
+
+def _sets_of_copies(holders: Mapping[str, Sequence[str]]) -> tuple[dict[str, dict[str, int]], dict[str, str]]:
+    """Each asset's places by the name of a set, and the holder of each set that is not named after them.
+
+    A pooled test joins one copy of each asset. Whoever holds two of some asset has a second set, of their
+    second copies where they have one and their first elsewhere. No codeword has a part in that choice, and
+    each set counts as a recipient, so the bound holds.
+    """
+    places: dict[str, dict[str, int]] = {id: {} for id in holders}
+    held = {id: grouped(range(len(own)), own.__getitem__) for id, own in holders.items()}
+    sets, further = Counter[str](), {}
+    for own in held.values():
+        sets |= Counter({holder: len(found) for holder, found in own.items() if len(found) > 1})
+    for id, own in held.items():
+        for holder, found in own.items():
+            places[id][holder] = found[0]
+            for rank in range(1, sets[holder]):
+                further[name := f"{holder}\0{rank}"] = holder
+                places[id][name] = found[min(rank, len(found) - 1)]
+    return places, further

@@ -23,9 +23,7 @@ class Ledger(Protocol):
         """Every codeword that was issued, in batches of packed rows."""
 
     def holders(self, asset_id: str) -> Sequence[str]:
-        """The holder of each of `codewords`."""
+        """The holder of each of `codewords`. One may have several."""
 
     def entries_at(self, asset_id: str, places: Collection[int]) -> Mapping[int, Entry]:
         """The copies whose codewords have these places among `codewords`."""
-
-    def entry_of(self, asset_id: str, holder: str) -> Entry | None: ...

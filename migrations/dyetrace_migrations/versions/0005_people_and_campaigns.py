@@ -30,11 +30,30 @@ def upgrade() -> None:
     for table, column in SEARCHED.items():
         rows = op.get_bind().execute(sa.table(table, sa.column("id"), column).select())
         _update(table, {id: {"search_text": search_text(value)} for id, value in rows})
-    for table in ("assets", "marks", "detections"):
+    for table in ("assets", "marks"):
         op.add_column(table, sa.Column("file_name", TEXT))
     op.add_column("api_keys", sa.Column("last_used_at", sa.DateTime))
+    keys()
+    detections()
     campaigns()
     people()
+
+
+def keys() -> None:
+    """The command line's could be shown as revoked, although commands need no key."""
+    rows = op.get_bind().execute(sa.text("SELECT id, workspace_id, digest FROM api_keys"))
+    for id in [id for id, workspace_id, digest in rows if bytes(digest) == workspace_id.encode()]:
+        op.execute(sa.text("UPDATE api_keys SET revoked_at = NULL WHERE id = :id").bindparams(id=id))
+
+
+def detections() -> None:
+    rows = op.get_bind().execute(sa.text("SELECT id, outcome FROM detections").columns(outcome=sa.JSON))
+    texts = {
+        id: search_text(outcome.get("file_name"), [mark["payload"] for mark in outcome.get("marks", ())])
+        for id, outcome in rows
+        if outcome
+    }
+    _update("detections", {id: {"search_text": text} for id, text in texts.items()})
 
 
 def campaigns() -> None:

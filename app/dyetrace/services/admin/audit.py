@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
-from sqlalchemy import func, select, text
+from sqlalchemy import CompoundSelect, func, select, text
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import SetupError
@@ -37,15 +37,23 @@ ROWS_PER_BATCH = 1000
 
 
 def entries(
-    store: Store, caller: Caller, *, after: int, limit: int, subject: str | None = None
+    store: Store,
+    caller: Caller,
+    *,
+    after: int,
+    limit: int,
+    newest_first: bool = False,
+    about: Sequence[Sequence[str] | CompoundSelect[str]] = (),
 ) -> Sequence[LogEntry]:
+    """Those beyond the number ``after``, unless it is 0, whose subject is in each of ``about``."""
     # An expression has no index, so for a subject SQLite uses the subject's rather than scan the workspace.
-    workspace_id = LogEntry.workspace_id.concat("") if subject else LogEntry.workspace_id
-    query = select(LogEntry).where(workspace_id == caller.workspace_id, LogEntry.sequence > after)
-    if subject:
-        query = query.filter_by(subject=subject)
+    workspace_id = LogEntry.workspace_id.concat("") if about else LogEntry.workspace_id
+    query = select(LogEntry).where(workspace_id == caller.workspace_id, *map(LogEntry.subject.in_, about))
+    if after:
+        query = query.where(LogEntry.sequence < after if newest_first else LogEntry.sequence > after)
+    order = LogEntry.sequence.desc() if newest_first else LogEntry.sequence.asc()
     with store.database.reading() as session:
-        return session.scalars(query.order_by(LogEntry.sequence).limit(limit)).all()
+        return session.scalars(query.order_by(order).limit(limit)).all()
 
 
 def faults(store: Store) -> Iterator[str]:

@@ -3,14 +3,18 @@
 import hashlib
 import re
 import secrets
+import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from sqlalchemy import select, update
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, SetupError
+from dyetrace.errors import BusyError, ConflictError, DyetraceError, ForbiddenError, NotFoundError, SetupError
 from dyetrace.services.access import Caller, add_once, owned
 from dyetrace.settings import Settings
 from dyetrace.store.blobs import write_private
@@ -19,6 +23,11 @@ from dyetrace.store.tables import ApiKey, Scope, Workspace, new_id, now
 
 FIRST_WORKSPACE = "default"
 COMMAND_LINE = "the command line"
+NOT_A_KEY = "This only names the command line in the log. Commands need no key, but access to the data."
+USE_PRECISION = timedelta(minutes=1)
+USE_PATIENCE_SECONDS = 0.2
+
+_noted_uses: dict[str, datetime] = {}
 
 
 def authenticate(store: Store, key: str) -> Caller | None:
@@ -27,6 +36,8 @@ def authenticate(store: Store, key: str) -> Caller | None:
         row = session.scalar(select(ApiKey).filter_by(digest=_digest(key), revoked_at=None))
     if row and row.calls_per_minute:
         _count_call(store, row.id)
+    if row:
+        _note_use(store, row.id)
     return _caller(row) if row else None
 
 
@@ -65,7 +76,10 @@ def grant(
     row = _row(key := _new_key(), name, scopes, calls_per_minute)
     with store.database.writing() as session:
         if (earlier := add_once(session, caller, row)) is not row:
-            raise ConflictError(f"This request has made the key {earlier.id}, which cannot be shown again.")
+            raise ConflictError(
+                f"This request has made the key {earlier.id}, which cannot be shown again. If you lack it,"
+                " revoke it and make another."
+            )
         caller.log(session, "grant.made", grant_id=row.id, scopes=row.scopes)
     return row, key
 
@@ -73,10 +87,16 @@ def grant(
 def withdraw(store: Store, caller: Caller, key_id: str) -> None:
     with store.database.writing() as session:
         if not (row := owned(session, caller, ApiKey, key_id)).revoked_at:
-            if row.is_first:
-                raise ConflictError("The first key is the operator's. DYETRACE_ADMIN_KEY replaces it.")
+            if objection := _objection(session, row):
+                raise ConflictError(objection)
             row.revoked_at = now()
             caller.log(session, "grant.revoked", grant_id=row.id)
+
+
+def objections(store: Store, rows: Collection[ApiKey]) -> dict[str, str | None]:
+    """Why each key cannot be revoked through the API, if it cannot."""
+    with store.database.reading() as session:
+        return {row.id: _objection(session, row) for row in rows}
 
 
 def list_all(store: Store) -> list[tuple[ApiKey, str]]:
@@ -90,6 +110,8 @@ def revoke(store: Store, key_id: str) -> None:
     with store.database.writing() as session:
         if not (row := session.get(ApiKey, key_id)):
             raise NotFoundError(f"No key has the id {key_id!r}. `dyetrace keys list` shows the ids.")
+        if row.is_command_line:
+            raise ConflictError(NOT_A_KEY)
         row.revoked_at = row.revoked_at or now()
 
 
@@ -126,6 +148,35 @@ def ensure_first(store: Store) -> Path | None:
 
 def first_key_file(settings: Settings) -> Path:
     return settings.data_dir.resolve() / "admin.key"
+
+
+def _objection(session: Session, row: ApiKey) -> str | None:
+    if row.is_command_line:
+        return NOT_A_KEY
+    if row.is_first:
+        return "The first key is the operator's. DYETRACE_ADMIN_KEY replaces it."
+    others = (
+        select(ApiKey).filter_by(workspace_id=row.workspace_id, revoked_at=None).where(ApiKey.id != row.id)
+    )
+    if Scope.ADMIN in row.scopes and not any(
+        Scope.ADMIN in other.scopes and not other.is_command_line for other in session.scalars(others).all()
+    ):
+        return "This is the workspace's last key with the scope admin. Make another first."
+    return None
+
+
+def _note_use(store: Store, key_id: str) -> None:
+    """At most once a minute. A call that only reads must not wait long for the write lock, or fail for it."""
+
+    def write() -> None:
+        with suppress(SQLAlchemyError, DyetraceError, OSError), store.database.writing() as session:
+            session.execute(update(ApiKey).filter_by(id=key_id).values(last_used_at=at))
+
+    at = now()
+    if key_id not in _noted_uses or at - _noted_uses[key_id] >= USE_PRECISION:
+        _noted_uses[key_id] = at
+        (writer := threading.Thread(target=write, daemon=True)).start()
+        writer.join(USE_PATIENCE_SECONDS)
 
 
 def _count_call(store: Store, key_id: str) -> None:

@@ -1,6 +1,7 @@
 """Registering a master: check it, find its tracks and their strengths, and index it."""
 
 from dataclasses import asdict
+from pathlib import Path, PurePosixPath
 
 from sqlalchemy.orm import Session
 
@@ -9,7 +10,9 @@ from dyetrace.codes.tardos.words import BARE_CODE
 from dyetrace.copying import asset as copying
 from dyetrace.copying import registering
 from dyetrace.core import progress
+from dyetrace.core.names import showable
 from dyetrace.evidence.chain import commitment
+from dyetrace.formats import titles
 from dyetrace.registry import carrier_of, newest
 from dyetrace.services import files
 from dyetrace.services.assets import catalogue
@@ -21,6 +24,8 @@ from dyetrace.store import commitments, log
 from dyetrace.store.tables import Asset, Registration, Role, Track
 from dyetrace.store.vault import new_key
 
+TITLE_READERS = {"audio": titles.of_recording, "image": titles.of_picture}
+
 
 def register(context: JobContext) -> Record:
     store, master, key = context.store, context.upload(Role.MASTER), new_key()
@@ -31,6 +36,7 @@ def register(context: JobContext) -> Record:
         found = registering.register(
             carrier, master, asset.master_sha256, key, context.scratch, assembled=asset.assembled
         )
+    title = asset.title or _title(master, carrier.name, asset.file_name)
     with progress.stage(0.2, 0.3):
         is_screened = carrier.name == BARE_CODE or screen(context, master)
     biases, survey = registering.biases_of(key, found.tracks), found.survey
@@ -65,7 +71,8 @@ def register(context: JobContext) -> Record:
     )
 
     def record(session: Session) -> None:
-        context.resource(session, Asset).medium = carrier.name
+        row = context.resource(session, Asset)
+        row.medium, row.title = carrier.name, row.title or title
         session.add(registration)
         for file in made:
             files.give(session, context.job.id, file)
@@ -80,3 +87,8 @@ def register(context: JobContext) -> Record:
         )
 
     return record
+
+
+def _title(master: Path, medium: str, file_name: str | None) -> str | None:
+    tagged = TITLE_READERS[medium](master).split() if medium in TITLE_READERS else []
+    return showable(" ".join(tagged)) or (PurePosixPath(file_name).stem if file_name else None)

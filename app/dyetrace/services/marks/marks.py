@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dyetrace.codes.payload import spelling
-from dyetrace.core.names import showable
+from dyetrace.core.names import base_name, showable
 from dyetrace.errors import ConflictError, GoneError
 from dyetrace.services import files
 from dyetrace.services.access import Caller
@@ -20,6 +20,7 @@ def submit(
     caller: Caller,
     content: BinaryIO,
     *,
+    name: str | None = None,
     payload: str | None = None,
     scheme: str | None = None,
     strength: float | None = None,
@@ -27,6 +28,7 @@ def submit(
 ) -> Mark:
     mark = Mark(
         id=new_id("mrk"),
+        file_name=base_name(name),
         payload=spelling.parse(payload).hex(),
         scheme=scheme,
         strength=strength,

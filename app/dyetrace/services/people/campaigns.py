@@ -1,160 +1,108 @@
-"""Campaigns: several assets for one list of recipients, each of whom has one link to them all."""
+"""Campaigns: several assets for one list of recipients. See `enrolling` for who is on the list."""
 
-import csv
-import io
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from dyetrace.errors import TooLargeError, UnusableInputError
 from dyetrace.services.access import Caller, add_once, owned, replayed
 from dyetrace.services.assets.assets import registered
-from dyetrace.services.delivery import copies, links
-from dyetrace.services.people import recipients
-from dyetrace.services.people.rosters import Member, distinct
-from dyetrace.store import log
+from dyetrace.services.delivery import links
+from dyetrace.services.people import enrolling
+from dyetrace.services.people.enrolling import Enrolment
+from dyetrace.services.people.members import Member
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Campaign, Link, Recipient, new_id
+from dyetrace.store.tables import Asset, Campaign, Link, Recipient, new_id, now
 
 MOST_ASSETS = 200
-MOST_RECIPIENTS = 10_000
-COPY_SYMBOLS = 8192  # what a copy counts as at least, since its rows take time too
-MOST_SYMBOLS_PER_CALL = 50_000 * COPY_SYMBOLS  # holds the write lock for some seconds
-FORMULA_STARTS = tuple("=+-@＝＋－＠")  # noqa: RUF001 - spreadsheets take the wide forms too
 
 
-@dataclass(frozen=True)
-class Growth:
-    """How many recipients a campaign gained, and how many were kept out because their link was revoked."""
-
-    campaign: Campaign
-    added: int = 0
-    revoked: int = 0
+class Contents(NamedTuple):
+    assets: list[Asset]
+    recipient_count: int
 
 
 def create(
-    store: Store,
-    caller: Caller,
-    title: str,
-    asset_ids: Sequence[str],
-    members: Sequence[Member],
-    terms: links.Changes,
-) -> Campaign:
-    links.set_terms(new := Campaign(id=new_id("cmp"), title=title, asset_ids=[]), terms)
+    store: Store, caller: Caller, members: Sequence[Member], plan: links.Changes
+) -> tuple[Campaign, Enrolment]:
+    """``plan`` has the title, and anything else that `amend` takes."""
+    new = Campaign(id=new_id("cmp"), title=plan["title"], asset_ids=[])
     with store.database.writing() as session:
-        if (campaign := add_once(session, caller, new)) is new:
-            _grow(session, caller, campaign, asset_ids, distinct(members))
-        return campaign
-
-
-def extend(
-    store: Store,
-    caller: Caller,
-    campaign_id: str,
-    *,
-    asset_ids: Sequence[str] = (),
-    members: Sequence[Member] = (),
-    reinstate: bool = False,
-) -> Growth:
-    """Add tracks or latecomers. No copy or link that exists changes.
-
-    Whoever's link was revoked stays out, however often they are listed, unless they are to be reinstated.
-    """
-    with store.database.writing() as session:
-        campaign = owned(session, caller, Campaign, campaign_id)
-        if replayed(session, caller, campaign.id):
-            return Growth(campaign)
-        newcomers = distinct(members, _holders(session, campaign, revoked=False))
-        welcome = newcomers if reinstate else distinct(newcomers, _holders(session, campaign, revoked=True))
-        _grow(session, caller, campaign, asset_ids, welcome)
-        return Growth(campaign, len(welcome), len(newcomers) - len(welcome))
+        if (campaign := add_once(session, caller, new)) is not new:
+            return campaign, Enrolment(merged=len(members))
+        _change(session, caller, campaign, plan)
+        links.require_future_end(campaign)
+        return campaign, enrolling.enrol_in(store, session, caller, campaign, members)
 
 
 def amend(store: Store, caller: Caller, campaign_id: str, changes: links.Changes) -> Campaign:
-    """Change the title, or the terms of the campaign and of all its links."""
+    """Change its page, its assets, whether it is ``closed``, or the terms of all its links."""
     with store.database.writing() as session:
-        campaign = owned(session, caller, Campaign, campaign_id)
-        campaign.title = changes.get("title") or campaign.title
-        for row in (campaign, *_live_links(session, campaign)):
-            links.set_terms(row, changes)
-        _check_format(session, campaign)
-        caller.log(session, "campaign.changed", campaign_id=campaign.id, **links.terms_of(campaign))
+        _amend(session, caller, campaign := owned(session, caller, Campaign, campaign_id), changes)
         return campaign
 
 
-def mail_merge(store: Store, caller: Caller, campaign_id: str, url_of: Callable[[Link], str]) -> bytes:
-    """A CSV of each recipient, their link, and the other columns that they were imported with."""
-    with store.database.reading() as session:
-        live = _live_links(session, owned(session, caller, Campaign, campaign_id))
-    columns = list(dict.fromkeys(column for link in live for column in link.details))
-    headings = [
-        f"{column} (imported)" if column.casefold() in ("recipient", "link") else column for column in columns
-    ]
-    rows = [
-        [link.recipient.name, url_of(link), *(link.details.get(column, "") for column in columns)]
-        for link in live
-    ]
-    table = [[_inert(cell) for cell in row] for row in (["recipient", "link", *headings], *rows)]
-    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(table)
-    return text.getvalue().encode("utf-8-sig")  # Excel takes a file without the mark for a local code page
+def add_assets(store: Store, caller: Caller, campaign_id: str, asset_ids: Sequence[str]) -> Campaign:
+    """No copy or link that exists changes."""
+    with store.database.writing() as session:
+        campaign = owned(session, caller, Campaign, campaign_id)
+        if not replayed(session, caller, campaign.id):
+            _amend(session, caller, campaign, {"asset_ids": [*campaign.asset_ids, *asset_ids]})
+        return campaign
 
 
-def _inert(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula. An apostrophe makes it text."""
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
+def remove_asset(store: Store, caller: Caller, campaign_id: str, asset_id: str) -> None:
+    """The links stop serving it, as the cover too. The copies that were issued still trace."""
+    with store.database.writing() as session:
+        campaign = owned(session, caller, Campaign, campaign_id)
+        owned(session, caller, Asset, asset_id)
+        _amend(session, caller, campaign, campaign.without(asset_id))
 
 
-def _grow(
-    session: Session,
-    caller: Caller,
-    campaign: Campaign,
-    asset_ids: Sequence[str],
-    newcomers: Sequence[Member],
-) -> None:
-    present = _holders(session, campaign, revoked=False)
-    earlier = [asset for id in campaign.asset_ids if not (asset := session.get_one(Asset, id)).deleted_at]
-    added = [
-        owned(session, caller, Asset, id) for id in dict.fromkeys(asset_ids) if id not in campaign.asset_ids
-    ]
-    everyone = len(present) + len(newcomers)
-    if everyone > MOST_RECIPIENTS or len(earlier) + len(added) > MOST_ASSETS:
-        raise TooLargeError(
-            f"A campaign holds at most {MOST_ASSETS} assets and {MOST_RECIPIENTS:,} recipients."
-        )
-    orders = [*((asset, len(newcomers)) for asset in earlier), *((asset, everyone) for asset in added)]
-    symbols = sum(count * max(registered(asset).code_length, COPY_SYMBOLS) for asset, count in orders)
-    if symbols > MOST_SYMBOLS_PER_CALL:
-        raise TooLargeError(
-            "That would issue too many copies at once. Add the assets or the recipients in parts."
-        )
-
-    people = recipients.meet(session, caller, [*present, *(member.name for member in newcomers)])
-    for asset in earlier:
-        copies.issue_to(session, caller, asset, people[len(present) :])
-    for asset in added:
-        copies.issue_to(session, caller, asset, people)
-    campaign.asset_ids = [*campaign.asset_ids, *(asset.id for asset in added)]
-    _check_format(session, campaign)
-
-    shared = {name: getattr(campaign, name) for name in (*links.TERMS, "workspace_id")}
-    made = [
-        Link(
-            id=new_id("lnk"),
-            key_id=caller.key_id,
-            recipient_id=person.id,
-            campaign_id=campaign.id,
-            details=dict(member.details),
-            **shared,
-        )
-        for person, member in zip(people[len(present) :], newcomers, strict=True)
-    ]
-    session.add_all(made)
-    entries = (
-        {"link_id": link.id, "recipient_id": link.recipient_id, "campaign_id": campaign.id} for link in made
+def contents(store: Store, campaigns: Collection[Campaign]) -> dict[str, Contents]:
+    """Each one's assets, and the number of people with a link that is not revoked."""
+    counted = (
+        select(Link.campaign_id, func.count(Recipient.person_id.distinct()))
+        .join(Recipient, Recipient.id == Link.recipient_id)
+        .where(Link.campaign_id.in_([each.id for each in campaigns]), Link.revoked_at.is_(None))
     )
-    log.append(session, caller.workspace_id, caller.key_id, "link.made", entries)
+    listed = select(Asset).where(Asset.id.in_({id for each in campaigns for id in each.asset_ids}))
+    with store.database.reading() as session:
+        counts = dict(session.execute(counted.group_by(Link.campaign_id)).all())
+        assets = {asset.id: asset for asset in session.scalars(listed)}
+    return {
+        each.id: Contents([assets[id] for id in each.asset_ids], counts.get(each.id, 0)) for each in campaigns
+    }
+
+
+def _amend(session: Session, caller: Caller, campaign: Campaign, changes: links.Changes) -> None:
+    _change(session, caller, campaign, changes)
+    facts = {"asset_ids": campaign.asset_ids, "closed": bool(campaign.closed_at), **links.terms_of(campaign)}
+    caller.log(session, "campaign.changed", campaign_id=campaign.id, **facts)
+
+
+def _change(session: Session, caller: Caller, campaign: Campaign, changes: links.Changes) -> None:
+    earlier = campaign.marked_asset_ids
+    if len(asset_ids := list(dict.fromkeys(changes.get("asset_ids", campaign.asset_ids)))) > MOST_ASSETS:
+        raise TooLargeError(f"A campaign holds at most {MOST_ASSETS} assets.")
+    if cover_id := changes.get("cover_asset_id"):
+        registered(cover := owned(session, caller, Asset, cover_id))
+        if cover.medium != "image":
+            raise UnusableInputError("The cover must be an asset that is a picture.")
+    campaign.title, campaign.asset_ids = changes.get("title") or campaign.title, asset_ids
+    for name in changes.keys() & {"message", "notice", "cover_asset_id"}:
+        setattr(campaign, name, changes[name])
+    if "closed" in changes:
+        campaign.closed_at = (campaign.closed_at or now()) if changes["closed"] else None
+    if changes.keys() & links.TERMS:
+        for row in (campaign, *enrolling.live_links(session, campaign)):
+            links.set_terms(row, changes)
+    if added := [id for id in campaign.marked_asset_ids if id not in earlier]:
+        enrolling.issue_to_everyone(session, caller, campaign, added)
+    if added or "format" in changes:
+        _check_format(session, campaign)
 
 
 def _check_format(session: Session, campaign: Campaign) -> None:
@@ -165,14 +113,3 @@ def _check_format(session: Session, campaign: Campaign) -> None:
         raise UnusableInputError(
             f"No asset comes as {campaign.format!r}. Ask for {', '.join(sorted(offered))}."
         )
-
-
-def _holders(session: Session, campaign: Campaign, *, revoked: bool) -> list[str]:
-    own = select(Recipient.name).join(Link).where(Link.campaign_id == campaign.id)
-    return list(session.scalars(own.where(Link.revoked_at.is_not(None) == revoked).distinct()))
-
-
-def _live_links(session: Session, campaign: Campaign) -> Sequence[Link]:
-    return session.scalars(
-        select(Link).filter_by(campaign_id=campaign.id, revoked_at=None).order_by(Link.id)
-    ).all()

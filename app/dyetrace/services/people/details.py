@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from dyetrace.core.folding import folded
 from dyetrace.store.tables import Link
@@ -16,6 +17,7 @@ OUTLET = re.compile(
 Details = Mapping[str, str]
 
 
+@lru_cache(maxsize=1024)
 def word(heading: str) -> str:
     """A heading without its case, accents, spaces and punctuation."""
     return re.sub(r"[\s_.:*#'\"-]", "", folded(heading))

@@ -3,14 +3,15 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from dyetrace.codes.tardos.decoding import Decoder
+from dyetrace.codes.tardos.decoding import Decoder, Verdict
 from dyetrace.core import progress
 from dyetrace.services import files
 from dyetrace.services.assets.catalogue import StoredCatalogue
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
+from dyetrace.store import ledger_damage
 from dyetrace.store.ledger import SqlLedger
-from dyetrace.store.tables import Finding, Role, Trace
+from dyetrace.store.tables import Accused, Finding, Role, Trace
 from dyetrace.tracing import workings
 from dyetrace.tracing.parts import Upload
 from dyetrace.tracing.trace import Traced, conclude, observe
@@ -32,6 +33,9 @@ def trace(context: JobContext) -> Record:
         traced = conclude(
             uploads, observed, catalogue, SqlLedger(session), scratch, decoder=decoder, bound=bound
         )
+        for found in () if traced.result.accused else traced.result.assets:
+            if found.verdict == Verdict.INCONCLUSIVE:
+                ledger_damage.require_none(session, found.asset_id)
     result = traced.result
     unpacked = [
         files.put(store, Role.LEAK, path, files.format_of(path))
@@ -48,6 +52,7 @@ def trace(context: JobContext) -> Record:
                     trace_id=asked.id, asset_id=found.asset_id, workings=_workings(traced, found.asset_id)
                 )
             )
+        session.add_all(Accused(trace_id=asked.id, recipient_id=each.recipient) for each in result.accused)
         for file in unpacked:
             files.give(session, context.job.id, file)
         row = context.resource(session, Trace)

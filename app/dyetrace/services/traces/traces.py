@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, defer, joinedload
 
 from dyetrace.codes.tardos.decoding import DEFAULT_BOUND, Decoder, checked_bound
@@ -14,9 +14,10 @@ from dyetrace.services import access, files
 from dyetrace.services.access import Caller, find
 from dyetrace.services.assets.assets import registered
 from dyetrace.services.jobs import jobs
+from dyetrace.services.people import finding
 from dyetrace.services.traces import findings
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Job, Role, Trace, new_id
+from dyetrace.store.tables import Accused, Asset, Finding, Job, Role, Trace, new_id
 from dyetrace.tracing.result import Result
 
 MOST_FILES = 2000
@@ -55,6 +56,21 @@ def page(
     """Without their files and their whole results, which can run to megabytes. See `listed_result`."""
     light = defer(Trace.result), joinedload(Trace.job).raiseload(Job.files)
     return access.page(store, caller, Trace, paging, *conditions, options=light)
+
+
+def accusing(ids: Select[str]) -> ColumnElement[bool]:
+    return Trace.id.in_(select(Accused.trace_id).where(Accused.recipient_id.in_(ids)))
+
+
+def holding(caller: Caller, word: str) -> ColumnElement[bool]:
+    """That the word is in a file's name, an asset's title, or the name or details of an accused."""
+    titled = select(Asset.id).where(access.matching(Asset, word))
+    return (
+        access.matching(Trace, word)
+        | Trace.asset_id.in_(titled)
+        | Trace.id.in_(select(Finding.trace_id).where(Finding.asset_id.in_(titled)))
+        | accusing(finding.ids_matching(caller, word))
+    )
 
 
 def listed_result(session: Session, trace: Trace) -> Result:

@@ -5,6 +5,7 @@ from dyetrace.store.tables.base import Base, Owned, Searchable, new_id, new_ids,
 from dyetrace.store.tables.campaigns import Campaign, Terms
 from dyetrace.store.tables.jobs import FINISHED, File, Job, Kind, Notice, Role, Status, Webhook, Worked
 from dyetrace.store.tables.ledger import (
+    Accused,
     Asset,
     Copy,
     Erasure,
@@ -24,6 +25,7 @@ from dyetrace.store.tables.summaries import FileSummary
 
 __all__ = [
     "FINISHED",
+    "Accused",
     "Action",
     "Activity",
     "ApiKey",

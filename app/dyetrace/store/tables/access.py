@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from dyetrace.store.tables.base import Base, Owned, now
+from dyetrace.store.tables.base import Base, Owned, Searchable, now
 
 
 class WrappedKey(Base):
@@ -34,10 +34,11 @@ class Scope(StrEnum):
     ADMIN = "admin"
 
 
-class ApiKey(Owned):
+class ApiKey(Owned, Searchable):
     """``calls`` counts those made in ``minute``, and only for a key that has a limit."""
 
     __tablename__ = "api_keys"
+    searched = ("name",)
 
     name: Mapped[str]
     digest: Mapped[bytes] = mapped_column(unique=True)
@@ -48,6 +49,11 @@ class ApiKey(Owned):
     calls_per_minute: Mapped[int | None]
     minute: Mapped[int] = mapped_column(default=0)
     calls: Mapped[int] = mapped_column(default=0)
+
+    @property
+    def is_command_line(self) -> bool:
+        """Whether it only stands for commands in the log. No key has its digest."""
+        return self.digest == self.workspace_id.encode()
 
 
 class IdempotencyKey(Base):

@@ -1,6 +1,7 @@
 """Campaigns, and the terms that they share with links."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -36,3 +37,13 @@ class Campaign(Terms, Searchable):
     notice: Mapped[str | None]
     cover_asset_id: Mapped[str | None] = mapped_column(ForeignKey("assets.id"))
     closed_at: Mapped[datetime | None]
+
+    @property
+    def marked_asset_ids(self) -> list[str]:
+        """Those of which each recipient has a copy."""
+        return list(dict.fromkeys(filter(None, (*self.asset_ids, self.cover_asset_id))))
+
+    def without(self, asset_id: str) -> dict[str, Any]:
+        """The changes to its columns that remove an asset."""
+        cover = {"cover_asset_id": None} if self.cover_asset_id == asset_id else {}
+        return {"asset_ids": [id for id in self.asset_ids if id != asset_id], **cover}

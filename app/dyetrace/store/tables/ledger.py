@@ -169,6 +169,15 @@ class Finding(Base):
     workings: Mapped[bytes] = mapped_column(deferred=True)
 
 
+class Accused(Base):
+    """That a trace accused a recipient. It serves only to find traces: the result says whom they accuse."""
+
+    __tablename__ = "accused"
+
+    recipient_id: Mapped[str] = mapped_column(ForeignKey("recipients.id"), primary_key=True)
+    trace_id: Mapped[str] = mapped_column(ForeignKey("traces.id"), primary_key=True)
+
+
 class Export(Worked):
     """A trace's report, evidence or pictures as a file. It is made afresh for each request."""
 

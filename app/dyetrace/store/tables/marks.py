@@ -33,9 +33,16 @@ class Mark(Worked, Searchable):
 
 class Detection(Worked, Searchable):
     __tablename__ = "detections"
-    searched = ("file_name",)
+    searched = ("file_name", "payloads")
 
-    file_name: Mapped[str | None]
     file_sha256: Mapped[str]
     scheme: Mapped[str | None]
     outcome: Mapped[dict[str, Any] | None]
+
+    @property
+    def file_name(self) -> str | None:
+        return (self.outcome or {}).get("file_name")
+
+    @property
+    def payloads(self) -> list[str]:
+        return [mark["payload"] for mark in (self.outcome or {}).get("marks", ())]
