@@ -133,7 +133,18 @@ def test_the_command_gives_each_spelling_the_same_copy_and_leaves_out_the_revoke
     assert (again, "flo@x.org is left out" in said) == ([eva], True)
 
 
-def test_an_admin_key_does_what_its_label_says_and_the_last_one_stays(service, tmp_path):
+def test_a_mark_and_a_detection_are_found_by_their_files_name_and_payload(label, masters):
+    wait = {"Prefer": "wait=120"}
+    mark = created(label.post("/v1/marks", files={"file": ("Обложка.png", masters["image"])}, headers=wait))
+    found = {"file": ("Trouvé.png", label.fetch(mark))}
+    detection = created(label.post("/v1/detections", files=found, data={"scheme": "tiles"}, headers=wait))
+    assert (mark["file_name"], detection["file_name"]) == ("Обложка.png", "Trouvé.png")
+    for route, row, word in (("marks", mark, "ОБЛОЖ"), ("detections", detection, "TROUVÉ")):
+        assert ids(label, route, search=f"{word} {mark['payload'][3:9]}") == [row["id"]]
+        assert ids(label, route, search="nothing") == []
+
+
+def test_an_admin_key_does_what_its_label_says_and_the_last_one_stays(service):
     with service.client(service.new_key("admins", [Scope.ADMIN])) as admin:
         own = admin.get("/v1/me").json()
         assert "last key" in refusal(admin.delete(f"/v1/keys/{own['id']}"), 409)
@@ -157,5 +168,5 @@ def test_an_admin_key_does_what_its_label_says_and_the_last_one_stays(service, t
 
         request = {"json": {"name": "next", "scopes": ["admin"]}, "headers": {"Idempotency-Key": "once"}}
         assert [admin.post("/v1/keys", **request).status_code for _ in range(2)] == [201, 409]
-        assert len(ids(admin, "keys")) == 4
+        assert len(ids(admin, "keys", search="NEX")) == 1
         assert admin.delete(f"/v1/keys/{own['id']}").status_code == 204
