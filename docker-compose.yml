@@ -13,6 +13,15 @@ x-dyetrace: &dyetrace
     DYETRACE_REDIS_URL: redis://redis:6379/0
     DYETRACE_SECRET: ${DYETRACE_SECRET:?set it in .env, and keep a copy elsewhere}
     DYETRACE_ADMIN_KEY: ${DYETRACE_ADMIN_KEY:?set it in .env}
+    # For mail, if wanted: see docs/mail.md.
+    DYETRACE_PUBLIC_URL: ${DYETRACE_PUBLIC_URL:-}
+    DYETRACE_SMTP_HOST: ${DYETRACE_SMTP_HOST:-}
+    DYETRACE_SMTP_PORT: ${DYETRACE_SMTP_PORT:-}
+    DYETRACE_SMTP_TLS: ${DYETRACE_SMTP_TLS:-}
+    DYETRACE_SMTP_USER: ${DYETRACE_SMTP_USER:-}
+    DYETRACE_SMTP_PASSWORD: ${DYETRACE_SMTP_PASSWORD:-}
+    DYETRACE_MAIL_FROM: ${DYETRACE_MAIL_FROM:-}
+    DYETRACE_MAILS_PER_MINUTE: ${DYETRACE_MAILS_PER_MINUTE:-}
 
 x-after-migration: &after-migration
   restart: unless-stopped

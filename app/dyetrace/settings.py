@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from enum import StrEnum
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -12,12 +13,21 @@ from urllib.parse import urlsplit
 from pydantic import ByteSize, Field, FilePath, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from dyetrace.core import addresses
 from dyetrace.core.limits import Limits
 
 DAY_SECONDS = 24 * 3600
 SHORTEST_SECRET = 16
 HTTP_URL = r"^https?://[!-~]+$"
+# A name, or an IP address.
+HOST = r"^(([A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$"
 HEADER_WORD = r"^[!-~]+$"  # a space or a line break would crash the S3 client
+
+
+class SmtpTls(StrEnum):
+    STARTTLS = "starttls"
+    TLS = "tls"
+    NONE = "none"
 
 
 class Settings(BaseSettings):
@@ -37,6 +47,15 @@ class Settings(BaseSettings):
     s3_access_key_id: str | None = Field(default=None, pattern=HEADER_WORD)
     s3_secret_access_key: SecretStr | None = None
     ca_file: FilePath | None = None
+
+    smtp_host: str | None = Field(default=None, pattern=HOST)
+    smtp_port: int | None = Field(default=None, ge=1, le=65535)
+    smtp_tls: SmtpTls = SmtpTls.STARTTLS
+    smtp_user: str | None = Field(default=None, pattern=r"^[ -~]+$")
+    smtp_password: SecretStr | None = None
+    mail_from: str | None = None
+    mails_per_minute: float = Field(default=30, ge=0.01, allow_inf_nan=False)
+    mail_retry_seconds: float = Field(default=60, gt=0, le=DAY_SECONDS)
 
     workers: int = Field(default=2, ge=1)
     lease_seconds: float = Field(default=30, gt=0)
@@ -98,6 +117,32 @@ class Settings(BaseSettings):
             raise ValueError("it must be a readable file of certificates in PEM") from None
         return file
 
+    @field_validator("smtp_password")
+    @classmethod
+    def _is_ascii(cls, password: SecretStr | None) -> SecretStr | None:
+        if password and not password.get_secret_value().isascii():
+            raise ValueError("it must be in ASCII")
+        return password
+
+    @field_validator("mail_from")
+    @classmethod
+    def _is_one_address(cls, text: str | None) -> str | None:
+        if text and not ((address := addresses.parse(text)) and address.mailbox.isascii()):
+            raise ValueError("it must be one address, such as `Night Records <promo@example.com>`")
+        return text
+
+    @model_validator(mode="after")
+    def _names_its_relay_in_full(self) -> Self:
+        if self.smtp_host and not (self.mail_from and self.public_url):
+            raise ValueError(
+                "DYETRACE_SMTP_HOST needs DYETRACE_MAIL_FROM, and DYETRACE_PUBLIC_URL for the mails' links"
+            )
+        if bool(self.smtp_user) != bool(self.smtp_password):
+            raise ValueError("DYETRACE_SMTP_USER and DYETRACE_SMTP_PASSWORD need each other")
+        if self.smtp_password and self.smtp_tls == SmtpTls.NONE:
+            raise ValueError("DYETRACE_SMTP_PASSWORD is never sent in plain text. Change DYETRACE_SMTP_TLS")
+        return self
+
     @model_validator(mode="after")
     def _names_its_bucket_in_full(self) -> Self:
         if self.s3_url and not (self.s3_access_key_id and self.s3_secret_access_key):
@@ -114,6 +159,12 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> Limits:
         return Limits(**{limit.name: getattr(self, limit.name) for limit in fields(Limits)})
+
+    @property
+    def sender(self) -> addresses.Address:
+        address = addresses.parse(self.mail_from or "")
+        assert address
+        return address
 
     @property
     def sqlite_file(self) -> Path:

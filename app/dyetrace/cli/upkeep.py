@@ -61,6 +61,11 @@ def restore(
         " since then are unknown to it. Revoke again any API keys that were revoked since, and repeat any"
         " erasures and deletions."
     )
+    if done.mails:
+        typer.echo(
+            f"Its waiting mails ({done.mails:,}) may have gone out since. They now have the status"
+            " `unknown`, and are sent only if you ask."
+        )
     if done.links and close_links:
         typer.echo(f"Its links ({done.links:,}) are closed.")
     elif done.links:

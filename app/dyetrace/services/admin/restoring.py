@@ -15,6 +15,7 @@ from dyetrace.errors import ConflictError, DyetraceError
 from dyetrace.services.admin import audit, keys
 from dyetrace.services.admin.backup_reading import open_backup
 from dyetrace.services.admin.transfer import copy_blob, copy_rows, damaged_blob, is_intact, lasting_files
+from dyetrace.services.mail import records as mail_records
 from dyetrace.settings import Settings
 from dyetrace.store import folder as data_folder
 from dyetrace.store import locks, log
@@ -34,10 +35,12 @@ STAGING = ".dyetrace-restoring"
 
 @dataclass(frozen=True)
 class Restored:
-    """``links`` counts those that were not revoked when the backup was made."""
+    """``links`` counts those that were not revoked when the backup was made, and ``mails`` those
+    that were waiting."""
 
     backup_time: datetime
     links: int
+    mails: int
     faults: list[str]
 
 
@@ -74,6 +77,7 @@ def restore(
             copy_rows(source, session)
             data_folder.note_log_length(settings.data_dir, 0)  # it may be that of a database that was lost
             backup.vault.rewrap(session, vault)
+            mails = mail_records.hold_after_restore(session)
             for workspace_id in session.scalars(select(Workspace.id)).all():
                 log.append_restore(
                     session, workspace_id, keys.operator_of(session, workspace_id).key_id, made_at
@@ -83,7 +87,7 @@ def restore(
                 revoke_links(session)
         keys.first_key_file(settings).unlink(missing_ok=True)
         data_folder.mark_as_set_up(settings)
-    return Restored(made_at, links, faults)
+    return Restored(made_at, links, mails, faults)
 
 
 def revoke_links(session: Session) -> int:

@@ -19,6 +19,7 @@ from dyetrace.services.exports.tasks import export
 from dyetrace.services.jobs import events, leases
 from dyetrace.services.jobs.context import JobContext, NoPlaceError
 from dyetrace.services.jobs.upkeep import repeating
+from dyetrace.services.mail.tasks import send_mails
 from dyetrace.services.marks.tasks import detect, mark
 from dyetrace.services.traces.tasks import trace
 from dyetrace.store.opening import Store
@@ -36,6 +37,7 @@ WORK: dict[str, Callable[[JobContext], leases.Record]] = {
     Kind.MARK: mark,
     Kind.DETECTION: detect,
     Kind.EXPORT: export,
+    Kind.MAIL: send_mails,
 }
 
 logger = logging.getLogger(__name__)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dyetrace.services import access, disk, files
 from dyetrace.services.delivery import activity, streams, windows
 from dyetrace.services.jobs import events, jobs, leases, notices
+from dyetrace.services.mail import dispatch
 from dyetrace.store.opening import Store
 
 SWEEP_SECONDS = 1.0
@@ -60,6 +61,7 @@ def sweeping(store: Store, send: jobs.Send) -> Iterator[None]:
         repeating(lambda: files.purge(store), SWEEP_SECONDS),
         repeating(lambda: notices.send_due(store), SWEEP_SECONDS),
         repeating(lambda: streams.queue_next(store, send), SWEEP_SECONDS),
+        repeating(lambda: dispatch.start_job(store, send), SWEEP_SECONDS),
         repeating(tidy, TIDY_SECONDS),
     ):
         yield

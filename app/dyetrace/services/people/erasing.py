@@ -9,6 +9,7 @@ from dyetrace.errors import NotFoundError
 from dyetrace.services import files
 from dyetrace.services.access import Caller
 from dyetrace.services.delivery import activity
+from dyetrace.services.mail import records as mail_records
 from dyetrace.services.people import recipients
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Activity, Erasure, Export, File, Job, Kind, Link, Status, now
@@ -36,6 +37,7 @@ def erase(store: Store, caller: Caller, recipient_id: str) -> None:
             row.salt, row.address, row.details, row.erased_at = b"", None, {}, at
             caller.log(session, "recipient.erased", recipient_id=row.id)
         ids = [row.id for row in rows]
+        mail_records.erase(session, ids)
         theirs = update(Link).where(Link.recipient_id.in_(ids))
         session.execute(
             theirs.values(details={}, revoked_at=func.coalesce(Link.revoked_at, at.replace(tzinfo=None)))

@@ -20,11 +20,13 @@ from dyetrace.store.tables.ledger import (
     Track,
 )
 from dyetrace.store.tables.links import Action, Activity, DownloadWindow, Link, Wording
+from dyetrace.store.tables.mail import PENDING, Mail, MailKind, MailStatus, MailTemplate, RelayState
 from dyetrace.store.tables.marks import Detection, Mark, MarkingKey
 from dyetrace.store.tables.summaries import FileSummary
 
 __all__ = [
     "FINISHED",
+    "PENDING",
     "Accused",
     "Action",
     "Activity",
@@ -47,12 +49,17 @@ __all__ = [
     "Landmark",
     "Link",
     "LogEntry",
+    "Mail",
+    "MailKind",
+    "MailStatus",
+    "MailTemplate",
     "Mark",
     "MarkingKey",
     "Notice",
     "Owned",
     "Recipient",
     "Registration",
+    "RelayState",
     "Render",
     "Role",
     "Scope",

@@ -20,7 +20,7 @@ FINISHED = (Status.DONE, Status.FAILED)
 
 
 class Kind(StrEnum):
-    """Named after the resource that the job completes."""
+    """Named after the resource that the job completes. A job of mail sends whichever mails are due."""
 
     ASSET = "asset"
     RENDER = "render"
@@ -28,6 +28,7 @@ class Kind(StrEnum):
     MARK = "mark"
     DETECTION = "detection"
     EXPORT = "export"
+    MAIL = "mail"
 
 
 class Role(StrEnum):

@@ -185,6 +185,7 @@ class Export(Worked):
 
     trace_id: Mapped[str] = mapped_column(ForeignKey("traces.id"))
     form: Mapped[str]
+    recipient_id: Mapped[str | None]  # if it is for this accused alone
 
 
 class IndexEntry(Base):

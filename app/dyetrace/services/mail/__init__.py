@@ -1,0 +1,1 @@
+"""Mailing each recipient of a campaign their link, through an SMTP relay."""
