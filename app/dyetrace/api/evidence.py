@@ -1,8 +1,9 @@
 """What an investigator hands to others: a trace's report and evidence, and what they are checked against."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -20,17 +21,21 @@ router = guarded("evidence", Scope.TRACE)
 anyones = guarded("evidence", *Scope)
 ROUTERS = (router, anyones)
 
+Alone = Annotated[
+    str | None, Query(description="An accused's id, to have it about them alone, with no other person's name")
+]
+
 
 @router.get("/traces/{id}/report", response_class=Response)
-async def fetch_report(call: Call, id: str) -> Response:
+async def fetch_report(call: Call, id: str, recipient_id: Alone = None) -> Response:
     """A PDF that explains the result to someone who is no specialist."""
-    return await _exported(call, id, Form.REPORT)
+    return await _exported(call, id, Form.REPORT, recipient_id)
 
 
 @router.get("/traces/{id}/evidence", response_class=Response)
-async def fetch_evidence(call: Call, id: str) -> Response:
+async def fetch_evidence(call: Call, id: str, recipient_id: Alone = None) -> Response:
     """A signed ZIP, which `dyetrace verify` checks offline."""
-    return await _exported(call, id, Form.EVIDENCE)
+    return await _exported(call, id, Form.EVIDENCE, recipient_id)
 
 
 @router.get("/traces/{id}/exhibits", response_class=Response)
@@ -52,11 +57,11 @@ def get_signing_key(call: Call) -> str:
         return as_pem(exports.signer(call.store, session).public_key)
 
 
-async def _exported(call: Context, trace_id: str, form: Form) -> Response:
+async def _exported(call: Context, trace_id: str, form: Form, recipient_id: str | None = None) -> Response:
     if call.request.method == "HEAD":
         await run_in_threadpool(access.find, call.store, call.caller, Trace, trace_id)
         return not_made_yet()
-    export = await run_in_threadpool(exports.request, call.store, call.caller, trace_id, form)
+    export = await run_in_threadpool(exports.request, call.store, call.caller, trace_id, form, recipient_id)
     file = exports.file_of(call.store, await produced(call, export, None))
     logged = partial(deliveries.log, call.store, call.caller, "trace.exported", file, trace_id=trace_id)
     return await download(call.request, file, logged)

@@ -56,6 +56,8 @@ def verify(
         if lodged:
             order = "before" if each.issue_sequence <= lodged.sequence else "only AFTER"
             lines.append(f"  Their codeword entered the log {order} the lodged head.")
+    if summary.others_left_out:
+        lines.append(f"It is about one recipient alone. The trace accuses {summary.others_left_out:,} more.")
     for name, origin in summary.origins.items():
         within = f", in a file with the SHA-256 {origin.container_sha256}" if origin.container_sha256 else ""
         lines.append(f"{name} is {origin.locator}{within}.")

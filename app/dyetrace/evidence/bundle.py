@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 from dyetrace.evidence.chain import Head
 from dyetrace.tracing.result import Result
 
-SUMMARY, WORKINGS, LOG, LOG_DIGESTS, REPORT = (
+SUMMARY, WORKINGS, LOG, LOG_DIGESTS, REPORT, DELIVERY = (
     "result.json",
     "workings.json",
     "log.json",
     "log-digests.bin",
     "report.pdf",
+    "delivery.json",
 )
 GUIDE = """\
 Evidence of one trace, made by dyetrace. Keep this ZIP as it is: its signature covers every byte.
@@ -22,7 +23,8 @@ Evidence of one trace, made by dyetrace. Keep this ZIP as it is: its signature c
   leak-*           The parts of the leak that an accusation rests on, unless they might be a master
   result.json      The result as data, and where in the leak each enclosed part was found
   workings.json    What was read from the leak, and each accused's codeword and test weights
-  log.json         The log's entries on these assets, these copies and this trace
+  delivery.json    Each accused's mails, confirmed notices, plays and downloads
+  log.json         The log's entries on these assets, these copies, their links and this trace
   log-digests.bin  The SHA-256 of every entry from the first of those to the latest, to check the log's chain
 
 To check it, with no network and no access to the service:
@@ -57,6 +59,9 @@ class Summary(BaseModel):
         description="The SHA-256 of each file that is enclosed, by its name here"
     )
     origins: dict[str, Origin] = Field(default={}, description="Of the same files. Version 0.1 gave none")
+    others_left_out: int | None = Field(
+        default=None, description="If this is about one accused alone: how many others the trace accuses"
+    )
 
 
 class Symbols(BaseModel):
@@ -81,6 +86,8 @@ class Part(Symbols):
     codeword: str = Field(description="Packed bits, the first in the top bit")
     salt: str
     weights: list[float]
+    recipient: str | None = Field(default=None, description="The name in the log, if it is spelt otherwise")
+    recipient_salt: str | None = None
 
 
 class Grounds(BaseModel):

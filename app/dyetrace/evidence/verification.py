@@ -16,9 +16,11 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos.code import unpack_biases, unpack_codeword
 from dyetrace.codes.tardos.scores import symmetric_weights
 from dyetrace.codes.tardos.significance import bound_for
+from dyetrace.core.addresses import identity
 from dyetrace.errors import UnusableInputError
 from dyetrace.evidence import bundle, factors
 from dyetrace.evidence.chain import Head, commitment, digest
+from dyetrace.evidence.delivery import Deliveries, DeliveryRecord
 from dyetrace.evidence.signing import sealed_by
 
 DIGEST_BYTES = 32
@@ -58,6 +60,14 @@ def verify(file: Path, *, signer: Ed25519PublicKey | None = None, lodged: Head |
             _check_leaks(archive, summary, traced)
             calculations = bundle.Calculations.model_validate_json(archive.read(bundle.WORKINGS))
             accused = list(_recomputed(summary, calculations, entries, traced))
+            shown = {part.copy_id for grounds in calculations.accusations for part in grounds.parts}
+            _require(
+                bool(set(traced["accused"]) - shown) == bool(summary.others_left_out),
+                "The log and the result differ on whether others are accused too.",
+            )
+            if bundle.DELIVERY in archive.namelist():  # version 0.1 gave none
+                for record in Deliveries.model_validate_json(archive.read(bundle.DELIVERY)).accused:
+                    _check_delivery(record, entries)
     except (BadZipFile, KeyError, IndexError, TypeError, ValueError) as error:
         raise UnusableInputError(
             f"It is signed, but its contents are malformed ({type(error).__name__})."
@@ -101,6 +111,21 @@ def _check_leaks(archive: ZipFile, summary: bundle.Summary, traced: Mapping[str,
             origin == bundle.Origin.of(result, origin.part) and origin.sha256 == summary.leak_files[name],
             f"{name!r} is not from the place in the leak that is stated.",
         )
+
+
+def _check_delivery(record: DeliveryRecord, entries: Entries) -> None:
+    """Addresses, browsers and subjects are not in the log, so only the signature vouches for those."""
+    theirs = [entry for entry in entries if entry.get("link_id") in record.link_ids]
+    confirmed = {entry["notice_sha256"] for entry in theirs if entry["event"] == "link.confirmed"}
+    _require(
+        confirmed == {hashlib.sha256(text.encode()).hexdigest() for text in record.notices.values()},
+        "The notices are not those that the log has as confirmed.",
+    )
+    _require(
+        {entry["mail_id"] for entry in theirs if entry["event"] == "link.mailed"}
+        == {mail.id for mail in record.mails if mail.status == "sent"},
+        "The mails are not those that the log has as sent.",
+    )
 
 
 def _recomputed(
@@ -171,11 +196,20 @@ def _committed(grounds: bundle.Grounds, part: bundle.Part, code: bundle.Code, en
         opens(issued, "codeword", part.salt, bytes.fromhex(part.codeword)),
         "The codeword is not the one in the log.",
     )
-    is_erased = grounds.recipient == issued["recipient_id"]
-    _require(
-        is_erased or opens(issued, "recipient", grounds.recipient_salt, grounds.recipient.encode()),
-        "The log has the copy issued to someone else.",
+    # Version 0.1 issued copies to each spelling of an address, and erasing replaces each by its own id.
+    name, salt = (
+        (part.recipient, part.recipient_salt or "")
+        if part.recipient
+        else (grounds.recipient, grounds.recipient_salt)
     )
+    if name == issued["recipient_id"]:
+        first = _entry(entries, "copy.issued", copy_id=grounds.parts[0].copy_id)
+        is_theirs = grounds.recipient == first["recipient_id"]
+    else:
+        is_theirs = identity(name) == identity(grounds.recipient) and opens(
+            issued, "recipient", salt, name.encode()
+        )
+    _require(is_theirs, "The log has the copy issued to someone else.")
     return int(issued["sequence"])
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from dyetrace.evidence.chain import Head
+from dyetrace.evidence.delivery import Deliveries
 from dyetrace.evidence.exhibits import Exhibit
 from dyetrace.tracing.result import Result
 
@@ -28,6 +29,7 @@ class Event(BaseModel):
     """An entry of the log about a copy."""
 
     sequence: int
+    kind: str = Field(description="issued, fetched, played or shown")
     at: datetime
     by: str = Field(description="The id of the link that was used, or else of the API key")
     sent: int | None = Field(description="Bytes, if it is a fetch")
@@ -36,9 +38,10 @@ class Event(BaseModel):
 
 
 class History(BaseModel):
-    """How a copy was delivered. ``first`` and ``last`` list fetches; any between them are only counted."""
+    """How a copy was delivered. ``first`` and ``last`` list fetches and plays. The rest are only counted."""
 
-    recipient: str
+    accused: str
+    recipient: str = Field(description="As the copy was issued, which may be another spelling")
     is_erased: bool
     copy_id: str
     asset_id: str
@@ -46,6 +49,7 @@ class History(BaseModel):
     first: list[Event]
     last: list[Event]
     fetches: int
+    plays: int
     partial_fetches: int
     fetches_before_trace: int
     fetchers: list[tuple[str, int]] = Field(description="The busiest keys and links, with their fetches")
@@ -65,6 +69,8 @@ class Case(BaseModel):
     exhibits: list[Exhibit]
     exhibits_left_out: int
     histories: list[History]
+    deliveries: Deliveries
+    others_left_out: int | None = Field(description="Null unless the report is about one accused alone")
     copies_without_history: int
     head: Head
     signer_fingerprint: str

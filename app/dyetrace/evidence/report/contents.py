@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from dyetrace.codes.tardos.decoding import SCORE_EDGES, Verdict
+from dyetrace.core.grouping import grouped
+from dyetrace.evidence.delivery import DeliveryRecord
 from dyetrace.evidence.grounds import enclosed_parts
 from dyetrace.evidence.outline import ListedPart, listed_count, listed_parts, tally
 from dyetrace.evidence.report.case import Case
@@ -17,6 +19,8 @@ MOST_NOTES = 15
 MOST_TELLING_ASSETS = 20
 MOST_OTHER_ASSETS = 3
 MOST_CHARTS = 4
+MOST_EVENTS = 12
+MOST_ORIGINS = 8
 MOST_LOCATORS = 3  # in a sentence
 
 
@@ -26,7 +30,8 @@ def of(case: Case) -> dict[str, Any]:
     charts = [chart for found in result.assets if (chart := _chart(result, found))]
     return {
         "grounds": [_locators(result, accused.parts) for accused in result.accused],
-        "parts": _parts(result, parts),
+        "parts": _parts(case, parts),
+        "people": [_person(record) for record in case.deliveries.accused],
         "files": _first(_containers(case, parts), MOST_FILES),
         "file_count": len(case.files),
         "notes": _first([note.model_dump() for note in result.notes], MOST_NOTES),
@@ -49,9 +54,43 @@ def _locators(result: Result, places: Sequence[int]) -> dict[str, Any]:
     return _first([result.parts[place].locator for place in places], MOST_LOCATORS)
 
 
-def _parts(result: Result, parts: Sequence[ListedPart]) -> dict[str, Any]:
-    count = listed_count(parts)
-    enclosed = {result.parts[place].sha256 for place in enclosed_parts(result)}
+def _person(record: DeliveryRecord) -> dict[str, Any]:
+    """Their mails and confirmations by time, and their plays and downloads by where they came from."""
+    confirmed, used = (
+        [each for each in record.activity if (each.kind == "confirm") == wanted] for wanted in (True, False)
+    )
+    hashes = list(record.notices)
+    events = [
+        *(each.model_dump() for each in record.mails),
+        *(
+            each.model_dump() | {"notice_number": hashes.index(str(each.notice_sha256)) + 1}
+            for each in confirmed
+        ),
+    ]
+    origins = [
+        {
+            "address": address,
+            "browser": browser,
+            "plays": sum(each.kind != "download" for each in rows),
+            "downloads": sum(each.kind == "download" for each in rows),
+            "first": rows[0].at,
+            "last": rows[-1].at,
+        }
+        for (address, browser), rows in grouped(used, lambda each: (each.address, each.browser)).items()
+    ]
+    return {
+        "recipient": record.recipient,
+        "events": _first(sorted(events, key=lambda each: each["at"]), MOST_EVENTS),
+        "notices": _first(
+            [(sha256, text.splitlines()) for sha256, text in record.notices.items()], MOST_EVENTS
+        ),
+        "origins": _first(origins, MOST_ORIGINS),
+    }
+
+
+def _parts(case: Case, parts: Sequence[ListedPart]) -> dict[str, Any]:
+    count, places = listed_count(parts), enclosed_parts(case.result) if case.others_left_out is None else []
+    enclosed = {case.result.parts[place].sha256 for place in places}
     rows = [
         part.model_dump() | {"main_asset_ids": part.main_asset_ids, "is_enclosed": part.sha256 in enclosed}
         for part in parts[:count]

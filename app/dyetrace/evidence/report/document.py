@@ -17,7 +17,9 @@ LISTED_APART: Any = {"parts": True, "notes": True, "alignment": True, "assets": 
 
 
 def write(case: Case, target: Path) -> None:
-    facts = case.model_dump(exclude={"files": True, "result": LISTED_APART}) | contents.of(case)
+    facts = case.model_dump(
+        exclude={"files": True, "deliveries": True, "result": LISTED_APART}
+    ) | contents.of(case)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         folder = Path(scratch)
         for number, exhibit in enumerate(facts["exhibits"]):

@@ -23,7 +23,9 @@
     if part.accused != () [*The copy issued to #people(part.accused.map(each => each.recipient))*],
     if part.jointly != () [Only together with other parts: #people(part.jointly)],
   ).filter(line => line != none)
-  if lines != () { lines.join(linebreak()) } else if part.verdict == "inconclusive" [
+  if lines != () { lines.join(linebreak()) } else if part.verdict == "attributed" [
+    Another recipient's copy
+  ] else if part.verdict == "inconclusive" [
     Too weak to name anyone
   ] else if part.verdict == "unmarked" [Unmarked]
 }
@@ -48,7 +50,9 @@
     Not listed here: #count(case.parts.left_out, [further part], [further parts]) (#case.parts.tally). The evidence
     ZIP's #code("result.json") lists them all.
   ]
-  #if not case.parts.listed.all(part => part.is_enclosed) [
+  #if case.others_left_out != none [
+    The evidence ZIP for one recipient encloses no part of the leak.
+  ] else if not case.parts.listed.all(part => part.is_enclosed) [
     The evidence ZIP encloses a part only if an accusation rests on it and it surely comes from a copy. Any other might
     be, or hold, an unmarked original.
   ]
@@ -74,6 +78,8 @@
 #let finding(found) = if found.accused != () [
   Made from the #if found.accused.len() == 1 [copy] else [copies] issued to
   #people(found.accused.map(each => each.recipient))
+] else if found.verdict == "attributed" [
+  Made from another recipient's copy
 ] else if found.verdict == "unmarked" [Unmarked] else if found.inherited != () [
   Names nobody
 ] else [Too little evidence, taken alone, to name anyone]

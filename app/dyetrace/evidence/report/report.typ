@@ -51,7 +51,8 @@
         ],
       ))
     }
-    This says whose copy was used. It does not say who leaked it. Other recipients are neither accused nor cleared.
+    This says whose copy was used. It does not say who leaked it.
+    #if case.others_left_out in (none, 0) [Other recipients are neither accused nor cleared.]
   ] else if result.verdict == "inconclusive" [
     #headline[Inconclusive: nobody is named]
 
@@ -71,6 +72,14 @@
   ]
   #if case.notes.listed != () [Some of the leak could not be examined: see @examined.]
 ]
+
+#if case.others_left_out != none {
+  note[
+    This report is about one recipient alone.
+    #if case.others_left_out > 0 [The trace also names #count(case.others_left_out, [other, who is], [others, who are]) left out.]
+    The leak's own files and their names could give other people away, so they go by numbers and hashes here.
+  ]
+}
 
 = How a leak is traced
 

@@ -35,8 +35,11 @@ class _Subject:
     part: TracedPart
 
 
-def exhibits(context: JobContext, trace_id: str, result: Result) -> Exhibits:
-    """Each accused has one before anyone has two. A bare code has nothing to show."""
+def exhibits(context: JobContext, trace_id: str, result: Result, *, is_alone: bool = False) -> Exhibits:
+    """Each accused has one before anyone has two. A bare code has nothing to show.
+
+    For one accused alone, a leaked picture is not shown: someone's name may be written on it.
+    """
     with context.store.database.reading() as session:
         files = {file.sha256: file for file in session.get_one(Trace, trace_id).job.files}
         held = [[session.get_one(Copy, id) for id in copies_of(result, each)] for each in result.accused]
@@ -45,7 +48,7 @@ def exhibits(context: JobContext, trace_id: str, result: Result) -> Exhibits:
     chosen, drawn = subjects[:MOST_EXHIBITS], []
     for done, subject in enumerate(chosen):
         with progress.step(done, len(chosen)):
-            drawn.append(_drawn(context, subject, files[subject.part.sha256]))
+            drawn.append(_drawn(context, subject, files[subject.part.sha256], is_alone))
     return Exhibits(items=drawn, left_out=len(subjects) - len(drawn))
 
 
@@ -58,7 +61,7 @@ def _subjects(result: Result, accused: Accused, copies: list[Copy]) -> list[_Sub
     ]
 
 
-def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
+def _drawn(context: JobContext, subject: _Subject, leak: File, is_alone: bool) -> Exhibit:
     copy, reading, issued, notes = subject.copy, subject.reading, None, []
     with context.store.database.reading() as session:
         track = session.get_one(Registration, copy.asset_id).tracks[reading.track]
@@ -73,8 +76,11 @@ def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
     elif subject.accused.together:
         notes.append("This part is one of several that were tested together, and need not be from this copy.")
     is_marked = reading.shows_mark or subject.part.accused
+    is_withheld = is_alone and subject.part.medium != "audio"
     if pair.leak and not is_marked:
         notes.append("The part is not shown: its mark is too faint to rule out that it is the master.")
+    elif pair.leak and is_withheld:
+        notes.append("The leaked picture is shown in the full report only.")
     return Exhibit(
         asset_id=copy.asset_id,
         track=reading.track,
@@ -83,7 +89,7 @@ def _drawn(context: JobContext, subject: _Subject, leak: File) -> Exhibit:
         file=reading.file,
         part=reading.part or 0,
         locator=subject.part.locator,
-        leak_picture=_data_uri(pair.leak) if pair.leak and is_marked else None,
+        leak_picture=_data_uri(pair.leak) if pair.leak and is_marked and not is_withheld else None,
         copy_picture=_data_uri(pair.copy) if pair.copy else None,
         caption=" ".join([*notes, pair.caption]),
     )

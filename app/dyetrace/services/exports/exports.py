@@ -6,12 +6,13 @@ from enum import StrEnum
 
 from sqlalchemy.orm import Session
 
-from dyetrace.errors import ConflictError, GoneError
+from dyetrace.errors import ConflictError, GoneError, NotFoundError
 from dyetrace.evidence.signing import Signer
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.delivery import deliveries
 from dyetrace.services.delivery.deliveries import Delivery
 from dyetrace.services.jobs import jobs
+from dyetrace.services.people import finding
 from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Export, Role, Status, Trace, new_id, now
@@ -35,18 +36,27 @@ class SignedHead:
     signature: str
 
 
-def request(store: Store, caller: Caller, trace_id: str, form: Form) -> Export:
+def request(
+    store: Store, caller: Caller, trace_id: str, form: Form, recipient_id: str | None = None
+) -> Export:
+    """With ``recipient_id``, about that accused alone."""
     jobs.require_room(store, caller)
     with store.database.writing() as session:
-        if (status := owned(session, caller, Trace, trace_id).job.status) != Status.DONE:
+        if (status := (trace := owned(session, caller, Trace, trace_id)).job.status) != Status.DONE:
             raise ConflictError(f"The trace has no result: its status is {status}.")
-        return jobs.add(store, session, caller, Export(id=new_id("exp"), trace_id=trace_id, form=form))
+        if recipient_id is not None:
+            theirs = set(session.scalars(finding.ids_of(recipient_id)))
+            if not any(each["recipient"] in theirs for each in (trace.result or {}).get("accused", ())):
+                raise NotFoundError(f"The trace accuses nobody with the id {recipient_id!r}.")
+        export = Export(id=new_id("exp"), trace_id=trace_id, form=form, recipient_id=recipient_id)
+        return jobs.add(store, session, caller, export)
 
 
 def file_of(store: Store, export: Export) -> Delivery:
     if not (file := export.job.file(Role.CACHE)):
         raise GoneError("The file has expired. Ask for it again.")
-    delivery = deliveries.of_file(store, file, f"{export.trace_id}-{export.form}")
+    stem = "-".join(filter(None, [export.trace_id, export.recipient_id, export.form]))
+    delivery = deliveries.of_file(store, file, stem)
     return replace(delivery, can_resume=False)  # each request makes a new file, with other bytes
 
 

@@ -13,21 +13,29 @@ from dyetrace.evidence import bundle
 from dyetrace.evidence.chain import FIRST_HEAD, Head, digest
 from dyetrace.evidence.grounds import enclosed_parts
 from dyetrace.services.exports import exports
+from dyetrace.services.exports.delivering import deliveries
 from dyetrace.services.jobs.context import JobContext
-from dyetrace.services.traces import findings
 from dyetrace.store import log
 from dyetrace.store.tables import Copy, LogEntry, Registration, Trace, now
 from dyetrace.tracing import workings
 from dyetrace.tracing.result import Result
 
 
-def pack(context: JobContext, trace_id: str, report: Path | None, target: Path) -> None:
+def pack(
+    context: JobContext,
+    trace_id: str,
+    result: Result,
+    report: Path,
+    target: Path,
+    others_left_out: int | None = None,
+) -> None:
+    """``others_left_out`` is None unless ``result`` is an extract about one accused."""
     with context.store.database.reading() as session, ZipFile(target, "w", ZIP_DEFLATED) as archive:
         trace = session.get_one(Trace, trace_id)
-        result = findings.result(session, trace).without_leads()
-        calculations = _calculations(session, trace, result)
+        calculations, delivered = _calculations(session, trace, result), deliveries(session, result)
         files = {file.sha256: file for file in trace.job.files}
-        origins = [bundle.Origin.of(result, place) for place in enclosed_parts(result)]
+        places = enclosed_parts(result) if others_left_out is None else []
+        origins = [bundle.Origin.of(result, place) for place in places]
         enclosed = {_name(result, each) + files[each.sha256].suffix: each for each in origins}
         summary = bundle.Summary(
             trace_id=trace.id,
@@ -37,18 +45,20 @@ def pack(context: JobContext, trace_id: str, report: Path | None, target: Path) 
             result=result,
             leak_files={name: origin.sha256 for name, origin in enclosed.items()},
             origins=enclosed,
+            others_left_out=others_left_out,
         )
         copy_ids = [part.copy_id for grounds in calculations.accusations for part in grounds.parts]
-        excerpt, digests = _excerpt(session, trace, [trace.id, *calculations.codes, *copy_ids])
+        link_ids = [id for record in delivered.accused for id in record.link_ids]
+        excerpt, digests = _excerpt(session, trace, [trace.id, *calculations.codes, *copy_ids, *link_ids])
         archive.writestr("README.txt", bundle.GUIDE)
         archive.writestr(bundle.SUMMARY, summary.model_dump_json(indent=2))
         archive.writestr(bundle.WORKINGS, calculations.model_dump_json(exclude_none=True))
+        archive.writestr(bundle.DELIVERY, delivered.model_dump_json(indent=2))
         archive.writestr(bundle.LOG, excerpt.model_dump_json(indent=2))
         archive.writestr(bundle.LOG_DIGESTS, digests)
         signer = exports.signer(context.store, session)
     with ZipFile(target, "a", ZIP_STORED) as archive:
-        if report:
-            archive.write(report, bundle.REPORT)
+        archive.write(report, bundle.REPORT)
         for name, origin in enclosed.items():
             archive.write(context.fetch(files[origin.sha256]), name)
     signer.seal(target)
@@ -72,12 +82,15 @@ def _calculations(session: Session, trace: Trace, result: Result) -> bundle.Calc
             codes[copy.asset_id] = bundle.Code(
                 packed_biases=registration.packed_biases.hex(), salt=registration.salt.hex()
             )
+            is_respelt = copy.recipient_id != copies[0].recipient_id
             parts.append(
                 bundle.Part(
                     asset_id=copy.asset_id,
                     copy_id=copy.id,
                     codeword=copy.codeword.hex(),
                     salt=copy.salt.hex(),
+                    recipient=copy.recipient.name if is_respelt else None,
+                    recipient_salt=copy.recipient.salt.hex() if is_respelt else None,
                     weights=weights.tolist(),
                     values=np.where(symbols.read, symbols.values, 0).tolist(),
                     variances=[

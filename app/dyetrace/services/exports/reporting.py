@@ -9,11 +9,13 @@ from importlib.metadata import version
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from dyetrace.evidence import extract
 from dyetrace.evidence.exhibits import Exhibits
 from dyetrace.evidence.grounds import copies_of
 from dyetrace.evidence.report.case import AssetRecord, Case, Event, History, LeakFile
 from dyetrace.evidence.signing import fingerprint
 from dyetrace.services.exports import exports
+from dyetrace.services.exports.delivering import deliveries
 from dyetrace.store import log
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import ApiKey, Asset, Copy, Finding, LogEntry, Trace, now
@@ -24,7 +26,10 @@ LISTED_FETCHES = 8  # at each end of a history
 LISTED_FETCHERS = 8
 
 
-def case_of(store: Store, trace_id: str, result: Result, exhibits: Exhibits) -> Case:
+def case_of(
+    store: Store, trace_id: str, result: Result, exhibits: Exhibits, others_left_out: int | None = None
+) -> Case:
+    """``others_left_out`` is None unless ``result`` is an extract about one accused."""
     held = [copies_of(result, accused) for accused in result.accused]
     further = [id for ids in held for id in ids[1:]]
     listed = {*(ids[0] for ids in held), *further[:MOST_FURTHER_HISTORIES]}
@@ -32,6 +37,22 @@ def case_of(store: Store, trace_id: str, result: Result, exhibits: Exhibits) -> 
         trace = session.get_one(Trace, trace_id)
         sizes = {file.sha256: file.size for file in trace.job.files}
         asset_ids = [found.asset_id for found in result.assets] or filter(None, [trace.asset_id])
+        names, records = (
+            trace.leak_names,
+            {id: _record(session, session.get_one(Asset, id)) for id in asset_ids},
+        )
+        histories = [
+            _history(session, trace, accused.recipient, id)
+            for accused, ids in zip(result.accused, held, strict=True)
+            for id in ids
+            if id in listed
+        ]
+        if others_left_out is not None:
+            names = list(map(extract.file_name, range(len(names))))
+            for found in result.assets:
+                records[found.asset_id].title = found.title
+            for history in histories:
+                history.key_names = {}  # keys are often named after staff
         return Case(
             trace_id=trace.id,
             traced_at=trace.created_at,
@@ -41,12 +62,14 @@ def case_of(store: Store, trace_id: str, result: Result, exhibits: Exhibits) -> 
             named_asset_id=trace.asset_id,
             files=[
                 LeakFile(name=name, sha256=sha256, size=sizes[sha256])
-                for name, sha256 in zip(trace.leak_names, trace.leak_sha256s, strict=True)
+                for name, sha256 in zip(names, trace.leak_sha256s, strict=True)
             ],
-            assets={id: _record(session, session.get_one(Asset, id)) for id in asset_ids},
+            assets=records,
             exhibits=exhibits.items,
             exhibits_left_out=exhibits.left_out,
-            histories=[_history(session, trace, id) for ids in held for id in ids if id in listed],
+            histories=histories,
+            deliveries=deliveries(session, result),
+            others_left_out=others_left_out,
             copies_without_history=len(further[MOST_FURTHER_HISTORIES:]),
             head=log.head(session, trace.workspace_id),
             signer_fingerprint=fingerprint(exports.signer(store, session).public_key),
@@ -65,18 +88,20 @@ def _record(session: Session, asset: Asset) -> AssetRecord:
     )
 
 
-def _history(session: Session, trace: Trace, copy_id: str) -> History:
+def _history(session: Session, trace: Trace, accused: str, copy_id: str) -> History:
     copy, events = session.get_one(Copy, copy_id), _events(session, copy_id, trace.created_at)
     issue, first, last = next(events), list[Event](), deque[Event](maxlen=LISTED_FETCHES)
-    fetchers, partial, before = Counter[str](), 0, 0
+    fetchers, plays, partial, before = Counter[str](), 0, 0, 0
     for fetch in events:
         (first if len(first) < LISTED_FETCHES else last).append(fetch)
         fetchers[fetch.by] += 1
-        partial += fetch.sent != fetch.size
+        plays += fetch.kind != "fetched"
+        partial += fetch.kind == "fetched" and fetch.sent != fetch.size
         before += not fetch.is_after_trace
     busiest = fetchers.most_common(LISTED_FETCHERS)
     named = [*(event.by for event in (issue, *first, *last)), *(id for id, _ in busiest)]
     return History(
+        accused=accused,
         recipient=copy.recipient.name,
         is_erased=copy.recipient.name == copy.recipient_id,
         copy_id=copy.id,
@@ -84,7 +109,8 @@ def _history(session: Session, trace: Trace, copy_id: str) -> History:
         issue=issue,
         first=first,
         last=list(last),
-        fetches=fetchers.total(),
+        fetches=fetchers.total() - plays,
+        plays=plays,
         partial_fetches=partial,
         fetches_before_trace=before,
         fetchers=busiest,
@@ -94,13 +120,14 @@ def _history(session: Session, trace: Trace, copy_id: str) -> History:
 
 
 def _events(session: Session, copy_id: str, traced_at: datetime) -> Iterator[Event]:
-    """The copy's issue and then its fetches, which are never all in memory."""
+    """The copy's issue and then its fetches and plays, which are never all in memory."""
     bodies = select(LogEntry.body).filter_by(subject=copy_id).order_by(LogEntry.sequence)
     for entry in map(json.loads, session.scalars(bodies.execution_options(yield_per=log.ROWS_PER_BATCH))):
-        if entry["event"] == "copy.download_opened":  # it precedes a fetch, and sends nothing itself
+        if (kind := entry["event"].removeprefix("copy.")) == "download_opened":  # it sends nothing itself
             continue
         yield Event(
             sequence=entry["sequence"],
+            kind=kind,
             at=(at := datetime.fromisoformat(entry["at"])),
             by=entry.get("link_id", entry["key_id"]),
             sent=entry.get("sent", len(range(*entry["bytes"])) if "bytes" in entry else None),
