@@ -149,6 +149,19 @@ def test_the_simulated_channel_keeps_the_middle_and_passes_the_trial(studio, son
     assert reading.symbols.clarity(studio.codeword) > audio.trials[0].clarity
 
 
+def test_a_small_file_that_would_overfill_the_scratch_space_is_refused_before_it_is_decoded(
+    tmp_path, monkeypatch
+):
+    soundfile.write(tmp_path / "silence", np.zeros((8_000 * 100, 8), np.int16), 8_000, format="FLAC")
+    monkeypatch.setattr(waveform.decode, "blocks", None)
+    with (
+        scratch_space.managed_by(lambda size, held: scratch_space.require_free(size + held, 2**26)),
+        pytest.raises(scratch_space.NoRoomError, match=r"needs 49\."),
+        AudioCarrier().finder.examine(tmp_path / "silence"),
+    ):
+        pass
+
+
 def test_decoding_stops_when_there_is_no_more_scratch_space(song, monkeypatch):
     monkeypatch.setattr(waveform, "HELD_BYTES", 2**18)
     monkeypatch.setattr(waveform, "RESERVED_BYTES", 2**19)

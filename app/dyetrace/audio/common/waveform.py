@@ -13,7 +13,7 @@ from scipy import fft
 from dyetrace.audio.common import channels
 from dyetrace.core import progress, scratch_space
 from dyetrace.core.arrays import Floats
-from dyetrace.formats.audio import decode, encode
+from dyetrace.formats.audio import decode, encode, packet_statistics
 
 RATE = 16_000
 FRAME = 1024  # gives four bins for each band of the carrier
@@ -81,7 +81,7 @@ def spooled(
 ) -> Iterator[Waveform]:
     """Decode a recording, or ``only`` these spans of seconds, which must be in order.
 
-    Scratch space is reserved as the samples come, since a damaged file's header may overstate its length.
+    Scratch space for a whole recording is reserved first, and any more as the samples come.
     """
     spans: Sequence[tuple[int, int | None]] = [(span.start, span.stop * recording.rate) for span in only]
     # What lies between excerpts is a hole, which takes no room in a file but would in memory.
@@ -91,6 +91,11 @@ def spooled(
     ):
         length, room, products = 0, HELD_BYTES, np.zeros((recording.channels, recording.channels))
         sample_bytes = recording.channels * np.float32().nbytes
+        if not only and recording.rough_seconds * RATE * sample_bytes > room:
+            # The packets are counted, since a damaged file's header may overstate its length.
+            samples = packet_statistics.measure(recording.file, recording.container).samples
+            room = (samples // recording.rate + 1) * RATE * sample_bytes
+            reservations.enter_context(scratch_space.reserved(room))
         for second, stop in spans or [(0, None)]:
             blocks = decode.blocks(recording, start=second * recording.rate, stop=stop, salvage=salvage)
             spool.seek(second * RATE * sample_bytes)
