@@ -53,6 +53,16 @@ def test_the_check_finds_a_copy_that_is_not_as_it_was_issued(store, issued, stat
     assert [issued[2].id in fault for fault in audit.faults(store)] == [True]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [delete(Copy).filter_by(number=2), update(Copy).filter_by(number=2).values(codeword=bytes(38))],
+)
+def test_a_leaker_whose_codeword_was_lost_is_not_missed_without_a_word(store, caller, issued, statement):
+    change(store, statement)
+    trace = traced(store, caller, issued[2])
+    assert (trace.verdict, "lost the codewords of 1 of its copies" in trace.job.error) == (None, True)
+
+
 def test_a_track_whose_version_was_changed_is_not_misread(store, caller, issued):
     change(store, update(Track).values(version=7))
     trace = traced(store, caller, issued[0])
