@@ -153,6 +153,15 @@ def test_too_little_sound_gives_no_candidate_and_cannot_be_judged(catalogue, exa
         assert leak.resembles(MARKERS["audio"].host(catalogue.masters[0]).fingerprint()) == Content.UNKNOWN
 
 
+def test_a_master_with_hardly_any_landmarks_is_found_by_its_length(catalogue, studio, examine):
+    seconds = np.arange(3 * RATE) / RATE
+    beeps = 0.5 * np.sin(2 * np.pi * 880 * seconds) * (seconds % 2 < 0.2)
+    index = index_of(catalogue.masters[0], studio.save("beeps", beeps, RATE))
+    for sound, assets in (beeps, [1]), (np.tile(beeps, 4), []), (catalogue.sound(0)[: 3 * RATE], [0]):
+        with examine(sound) as leak:
+            assert [each.asset for each in leak.candidates(index)] == assets
+
+
 @pytest.mark.parametrize("level", [0, 0.5])
 def test_silence_or_a_steady_tone_is_never_said_to_differ(studio, examine, level):
     tone = level * np.sin(2 * np.pi * 440 * np.arange(6 * RATE) / RATE)

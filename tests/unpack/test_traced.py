@@ -66,3 +66,13 @@ def test_a_picture_copy_is_traced_in_a_screen_recording(tmp_path):
     (opened := desktop.copy()).paste(Image.open(copy).resize((400, 300)), (700, 90))
     video = media("mp4", frames=[desktop] * 5 + [opened] * 5 + [desktop] * 5)
     assert accused_in(video, asset, tmp_path) == ["ben"]
+
+
+def test_a_blind_mark_is_read_on_a_late_page_and_in_a_video(tmp_path):
+    paint(master := tmp_path / "master.png", size=(512, 384))
+    marked = library.mark_file(master, file := tmp_path / "marked.png", key=KEY)
+    other, shown = picture(1, (512, 384)), Image.open(file).convert("RGB")
+    other.save(tmp_path / "pages", "tiff", save_all=True, append_images=[other, shown])
+    (tmp_path / "video").write_bytes(media("mp4", frames=[other] * 5 + [shown] * 5))
+    for leak in ("pages", "video"):
+        assert [each.payload for each in library.detect_file(tmp_path / leak, key=KEY)] == [marked.payload]

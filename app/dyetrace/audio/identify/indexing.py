@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from dyetrace.audio.common import channels
-from dyetrace.audio.identify import peaks, triplets
+from dyetrace.audio.identify import peaks, sparse, triplets
 from dyetrace.audio.identify.peaks import Peaks
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode
@@ -21,9 +21,11 @@ MIX_RANKS, MIX_PARTNERS = 14, 2  # about a quarter as many landmarks as the down
 def landmarks(recording: decode.Recording) -> Iterator[Landmarks]:
     """The recording is decoded once."""
     others: list[Landmarks] = []
+    start = count = 0
 
     def blocks() -> Iterator[Floats]:
-        decoded, start = decode.blocks(recording), 0
+        nonlocal start
+        decoded = decode.blocks(recording)
         while section := list(islice(decoded, SECTION_BLOCKS)):
             others.extend(_of_other_mixes(section, start, recording.rate))
             start += sum(block.shape[1] for block in section)
@@ -32,6 +34,9 @@ def landmarks(recording: decode.Recording) -> Iterator[Landmarks]:
     for batch in triplets.indexed(peaks.pieces(blocks(), recording.rate)):
         yield from (batch, *others)
         others.clear()
+        count += len(batch.keys)
+    if count < sparse.AMPLE_LANDMARKS:
+        yield sparse.landmarks(start / recording.rate)
 
 
 def _of_other_mixes(blocks: Sequence[Floats], start: int, rate: int) -> Iterator[Landmarks]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from dyetrace.audio.common import channels
 from dyetrace.audio.common.waveform import RATE, Waveform, spooled
 from dyetrace.audio.identify import fingerprint as fingerprints
-from dyetrace.audio.identify import peaks, probing, reach
+from dyetrace.audio.identify import peaks, probing, reach, sparse
 from dyetrace.audio.identify.votes import Place
 from dyetrace.formats.audio import decode
 from dyetrace.interfaces.candidates import leading
@@ -26,7 +26,13 @@ class AudioLeak:
         if channels.may_hide_sound(sound.products, is_clean=probing.is_clean(places, sound.length / RATE)):
             for channel in sound.remixed(channels.singles(sound.products)):
                 places += _places(channel, look_up)
-        return [Candidate(asset, own[0].score, own) for asset, own in reach.limited(leading(places)).items()]
+        found = reach.limited(leading(places))
+        placed = [Candidate(asset, own[0].score, own) for asset, own in found.items()]
+        if any(place.is_sure for place in places):
+            return placed
+        return placed + [
+            each for each in sparse.candidates(sound.length / RATE, look_up) if each.asset not in found
+        ]
 
     def resembles(self, fingerprint: bytes) -> Content:
         return fingerprints.compare(peaks.pieces(self.waveform.blocks()), fingerprint)
