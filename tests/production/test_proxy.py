@@ -50,6 +50,19 @@ def test_links_and_locations_lead_back_through_the_proxy(proxied, masters, tmp_p
     assert "/l/" not in "".join(log.read_text() for log in tmp_path.glob("*.log"))
 
 
+@pytest.mark.parametrize(("proxies", "recorded"), [("[]", "127.0.0.2"), ('["127.0.0.2"]', "127.0.0.1")])
+def test_a_download_has_the_address_that_a_trusted_proxy_saw(proxied, proxies, recorded):
+    with proxied(trusted_proxies=proxies) as client:
+        campaign = client.campaign([client.register(code_length=64)], recipients=["ana"])
+        route = f"/v1/campaigns/{campaign['id']}"
+        [link] = client.everything("/v1/links", campaign_id=campaign["id"], many_places=False)
+        assert client.post(f"{route}/prepare").status_code == 204
+        client.get(f"{link['url']}/zip", headers={"X-Forwarded-For": "192.0.2.1"})
+        assert [row["address"] for row in client.everything("/v1/activity", link_id=link["id"])] == [recorded]
+        assert recorded in client.get(f"{route}/activity.csv").text
+        assert client.get(f"{route}/summary").json()["downloaded"] == 1
+
+
 def test_the_console_the_docs_and_a_links_page_work_under_a_prefix(proxied, browser, masters):  # noqa: F811
     with proxied(PREFIX) as client, browser.new_context(ignore_https_errors=True) as context:
         base, page, answers = str(client.base_url), context.new_page(), []

@@ -10,6 +10,7 @@ from dyetrace.store.tables import Scope
 from tests.servers import ADMIN_KEY, accused, created, dyetrace, free_port, refusal, serving
 
 BODIES = {
+    "/v1/webhooks/{id}": {"json": {"events": []}},
     "/v1/assets/{id}/copies": {"json": {"recipients": ["eve"]}},
     "/v1/campaigns/{id}/recipients": {"json": {"recipients": ["eve"]}},
     "/v1/campaigns/{id}/recipients.csv": {"files": {"file": b"eve@example.com"}},
@@ -27,6 +28,7 @@ def ours(client, masters):
         "assets": asset,
         "copies": copy,
         "traces": client.trace(asset, client.fetch(copy)),
+        "activity": client.everything("/v1/activity", copy_id=copy["id"])[0],
         "marks": client.mark(masters["image"]),
         "detections": created(client.upload("/v1/detections", masters["image"])),
         "links": client.link(copy),
@@ -170,6 +172,7 @@ def test_only_the_route_for_masters_gives_unmarked_content_and_it_is_logged(clie
         "assets": asset["id"],
         "copies": copy["id"],
         "traces": client.trace(asset, master)["id"],
+        "activity": client.everything("/v1/activity", copy_id=copy["id"])[0],
         "marks": client.mark(master)["id"],
         "detections": created(client.upload("/v1/detections", master))["id"],
     }

@@ -12,7 +12,7 @@ from dyetrace.api.context import Call, Context, Paged, Post
 from dyetrace.api.gate import guarded
 from dyetrace.api.schemas import Page, RecipientName, Text, Time
 from dyetrace.services import access
-from dyetrace.services.delivery import links, summaries
+from dyetrace.services.delivery import links, streams, summaries
 from dyetrace.services.people import details, finding
 from dyetrace.store import tables
 
@@ -97,6 +97,12 @@ class Presenter:
 def create_link(call: Post, id: str, terms: Terms | None = None) -> Link:
     """A link to one copy, which needs no key."""
     return Presenter(call)(links.create(call.store, call.caller, id, dict(terms or {})))
+
+
+@router.post("/campaigns/{id}/prepare", status_code=204)
+def prepare_streams(call: Post, id: str) -> None:
+    """Have its links' streams rendered in the background. Mailing the campaign does this by itself."""
+    streams.prepare_campaign(call.store, call.caller, id)
 
 
 @router.get("/links")

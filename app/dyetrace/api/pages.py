@@ -62,7 +62,7 @@ def of_visit(visit: Visit, token: str) -> HTMLResponse:
     if notice := confirmations.unconfirmed(visit.link):
         return _page("notice", visit=visit, notice=notice, sha256=confirmations.sha256_of(notice))
     cover_id = visit.cover and visit.items[1:] and visit.cover.copy_id  # it is not shown a second time
-    pictures = [item for item in visit.of_medium("image") if item.stream_format and item.copy_id != cover_id]
+    pictures = [item for item in visit.of_medium("image") if item.copy_id != cover_id]
     others = [item for item in visit.items if item.medium not in ("audio", "text") and item not in pictures]
     return _page("link", visit=visit, token=token, pictures=pictures, other_files=others)
 

@@ -13,6 +13,7 @@ from dyetrace.codes.soft import SoftSymbols
 from dyetrace.codes.tardos import code
 from dyetrace.core.arrays import Bits, Floats
 from dyetrace.errors import UnusableInputError
+from dyetrace.formats.browsers import SCREEN
 from dyetrace.formats.image.picture import Picture
 from dyetrace.formats.image.reading import format_of, read_leak, read_master
 from dyetrace.formats.image.writing import WRITERS, formats_for, notes_on, write_marked
@@ -27,6 +28,7 @@ from dyetrace.image.common.views import Views
 from dyetrace.image.comparison import render_comparison
 from dyetrace.image.identify.finder import ImageFinder
 from dyetrace.image.leak import ImageLeak
+from dyetrace.image.screen import write_for_screen
 from dyetrace.interfaces.carrier import Carrier
 from dyetrace.interfaces.comparison import Issued, Pair
 from dyetrace.interfaces.embedding import (
@@ -69,7 +71,7 @@ class ImageCarrier(Carrier):
     finder = ImageFinder()
     formats: Mapping[str, Format] = {
         name: Format(f"image/{name}", ".jpg" if name == "jpeg" else f".{name}") for name in WRITERS
-    }
+    } | {SCREEN: Format("image/jpeg", ".jpg")}
     trials: Sequence[Trial] = (
         *(Trial(strength, clarity=70) for strength in (1.0, 1.2, 1.45)),
         # Stronger marks may be seen, so they are used only where the master would otherwise be refused.
@@ -113,7 +115,10 @@ class ImageCarrier(Carrier):
         def mark(page: Picture) -> Floats:
             return Layout.of(Canvas.of(page), parameters, next(numbers)).mark(2 * floats(codeword) - 1)
 
-        write_marked(read_master(master), mark, target, format)
+        if format == SCREEN:
+            write_for_screen(read_master(master), mark, target)
+        else:
+            write_marked(read_master(master), mark, target, format)
 
     def simulate_channel(self, copy: Path, target: Path, keep: float = 1.0) -> None:
         _send_through_chat_app(read_leak(copy), target, keep)

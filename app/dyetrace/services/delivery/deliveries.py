@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from dyetrace.codes.tardos.code import unpack_codeword
+from dyetrace.errors import DyetraceError
 from dyetrace.formats import browsers, names
 from dyetrace.services import files, verified
 from dyetrace.services.access import Caller, owned
@@ -96,8 +97,8 @@ def of_copies(
 
 
 def prepare(renderer: Renderer, copy_id: str, format: str) -> None:
-    """Have a copy's file made, if it is not there."""
-    with suppress(NotReadyError):
+    """Have a copy's file made, if it is not there. Any fault is left for whoever then asks for it."""
+    with suppress(DyetraceError):
         of_copies(renderer, [(copy_id, format)])
 
 

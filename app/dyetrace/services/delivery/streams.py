@@ -11,10 +11,11 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from dyetrace.formats import browsers
+from dyetrace.services.access import Caller, owned
 from dyetrace.services.delivery import deliveries, links, renders, visits
 from dyetrace.services.jobs import jobs
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Copy, File, Job, Link, Role, Status, now
+from dyetrace.store.tables import Campaign, Copy, File, Job, Link, Role, Status, now
 
 EXTRA_LIFE = timedelta(days=7)  # beyond that of other renders, since a mail may lie unread for days
 CACHE_SHARE = 0.5  # of the room for caches; the rest is for what people are asking for
@@ -27,6 +28,17 @@ def prepare(session: Session, store: Store, link_ids: Sequence[str]) -> None:
         until = max(now(), opening or now()) + EXTRA_LIFE + _usual_life(store)
         theirs = update(Link).where(chosen, Link.not_before == opening)
         session.execute(theirs.values(next_stream=0, streams_until=until))
+
+
+def prepare_campaign(store: Store, caller: Caller, campaign_id: str) -> None:
+    """For a campaign whose links are sent by another program."""
+    with store.database.writing() as session:
+        campaign = owned(session, caller, Campaign, campaign_id)
+        prepare(
+            session,
+            store,
+            session.scalars(select(Link.id).filter_by(campaign_id=campaign.id, revoked_at=None)).all(),
+        )
 
 
 def queue_next(store: Store, send: jobs.Send) -> None:
