@@ -1,6 +1,6 @@
 // Building elements. Strings only ever become text.
 
-const ANNOUNCEMENT_MS = 6000;
+const ANNOUNCEMENT_MS = { least: 4000, perLetter: 50 };
 const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
 
 let announcementTimer;
@@ -39,6 +39,9 @@ export const hint = (...text) => h("p.hint", text);
 export const notice = (tone, ...text) => h(`div.notice.${tone}`, text);
 export const row = (...children) => h("div.row", children);
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
+/** A card's title, with buttons beside it. */
+export const titled = (title, actions) => h("header.titled", h("h2", title), row(actions));
+export const totals = (pairs) => h("div.totals", facts(pairs));
 export const folded = (title, ...children) => h("details", h("summary", title), children);
 export const bullets = (items) =>
   items.length > 0 &&
@@ -83,11 +86,14 @@ export function table(columns, rows) {
   );
 }
 
+export const without = (labels, columns) =>
+  Object.fromEntries(Object.entries(columns).filter(([label]) => !labels.includes(label)));
+
 /** Show an API error. One about a CSV file is shown as a list of its bad rows, not as its `detail`. */
 export function problem({ message, errors = [] }) {
   const words = message.split("`").map((part, place) => (place % 2 ? h("code", part) : named(part)));
   const rows = errors.map(({ row, detail }) => [`Row ${row}: `, named(detail)]);
-  const lead = rows.length ? "Nobody was added. Mend these rows, and choose the file again." : words;
+  const lead = rows.length ? "Nobody was added. Mend these rows, and try again." : words;
   return h("div.notice.bad", { role: "alert" }, h("p", lead), bullets(rows));
 }
 
@@ -96,7 +102,8 @@ export function announce(...words) {
   const [message, places] = [h("p", words), document.querySelectorAll(":is(body, [open]) > .announcement")];
   places.forEach((place) => fill(place, message.cloneNode(true)));
   clearTimeout(announcementTimer);
-  announcementTimer = setTimeout(() => places.forEach((place) => fill(place)), ANNOUNCEMENT_MS);
+  const time = ANNOUNCEMENT_MS.least + ANNOUNCEMENT_MS.perLetter * message.textContent.length;
+  announcementTimer = setTimeout(() => places.forEach((place) => fill(place)), time);
 }
 
 /** A placeholder that is filled once the promise settles. */

@@ -11,6 +11,7 @@ import { campaignsPage } from "./pages/campaigns.js";
 import { copyPage } from "./pages/copy.js";
 import { detectionPage, detectionsPage } from "./pages/detections.js";
 import { markPage, marksPage } from "./pages/marks.js";
+import { recipientPage } from "./pages/recipient.js";
 import { recipientsPage } from "./pages/recipients.js";
 import { signInPage } from "./pages/sign-in.js";
 import { tracePage } from "./pages/trace.js";
@@ -19,13 +20,13 @@ import { capital } from "./words.js";
 
 // A section needs any one of its scopes. `all` is its own page, and `one` that of an id within it.
 const SECTIONS = [
-  { name: "assets", scopes: ["distribute", "trace", "masters"], all: assetsPage, one: assetPage },
+  { name: "assets", scopes: ["distribute", "trace", "masters", "admin"], all: assetsPage, one: assetPage },
   { name: "copies", scopes: ["distribute"], one: copyPage, under: "assets" },
   { name: "campaigns", scopes: ["distribute"], all: campaignsPage, one: campaignPage },
+  { name: "recipients", scopes: ["distribute", "admin"], all: recipientsPage, one: recipientPage },
   { name: "traces", scopes: ["trace"], all: tracesPage, one: tracePage },
   { name: "marks", scopes: ["mark"], all: marksPage, one: markPage },
   { name: "detections", scopes: ["detect"], all: detectionsPage, one: detectionPage },
-  { name: "recipients", scopes: ["distribute", "admin"], all: recipientsPage },
   { name: "admin", scopes: ["admin"], all: adminPage },
 ];
 

@@ -1,6 +1,6 @@
 // Numbers and times as people say them.
 
-import { h } from "./dom.js";
+import { h, named } from "./dom.js";
 
 const MOST_LISTED = 3;
 
@@ -12,6 +12,8 @@ export const twoDigits = (value) => String(value).padStart(2, "0");
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${twoDigits(Math.floor(seconds % 60))}`;
 export const size = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(bytes / 1e6, 1)} MB`;
+
+export const fileName = ({ file_name: name }) => (name ? named(name) : "Unnamed file");
 
 /** The first few items, each as `shown` gives it, and how many more there are. */
 export function few(items, shown, total = items.length) {

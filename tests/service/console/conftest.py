@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.servers import PATIENCE_SECONDS
 
-REFUSED = re.compile(r"Failed to load resource: .* status of (401|422)")  # Chromium notes each refusal
+REFUSED = re.compile(r"Failed to load resource: .* status of (401|409|422)")  # Chromium notes each refusal
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 

@@ -1,6 +1,10 @@
 """What a user does in a tab, and names that would be markup if a page let them."""
 
+import csv
+import io
 from pathlib import Path
+
+from playwright.sync_api import expect
 
 TITLE = "<img src=x onerror=alert(1)> & <b>Cover"
 NAME = '<script>alert("ana")</script>\u202emoc.elpmaxe'
@@ -30,3 +34,22 @@ def downloaded(control):
     with control.page.expect_download() as download:
         control.click()
     return Path(download.value.path())
+
+
+def row(page, text):
+    return page.locator("tbody tr", has_text=text)
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def submit(page, name):
+    """Press the open dialog's button, and wait until it has done its work."""
+    dialog = page.get_by_role("dialog")
+    button(dialog, name).click()
+    expect(dialog).to_be_hidden()
+
+
+def table_of(control):
+    return list(csv.DictReader(io.StringIO(downloaded(control).read_text("utf-8-sig"))))

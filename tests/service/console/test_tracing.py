@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.servers import names, on_the_spot
 from tests.service.console.tab import NAME, NAME_AS_SHOWN, TITLE, button, choose, downloaded, follow, sign_in
-from tests.service.office import template, zipped
+from tests.service.office import Report, template, zipped
 
 DROP = """(zone, content) => {
     const dataTransfer = new DataTransfer();
@@ -54,7 +54,7 @@ def drop_folder(page, folder):
 
 def test_files_and_folders_add_up_to_one_leak_whose_parts_each_name_their_own(page, key, label, tmp_path):
     asset = label.register(template(tmp_path, 120), title="Memo")
-    ana, bo = map(label.fetch, label.issue(asset, ["ana", "bo", *names(30)])[:2])
+    ana, bo = map(label.fetch, label.issue(asset, ["ana@example.com", "bo@example.com", *names(30)])[:2])
     (tmp_path / "dropped" / "deep").mkdir(parents=True)
     for number in range(120):  # more than a browser lists of a folder at once
         (tmp_path / "dropped" / "deep" / f"{number}.txt").write_text("Nothing.")
@@ -76,7 +76,9 @@ def test_files_and_folders_add_up_to_one_leak_whose_parts_each_name_their_own(pa
     trace = label.get(f"/v1/traces/{page.url.rpartition('/')[2]}").json()
     assert {"b.txt", "chosen/pack.zip", "dropped/deep/119.txt"} < set(trace["leak_names"])
     for each in trace["accused"]:
-        locator = {"ana": f"chosen/pack.zip/{TITLE}", "bo": "b.txt"}[each["recipient"]]
+        locator = {"ana@example.com": f"chosen/pack.zip/{TITLE}", "bo@example.com": "b.txt"}[
+            each["recipient"]
+        ]
         expect(page.locator(".accused", has_text=f"found in {locator}")).to_contain_text(
             f"at most {each['odds']}."
         )
@@ -84,6 +86,11 @@ def test_files_and_folders_add_up_to_one_leak_whose_parts_each_name_their_own(pa
             f"MemoThe copy issued to {each['recipient']}"
         )
     expect(page.locator(".accused").first).to_contain_text(f"Memo ({asset['id']}, registered")
+    own = page.locator(".accused", has_text="found in b.txt")
+    report = Report(downloaded(button(own, "Their report (PDF)")).read_bytes())
+    assert report.lacks("bo@example.com", "ana@example.com") == ["ana@example.com"]
+    verified = on_the_spot("verify", downloaded(button(own, "Their evidence (ZIP)")))
+    assert (verified.exit_code, "bo@" in verified.output, "ana@" in verified.output) == (0, True, False)
     expect(page.get_by_role("row", name="old.rar")).to_contain_text("RAR archive")
     page.get_by_label("Search parts").fill("deep/119")
     expect(page.get_by_role("row", name="dropped/deep/119.txt")).to_contain_text("No asset")

@@ -3,7 +3,7 @@
 import { get, may, me, post, remove, save } from "../api.js";
 import { announce, badge, card, facts, fill, h, heading, hint, named, row } from "../dom.js";
 import { action, ask, confirm, copyText, dialog, field, fields, input, tick } from "../parts/forms.js";
-import { fromApi, listing } from "../parts/listing.js";
+import { fromApi, listing, search } from "../parts/listing.js";
 import { number, when } from "../words.js";
 
 const SCOPES = {
@@ -12,18 +12,29 @@ const SCOPES = {
   mark: "put payloads in files",
   detect: "read payloads",
   masters: "read unmarked masters, whose leaks name nobody",
-  admin: "manage keys, delete assets and erase recipients",
+  admin: "revoke keys, make keys with its own scopes, read the log, delete assets and erase recipients",
 };
 
 export function adminPage() {
   const list = listing({
+    name: "keys",
     load: fromApi("/v1/keys"),
     columns: {
-      Name: (key) => [named(key.name), key.id === me().id && [" ", badge("Yours")]],
+      Name: (key) => [
+        named(key.name),
+        key.id === me().id && [" ", badge("Yours")],
+        h("div.hint", key.is_command_line ? "Names commands in the log. It is no key." : h("code", key.id)),
+      ],
       Scopes: (key) => key.scopes.join(", "),
+      Limit: ({ calls_per_minute: most }) => (most ? `${number(most)} a minute` : "None"),
       Created: (key) => when(key.created_at),
-      "": (key) => (key.revoked_at ? badge("Revoked", "bad") : action("Revoke", () => revoke(key, list))),
+      "Last used": (key) => (key.last_used_at ? when(key.last_used_at) : "No record"),
+      "": (key) =>
+        key.revoked_at
+          ? badge("Revoked", "bad")
+          : key.is_revocable && action("Revoke", () => revoke(key, list)),
     },
+    filters: [search("Search by name")],
   });
   return [
     heading("Admin", { actions: action("New key", () => grant(list), "primary") }),
@@ -33,12 +44,17 @@ export function adminPage() {
 }
 
 function grant(list) {
+  const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join(); // a retry must not make a twin
   const submit = (data) =>
-    post("/v1/keys", {
-      name: data.get("name").trim(),
-      scopes: data.getAll("scope"),
-      calls_per_minute: Number(data.get("rate")) || null,
-    });
+    post(
+      "/v1/keys",
+      {
+        name: data.get("name").trim(),
+        scopes: data.getAll("scope"),
+        calls_per_minute: Number(data.get("rate")) || null,
+      },
+      { idempotencyKey },
+    ).finally(list.reload);
   const after = ({ key }) => {
     const shown = field(
       "Key",
@@ -46,7 +62,6 @@ function grant(list) {
       "Keep it now. It cannot be shown again.",
     );
     dialog("The new key", shown, row(action("Copy key", () => copyText(key, "The key"), "primary")));
-    return list.reload();
   };
   const choice = ([scope, what]) =>
     may(scope) && tick(h("span", h("strong", scope), `: ${what}`), { name: "scope", value: scope });

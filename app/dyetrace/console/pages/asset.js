@@ -1,14 +1,14 @@
 // One asset: its forecast, its copies, and deleting it.
 
-import { download, get, may, post, remove } from "../api.js";
+import { download, get, may, patch, post, remove } from "../api.js";
 import { announce, bullets, card, facts, h, heading, link, named, row } from "../dom.js";
 import { go, refresh } from "../navigation.js";
 import { mediumOf, titleOf } from "../parts/assets.js";
 import { forecastCard } from "../parts/forecast.js";
-import { action, confirm, form, tick } from "../parts/forms.js";
+import { action, ask, confirm, field, form, input, tick } from "../parts/forms.js";
 import { isFinished, unfinished } from "../parts/jobs.js";
 import { fromApi, listing, search } from "../parts/listing.js";
-import { namesField, typedNames } from "../parts/roster.js";
+import { leftOut, namesField } from "../parts/roster.js";
 import { clock, count, number, when } from "../words.js";
 
 export async function assetPage({ id, signal }) {
@@ -16,6 +16,7 @@ export async function assetPage({ id, signal }) {
   const isDone = asset.status === "done";
   const actions = [
     isDone && may("trace") && h("a.button", { href: `#/traces?asset=${id}` }, "Trace a leak of it"),
+    isDone && may("distribute") && action("Change title", () => retitle(asset), "plain"),
     isFinished(asset) && may("admin") && action("Delete", () => askToDelete(id), "plain"),
   ];
   const head = heading(titleOf(asset), { up: ["/assets", "Assets"], actions });
@@ -28,12 +29,23 @@ export async function assetPage({ id, signal }) {
   ];
 }
 
+function retitle({ id, title }) {
+  const submit = (data) => patch(`/v1/assets/${id}`, { title: data.get("title").trim() });
+  const control = field(
+    "Title",
+    input("title", { required: true, value: title }),
+    "Recipients see it, and their files are named after it",
+  );
+  ask("Change the title", "Save title", { submit, after: refresh }, control);
+}
+
 function masterCard(asset) {
   const { seconds, sample_rate: rate, channels, width, height, slots } = asset.properties;
   return card(
     "The master",
     facts({
       Kind: `${mediumOf(asset)}, ${asset.format.toUpperCase()}`,
+      File: asset.file_name && named(asset.file_name),
       Length: seconds && clock(seconds),
       Sound: rate && `${number(rate / 1000, 2)} kHz, ${count(channels, "channel")}`,
       Size: width && `${width} × ${height} pixels`,
@@ -48,8 +60,8 @@ function masterCard(asset) {
 
 function issueCard(asset) {
   const issue = async (data) => {
-    const { items } = await post(`/v1/assets/${asset.id}/copies`, { recipients: typedNames(data) });
-    announce(`${count(new Set(items.map((copy) => copy.id)).size, "copy is", "copies are")} ready.`);
+    const issued = await post(`/v1/assets/${asset.id}/copies`, { text: data.get("text") });
+    announce(`${count(issued.items.length, "copy is", "copies are")} ready.`, leftOut(issued));
     await refresh();
   };
   return card("Issue copies", form("Issue copies", issue, namesField()));
@@ -68,7 +80,7 @@ function copiesCard(asset) {
           h("a.button.small", { href: `#/copies/${copy.id}` }, "Links and more"),
         ),
     },
-    filters: [search("Find by exact name", "recipient")],
+    filters: [search("Search by name, address or outlet")],
     empty: "No copy has been issued yet.",
   });
   return card(`Copies (${number(asset.recipient_count)})`, list);

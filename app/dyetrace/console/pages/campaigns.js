@@ -1,7 +1,7 @@
 // The list of campaigns, and starting one.
 
 import { post } from "../api.js";
-import { card, heading, link, named } from "../dom.js";
+import { badge, card, heading, link, named } from "../dom.js";
 import { go } from "../navigation.js";
 import { assetPicker, formatsOf } from "../parts/assets.js";
 import { action, ask, field, input } from "../parts/forms.js";
@@ -14,13 +14,18 @@ export function campaignsPage() {
     name: "campaigns",
     load: fromApi("/v1/campaigns"),
     columns: {
-      Title: (campaign) => link(`/campaigns/${campaign.id}`, named(campaign.title)),
+      Title: (campaign) => [
+        link(`/campaigns/${campaign.id}`, named(campaign.title)),
+        " ",
+        campaign.closed_at && badge("Closed"),
+      ],
       Assets: (campaign) => number(campaign.asset_ids.length),
+      Recipients: (campaign) => number(campaign.recipient_count),
       Opens: (campaign) => termFacts(campaign).Opens,
       Expires: (campaign) => termFacts(campaign).Expires,
       Created: (campaign) => when(campaign.created_at),
     },
-    filters: [search("Search by title", "title")],
+    filters: [search("Search by title")],
     empty: "There is no campaign yet.",
   });
   const about = "Send several assets to a list of people. Each gets one link to their own copies.";
@@ -47,7 +52,7 @@ function start() {
   ask(
     "New campaign",
     "Create campaign",
-    { submit, after: ({ id }) => go(`/campaigns/${id}`) },
+    { submit, after: ({ id }) => go(`/campaigns/${id}/recipients`) },
     title,
     picker,
     terms,

@@ -1,12 +1,14 @@
 // One recipient's copy: its file, its personal links, and how it compares with the master.
 
 import { download, get, post } from "../api.js";
-import { announce, card, h, heading, named, row } from "../dom.js";
+import { announce, card, heading, row } from "../dom.js";
+import { activityList } from "../parts/activity.js";
 import { titleOf } from "../parts/assets.js";
 import { compareCard } from "../parts/compare.js";
 import { action, ask, formatOptions, select } from "../parts/forms.js";
 import { linkColumns } from "../parts/links.js";
-import { fromApi, listing } from "../parts/listing.js";
+import { FEW_ROWS, fromApi, listing } from "../parts/listing.js";
+import { personLink } from "../parts/people.js";
 import { changedTerms, termFacts, termFields } from "../parts/terms.js";
 import { when } from "../words.js";
 
@@ -16,14 +18,15 @@ export async function copyPage({ id, signal }) {
   const format = select("format", formatOptions(asset.formats), asset.format);
   format.ariaLabel = "Format of the download";
   return [
-    heading(["Copy for ", named(copy.recipient)], {
+    heading(["Copy for ", personLink(copy)], {
       up: [`/assets/${asset.id}`, titleOf(asset)],
-      about: ["Issued ", when(copy.created_at), " as ", h("code", copy.id)],
+      about: ["Issued ", when(copy.created_at)],
       actions: [
         format,
         action("Download", () => download(copy.file_url, { format: format.value }), "primary"),
       ],
     }),
+    card("Who fetched it", activityList({ copy_id: id }, { hidden: ["Recipient"], rows: FEW_ROWS })),
     linksCard(asset, copy),
     compareCard(asset, copy, signal),
   ];
@@ -35,7 +38,7 @@ function linksCard(asset, copy) {
     columns: {
       Made: (link) => when(link.created_at),
       Expires: (link) => termFacts(link).Expires,
-      ...linkColumns(asset.formats, () => list.reload()),
+      ...linkColumns(() => list.reload()),
     },
     empty: "A personal link lets the recipient fetch this copy with no key. A campaign lists its own links.",
   });

@@ -6,8 +6,8 @@ import { alignmentFacts } from "../parts/alignment.js";
 import { clear, dropZone } from "../parts/drop-zone.js";
 import { fields, form } from "../parts/forms.js";
 import { statusBadge, submit, jobList, unfinished } from "../parts/jobs.js";
-import { fromApi, listing } from "../parts/listing.js";
-import { number, when } from "../words.js";
+import { fromApi, listing, search, upTo } from "../parts/listing.js";
+import { fileName, number, when } from "../words.js";
 import { schemeField } from "./marks.js";
 
 const CONTENTS = {
@@ -38,10 +38,11 @@ export function detectionsPage() {
     name: "detections",
     load: fromApi("/v1/detections"),
     columns: {
-      Examined: (each) => link(`/detections/${each.id}`, when(each.created_at)),
-      File: (each) => each.file_name && named(each.file_name),
+      File: (each) => link(`/detections/${each.id}`, fileName(each)),
+      Examined: (each) => when(each.created_at),
       Found: summary,
     },
+    filters: [search("Search by file name or payload"), upTo()],
     empty: "No file has been examined yet.",
   });
   const detect = (data, element) => {
@@ -73,7 +74,10 @@ function summary(detection) {
 
 export async function detectionPage({ id, signal }) {
   const detection = await get(`/v1/detections/${id}`);
-  const head = heading(["Detection of ", when(detection.created_at)], { up: ["/detections", "Detections"] });
+  const head = heading(["Detection in ", fileName(detection)], {
+    up: ["/detections", "Detections"],
+    about: when(detection.created_at),
+  });
   if (detection.status !== "done") return [head, unfinished("detections", detection, signal)];
   const none = detection.notes.length
     ? "Not all of the file could be searched: see below."

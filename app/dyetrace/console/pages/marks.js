@@ -6,8 +6,8 @@ import { mediumOf } from "../parts/assets.js";
 import { clear, dropZone } from "../parts/drop-zone.js";
 import { action, copyText, field, fields, form, input, select } from "../parts/forms.js";
 import { statusBadge, submit, jobList, unfinished } from "../parts/jobs.js";
-import { fromApi, listing, search } from "../parts/listing.js";
-import { number, when } from "../words.js";
+import { fromApi, listing, search, upTo } from "../parts/listing.js";
+import { fileName, number, when } from "../words.js";
 
 const SCHEMES = { spread: "audio", wavelet: "audio", tiles: "pictures", moments: "pictures" };
 const QUALITIES = { snr_db: "Signal over mark", psnr_db: "Peak signal over mark" };
@@ -25,13 +25,13 @@ export function marksPage() {
     name: "marks",
     load: fromApi("/v1/marks"),
     columns: {
-      Payload: (mark) => link(`/marks/${mark.id}`, h("code", mark.payload)),
-      File: (mark) => (mark.status === "done" ? kindOf(mark) : statusBadge(mark)),
-      Scheme: (mark) => mark.scheme,
+      File: (mark) => link(`/marks/${mark.id}`, fileName(mark)),
+      Payload: (mark) => h("code", mark.payload),
+      Kind: (mark) => (mark.status === "done" ? kindOf(mark) : statusBadge(mark)),
       Marked: (mark) => when(mark.created_at),
       "": (mark) => mark.file_expires_at && action("Download", () => download(mark.file_url)),
     },
-    filters: [search("Find by whole payload", "payload")],
+    filters: [search("Search by file name or payload"), upTo()],
     empty: "No file has been marked yet.",
   });
   const about = "Hide a number in audio or a picture, and read it back later without the original.";
@@ -76,7 +76,11 @@ export async function markPage({ id, signal }) {
     action("Copy payload", () => copyText(mark.payload, "The payload"), "plain"),
     mark.file_expires_at && action("Download marked file", () => download(mark.file_url), "primary"),
   ];
-  const head = heading(["Mark ", h("code", mark.payload)], { up: ["/marks", "Marks"], actions });
+  const head = heading(["Mark in ", fileName(mark)], {
+    up: ["/marks", "Marks"],
+    about: ["Payload ", h("code", mark.payload)],
+    actions,
+  });
   if (mark.status !== "done") return [head, unfinished("marks", mark, signal)];
   const qualities = Object.entries(QUALITIES).filter(([measure]) => measure in mark.quality);
   return [
@@ -86,7 +90,7 @@ export async function markPage({ id, signal }) {
     card(
       "The marked file",
       facts({
-        File: kindOf(mark),
+        Kind: kindOf(mark),
         Scheme: mark.scheme,
         Strength: number(mark.strength, 2),
         Clarity: number(mark.clarity, 1),

@@ -1,48 +1,49 @@
-// The people whom copies were issued to, and erasing one.
+// The people whom copies were issued to.
 
-import { may, remove } from "../api.js";
-import { announce, badge, card, h, heading, named } from "../dom.js";
-import { action, confirm } from "../parts/forms.js";
-import { fromApi, listing, search } from "../parts/listing.js";
+import { may, post } from "../api.js";
+import { announce, card, heading, hint, named } from "../dom.js";
+import { action, ask, field, input } from "../parts/forms.js";
+import { choice, fromApi, listing, search } from "../parts/listing.js";
+import { personBadge, personLink } from "../parts/people.js";
 import { when } from "../words.js";
 
+const STATES = [
+  ["", "Everyone"],
+  ["revoked", "Revoked"],
+  ["erased", "Erased"],
+];
+
 export function recipientsPage() {
-  const isErased = (recipient) => recipient.name === recipient.id;
   const list = listing({
     name: "recipients",
     load: fromApi("/v1/recipients"),
     columns: {
-      Name: (recipient) => [named(recipient.name), isErased(recipient) && [" ", badge("Erased")]],
-      "First copy": (recipient) => when(recipient.created_at),
-      "": (recipient) =>
-        may("admin") && !isErased(recipient) && action("Erase", () => erase(recipient, list)),
+      Recipient: (each) => [
+        personLink({ recipient: each.name, recipient_id: each.id }),
+        " ",
+        personBadge(each),
+      ],
+      Name: (each) => each.display_name && named(each.display_name),
+      Outlet: (each) => each.outlet && named(each.outlet),
+      Added: (each) => when(each.created_at),
     },
-    filters: [search("Search by name", "name")],
+    filters: [search("Search by name, address or outlet"), choice("state", "Show", STATES)],
     empty: "No copy has been issued yet.",
   });
-  return [heading("Recipients", { about: "Everyone who has been issued a copy." }), card(null, list)];
+  const actions = may("admin") && action("Readmit someone", readmit, "plain");
+  return [
+    heading("Recipients", { about: "Everyone who has been issued a copy.", actions }),
+    card(null, list),
+  ];
 }
 
-function erase(recipient, list) {
-  const submit = async () => {
-    await remove(`/v1/recipients/${recipient.id}`);
-    announce("The recipient is erased.");
-  };
-  confirm(
-    "Erase this recipient?",
-    "Erase for good",
-    { submit, after: list.reload },
-    h(
-      "p",
-      "The name and details of ",
-      h("strong", named(recipient.name)),
-      " are forgotten, and their links closed.",
-    ),
-    h(
-      "p",
-      "Their copies still trace, but only to the id ",
-      h("code", recipient.id),
-      ". This cannot be undone.",
-    ),
+function readmit() {
+  const submit = (data) => post("/v1/recipients/readmit", { recipient: data.get("recipient") });
+  ask(
+    "Readmit someone who was erased",
+    "Readmit",
+    { submit, after: () => announce("They can be added again, as a new recipient.") },
+    hint("Imports leave an erased person out. This ends that, for one who asks to come back."),
+    field("Name or address", input("recipient", { required: true })),
   );
 }

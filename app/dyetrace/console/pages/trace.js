@@ -7,7 +7,7 @@ import { action } from "../parts/forms.js";
 import { foundCards } from "../parts/found.js";
 import { unfinished } from "../parts/jobs.js";
 import { fromMemory, listing } from "../parts/listing.js";
-import { locator, verdictCard } from "../parts/verdict.js";
+import { leakName, locator, verdictCard } from "../parts/verdict.js";
 import { count, when } from "../words.js";
 
 export async function tracePage({ id, signal }) {
@@ -18,7 +18,11 @@ export async function tracePage({ id, signal }) {
     action("Evidence (ZIP)", () => download(`${path}/evidence`), "plain"),
     action("Report (PDF)", () => download(`${path}/report`), "primary"),
   ];
-  const head = heading(["Trace of ", when(trace.created_at)], { up: ["/traces", "Traces"], actions });
+  const head = heading(["Trace of ", leakName(trace)], {
+    up: ["/traces", "Traces"],
+    about: when(trace.created_at),
+    actions,
+  });
   if (!isDone) return [head, unfinished("traces", trace, signal)];
   const exhibits = trace.accused.length > 0 && get(`${path}/exhibits`).then(figures);
   return [

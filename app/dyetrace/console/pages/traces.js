@@ -1,13 +1,14 @@
 // Sending a leak, and the list of traces.
 
 import { get } from "../api.js";
-import { card, folded, h, heading, hint, link, named, notice } from "../dom.js";
+import { card, folded, h, heading, hint, link, notice } from "../dom.js";
 import { titleOf } from "../parts/assets.js";
 import { clear, dropZone } from "../parts/drop-zone.js";
 import { field, fields, form, select } from "../parts/forms.js";
 import { statusBadge, submit, jobList } from "../parts/jobs.js";
-import { fromApi, listing } from "../parts/listing.js";
-import { VERDICTS, verdictBadge } from "../parts/verdict.js";
+import { choice, fromApi, listing, search, upTo } from "../parts/listing.js";
+import { personLink } from "../parts/people.js";
+import { leakName, VERDICTS, verdictBadge } from "../parts/verdict.js";
 import { few, when } from "../words.js";
 
 // The API's default comes first.
@@ -17,22 +18,26 @@ const BOUNDS = [
   [1e-12, "1 in 1 trillion"],
 ];
 
+export const traceColumns = {
+  Leak: (trace) => link(`/traces/${trace.id}`, leakName(trace)),
+  Traced: (trace) => when(trace.created_at),
+  Verdict: (trace) => (trace.verdict ? verdictBadge(trace.verdict) : statusBadge(trace)),
+  Asset: (trace) => few(mainAssets(trace), titleOf),
+  "Copy issued to": (trace) => few(trace.accused, personLink),
+};
+
 export async function tracesPage({ query }) {
   const asset = query.get("asset") && (await get(`/v1/assets/${encodeURIComponent(query.get("asset"))}`));
   const options = Object.entries(VERDICTS).map(([verdict, { label }]) => [verdict, label]);
-  const verdicts = select("verdict", [["", "Any verdict"], ...options]);
-  verdicts.ariaLabel = "Verdict";
   const list = listing({
     name: "traces",
     load: fromApi("/v1/traces", { asset_id: asset?.id }),
-    columns: {
-      Traced: (trace) => link(`/traces/${trace.id}`, when(trace.created_at)),
-      Verdict: (trace) => (trace.verdict ? verdictBadge(trace.verdict) : statusBadge(trace)),
-      Leak: (trace) => few(trace.leak_names.slice(0, 1), named, trace.file_count),
-      Asset: (trace) => few(mainAssets(trace), titleOf),
-      "Copy issued to": (trace) => few(trace.accused, ({ recipient }) => named(recipient)),
-    },
-    filters: [verdicts],
+    columns: traceColumns,
+    filters: [
+      search("Search by file name, title or person"),
+      choice("verdict", "Verdict", [["", "Any verdict"], ...options]),
+      upTo(),
+    ],
     empty: "No leak has been traced yet.",
   });
   const only = asset && [

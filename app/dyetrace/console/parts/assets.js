@@ -7,7 +7,7 @@ import { fromApi, listing, search } from "./listing.js";
 
 const MEDIA = { audio: "Audio", image: "Picture", text: "Text", code: "Bare code" };
 
-export const titleOf = (asset) => named(asset.title ?? asset.asset_id ?? asset.id);
+export const titleOf = (asset) => named(asset.title ?? asset.file_name ?? asset.asset_id ?? asset.id);
 export const assetLink = (asset) => link(`/assets/${asset.asset_id ?? asset.id}`, titleOf(asset));
 /** Two versions of a work may have one title, so this gives the id and the date too. */
 export const assetVersion = (found) => [
@@ -33,7 +33,7 @@ export function assetPicker(taken = []) {
   const list = listing({
     load: fromApi("/v1/assets", { status: "done" }),
     columns: { Title: box, Kind: mediumOf },
-    filters: [search("Search assets", "title")],
+    filters: [search("Search assets")],
     empty: "There are no assets yet. Register the masters first.",
   });
   const chosen = () => [...ticked.keys()].sort().map((id) => ticked.get(id));

@@ -12,8 +12,8 @@ const SEARCHED_PARTS = 10; // fewer can be seen at a glance
 export function partsCard(trace) {
   const assets = new Map(trace.assets.map((found) => [found.asset_id, found]));
   const parts = ranked(trace);
-  const matching = ({ name = "" }) =>
-    parts.filter(({ locator }) => locator.toLowerCase().includes(name.toLowerCase()));
+  const matching = ({ search: words = "" }) =>
+    parts.filter(({ locator }) => locator.toLowerCase().includes(words.toLowerCase()));
   const list = listing({
     load: fromMemory(matching),
     columns: {
@@ -21,7 +21,7 @@ export function partsCard(trace) {
       Matches: (part) => matches(part, assets),
       Finding: finding,
     },
-    filters: parts.length > SEARCHED_PARTS ? [search("Search parts", "name")] : [],
+    filters: parts.length > SEARCHED_PARTS ? [search("Search parts")] : [],
     empty: "The leak holds no recording, picture or text that could be examined.",
   });
   const about = `${count(parts.length, "part")} of ${count(trace.file_count, "file")}.`;

@@ -14,6 +14,9 @@ export function field(label, control, help) {
 export const fields = (...children) => h("div.fields", children);
 export const input = (name, attributes) => h("input", { name, autocomplete: "off", ...attributes });
 
+export const textarea = (name, text, attributes) =>
+  h("textarea", { name, rows: 4, dir: "auto", ...attributes }, text);
+
 /** `options` are pairs of a value and its label. */
 export function select(name, options, chosen) {
   const option = ([value, label]) =>
@@ -65,6 +68,24 @@ export function action(label, work, style = "small") {
   return button;
 }
 
+/** A row's less common actions, behind one button. */
+export function menu(...actions) {
+  const [opener, list] = [h("summary.button.small", "More"), h("div", actions)];
+  const element = h("details.menu", { name: "menu" }, opener, list);
+  const close = () => {
+    element.open = false;
+    opener.focus(); // so that a dialog gives the focus back to something that is visible
+  };
+  list.addEventListener("click", close, { capture: true });
+  element.onkeydown = ({ key }) => key === "Escape" && close();
+  return element;
+}
+
+addEventListener("click", ({ target }) => {
+  const open = document.querySelector(".menu[open]");
+  if (open && !open.contains(target)) open.open = false;
+});
+
 // Not `disabled`, which would throw the keyboard's focus away.
 async function busy(button, work) {
   if (button.ariaDisabled) return;
@@ -84,7 +105,7 @@ export function dialog(title, ...children) {
   box.onclose = () => box.remove();
   document.body.append(box);
   box.showModal();
-  box.querySelector("input, select")?.focus();
+  box.querySelector("input, select, textarea")?.focus();
   return box;
 }
 
@@ -93,7 +114,7 @@ export function ask(title, label, { submit, after }, ...children) {
   const submitted = async (data) => {
     const result = await submit(data);
     box.close();
-    await after(result);
+    await after?.(result);
   };
   const box = dialog(title, form(label, submitted, children));
   return box;

@@ -44,6 +44,17 @@ export function submit(section, forms, { open = true } = {}) {
   }
 }
 
+/** Run one job with its progress in `place`, and give the finished resource. */
+export async function completed(section, fields, place) {
+  const meter = new Meter(fields.file.name);
+  fill(place, meter.element);
+  try {
+    return await work(section, fields, meter);
+  } finally {
+    fill(place);
+  }
+}
+
 /** The card of a resource that is not done. Its page is drawn again when the work ends. */
 export function unfinished(section, resource, signal, mayCancel = true) {
   if (resource.status === "failed") return problem({ message: resource.error });
@@ -58,10 +69,7 @@ export function unfinished(section, resource, signal, mayCancel = true) {
 
 async function run(section, fields, meter) {
   try {
-    const accepted = await uploaded(section, fields, meter);
-    meter.onCancel(() => post(`/v1/${section}/${accepted.id}/cancel`));
-    const resource = await followed(section, accepted, meter);
-    if (resource.error) throw new Error(resource.error);
+    const resource = await work(section, fields, meter);
     meter.end(link(`/${section}/${resource.id}`, "Done"));
     return resource;
   } catch (error) {
@@ -69,6 +77,14 @@ async function run(section, fields, meter) {
     else meter.end("Not done", problem(error));
     return null;
   }
+}
+
+async function work(section, fields, meter) {
+  const accepted = await uploaded(section, fields, meter);
+  meter.onCancel(() => post(`/v1/${section}/${accepted.id}/cancel`));
+  const resource = await followed(section, accepted, meter);
+  if (resource.error) throw new Error(resource.error);
+  return resource;
 }
 
 // One at a time, so that an album's tracks are registered in their order.

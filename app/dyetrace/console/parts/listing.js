@@ -10,9 +10,9 @@ const PAGE_ROWS = 25;
 const TYPING_PAUSE_MS = 200;
 export const FEW_ROWS = 10; // for a page with several lists
 
-export const search = (label, name = "search") =>
-  input(name, { type: "search", placeholder: label, "aria-label": label });
-export const choice = (name, label, options) => Object.assign(select(name, options), { ariaLabel: label });
+export const search = (label) => input("search", { type: "search", placeholder: label, "aria-label": label });
+export const choice = (name, label, options, chosen) =>
+  Object.assign(select(name, options, chosen), { ariaLabel: label });
 /** Lists are newest first, so one date is enough to reach any day. */
 export const upTo = () => h("label.hint", "Up to", input("day", { type: "date", max: "8999-12-30" }));
 
@@ -74,15 +74,18 @@ export function listing({ name, load, columns, filters = [], empty, rows: limit 
     const before = limit * (cursors.length - 1);
     const none = before ? "There are no more." : isFiltered ? "Nothing matches." : empty;
     const span = items.length > 0 && `${number(before + 1)} to ${number(before + items.length)}`;
+    bar.hidden = !items.length && !before && !isFiltered;
     fill(rows, items.length ? table(columns, items) : h("p.empty", none));
     fill(position, span, span && total && ` of ${count(total, "row")}`);
     [back.disabled, on.disabled, pager.hidden] = [!before, !next, !before && !next];
   }
 
   for (const control of controls) {
-    control.value = memory?.value?.values[control.name] ?? "";
+    control.value = memory?.value?.values[control.name] ?? control.value;
     control.oninput = () => {
       clearTimeout(pause);
+      latest++; // an answer that is on its way is out of date
+      rows.ariaBusy = "true";
       pause = setTimeout(() => turn([""]), TYPING_PAUSE_MS);
     };
     control.onkeydown = (event) => {

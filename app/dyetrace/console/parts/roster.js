@@ -1,27 +1,24 @@
 // Recipients as they are typed, or imported from a CSV file.
 
 import { post, upload } from "../api.js";
-import { folded, h, hint } from "../dom.js";
+import { folded, h, hint, named } from "../dom.js";
+import { count, few } from "../words.js";
 import { dropZone } from "./drop-zone.js";
-import { field, fields, form, input, tick } from "./forms.js";
-
-const ADDRESS = /^[^@\s]+@[^@\s]+$/;
+import { field, fields, form, input, textarea, tick } from "./forms.js";
 
 export const namesField = () =>
-  field("Recipients", h("textarea", { name: "names", rows: 4, required: true }), "One on each line");
+  field(
+    "Recipients",
+    textarea("text", "", { required: true }),
+    "One on each line, or paste rows from a spreadsheet",
+  );
 
-/** A name to each line. A line of addresses alone, as pasted from a mail program, is split too. */
-export function typedNames(data) {
-  const pieces = (text, separator) =>
-    text
-      .split(separator)
-      .map((each) => each.trim())
-      .filter(Boolean);
-  return pieces(data.get("names"), "\n").flatMap((line) => {
-    const parts = pieces(line, /[,;\s]/);
-    return parts.every((part) => ADDRESS.test(part)) ? parts : line;
-  });
-}
+export const leftOut = ({ left_out: people }) =>
+  Object.entries(Object.groupBy(people, ({ reason }) => reason)).map(([reason, them]) => [
+    ` ${count(them.length, "was", "were")} left out as ${reason}: `,
+    few(them, ({ recipient }) => named(recipient)),
+    ".",
+  ]);
 
 /** Both ways of adding to a campaign. `added` is handed the API's counts. */
 export function rosterForms(campaign, added) {
@@ -42,9 +39,11 @@ export function rosterForms(campaign, added) {
     }
   };
   const typed = async (data) =>
-    added(await post(path, { recipients: typedNames(data), reinstate: data.has("reinstate") }));
+    added(await post(path, { text: data.get("text"), reinstate: data.has("reinstate") }));
   const again = tick("Give a new link to any whose link was revoked", { name: "reinstate" });
-  const about = hint("Its other columns, such as a first name, come back in the export.");
+  const about = hint(
+    "Other columns, such as name and outlet, are kept. A corrected list updates them, and everyone keeps their link.",
+  );
   return h(
     "div.halves",
     form("Import", imported, dropZone("CSV file", { multiple: false }), about, remedies),

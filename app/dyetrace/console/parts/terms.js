@@ -1,28 +1,41 @@
-// The terms of a link or a campaign: embargo, expiry, limit and format.
+// The terms of a link or a campaign: embargo, expiry, downloads and format.
 
-import { count, twoDigits, when } from "../words.js";
+import { number, twoDigits, when } from "../words.js";
 import { field, fields, formatOptions, input, select } from "./forms.js";
 
 const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
 const MINUTE_MS = 60_000;
+const RIGHTS = [
+  ["", "Play and download"],
+  ["yes", "Only play"],
+];
 const SENT_AS = { not_before: withOffset, expires_at: withOffset, max_downloads: Number, format: String };
 
 export function termFields(formats, terms = {}) {
   const values = asEntered(terms);
   const time = (name) =>
     input(name, { type: "datetime-local", value: values[name], max: "8999-12-31T23:59" });
-  const limit = input("max_downloads", { type: "number", min: 1, value: values.max_downloads });
+  const playsOnly = terms.max_downloads === 0;
+  const limit = input("max_downloads", {
+    type: "number",
+    min: 1,
+    value: !playsOnly && values.max_downloads,
+    disabled: playsOnly,
+  });
+  const rights = select("plays_only", RIGHTS, playsOnly ? "yes" : "");
+  rights.onchange = () => (limit.disabled = Boolean(rights.value));
   return fields(
     field("Embargo until", time("not_before"), `Your time (${ZONE}). Empty: open at once`),
     field("Expires", time("expires_at"), "Empty: never"),
+    field("Recipients may", rights, "A stream can be captured. The capture traces too"),
     field("Download limit", limit, "For each file. Empty: none"),
-    field("Format", formatSelect(formats, values.format), "For the assets that come in it"),
+    field("Format", formatSelect(formats, values.format), "Of downloads, for the assets that come in it"),
   );
 }
 
 /** Change which formats the fields offer. The choice stays, if it is still among them. */
 export function offerFormats(terms, formats) {
-  const control = terms.querySelector("select");
+  const control = terms.querySelector("[name=format]");
   const kept = formats.includes(control.value) ? control.value : "";
   control.replaceChildren(...formatSelect(formats).options);
   control.value = kept;
@@ -35,9 +48,10 @@ function formatSelect(formats, chosen) {
 
 /** Only the terms that the form changed, since a campaign's overwrite those of each of its links. */
 export function changedTerms(data, terms = {}) {
-  const changed = Object.entries(asEntered(terms)).filter(([name, value]) => data.get(name) !== value);
+  const entered = { ...Object.fromEntries(data), ...(data.get("plays_only") && { max_downloads: "0" }) };
+  const changed = Object.entries(asEntered(terms)).filter(([name, value]) => entered[name] !== value);
   const sent = Object.fromEntries(
-    changed.map(([name]) => [name, data.get(name) ? SENT_AS[name](data.get(name)) : null]),
+    changed.map(([name]) => [name, entered[name] ? SENT_AS[name](entered[name]) : null]),
   );
   const [start, end] = ["not_before", "expires_at"].map((name) => Date.parse({ ...terms, ...sent }[name]));
   if (sent.expires_at && end <= Date.now()) {
@@ -53,9 +67,14 @@ export function changedTerms(data, terms = {}) {
 export const termFacts = (terms) => ({
   Opens: terms.not_before ? when(terms.not_before) : "At once",
   Expires: terms.expires_at ? when(terms.expires_at) : "Never",
-  Limit: terms.max_downloads ? `${count(terms.max_downloads, "download")} of each file` : "None",
+  Downloads: downloadsOf(terms),
   Format: terms.format?.toUpperCase() ?? "The master’s own",
 });
+
+function downloadsOf({ max_downloads: most }) {
+  if (most === 0) return "None: play only";
+  return most ? `${number(most)} of each file` : "No limit";
+}
 
 const asEntered = (terms) => ({
   not_before: terms.not_before ? asLocal(terms.not_before) : "",

@@ -1,8 +1,11 @@
 // A trace's verdict. It speaks of whose copy was used, never of who leaked it.
 
-import { badge, bullets, h, hint, named } from "../dom.js";
+import { download } from "../api.js";
+import { badge, bullets, h, hint, named, row } from "../dom.js";
 import { few } from "../words.js";
 import { assetVersion } from "./assets.js";
+import { action } from "./forms.js";
+import { personLink } from "./people.js";
 
 export const VERDICTS = {
   attributed: { label: "Attributed", tone: "found" },
@@ -18,6 +21,8 @@ export const VERDICTS = {
 const RAISED_DIGITS = /[⁰¹²³⁴⁵⁶⁷⁸⁹]/;
 
 export const verdictBadge = (verdict) => badge(VERDICTS[verdict].label, VERDICTS[verdict].tone);
+export const leakName = ({ leak_names: [first], file_count: files }) =>
+  first ? few([first], named, files) : "Unnamed file";
 export const locator = (part) => h("q", named(part.locator));
 
 export function verdictCard(trace) {
@@ -35,9 +40,10 @@ function attribution(trace) {
     accused.map((each) =>
       h(
         "div.accused",
-        h("p.name", named(each.recipient)),
+        h("p.name", personLink(each)),
         h("p", whichCopy(trace, each), " ", whichParts(trace, each)),
         h("p", "The chance of so close a match by coincidence is at most ", h("strong.odds", each.odds), "."),
+        papers(trace, each),
       ),
     ),
     hint(
@@ -46,6 +52,16 @@ function attribution(trace) {
         " A raised number counts zeros: 10²⁰ is a 1 with 20 zeros.",
     ),
   ];
+}
+
+function papers({ id }, { recipient_id: recipientId }) {
+  const paper = (label, form) =>
+    action(label, () => download(`/v1/traces/${id}/${form}`, { recipient_id: recipientId }));
+  return row(
+    paper("Their report (PDF)", "report"),
+    paper("Their evidence (ZIP)", "evidence"),
+    hint("With their notice, mails and fetches, and no other person’s name."),
+  );
 }
 
 function whichCopy({ assets }, { asset_id: id, pooled_copy_ids: pooled }) {
