@@ -33,7 +33,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.BigInteger, nullable=False),
         sa.Column("due_at", sa.DateTime, nullable=False),
         sa.Column("sent_at", sa.DateTime),
-        sa.Index("ix_mails_status_due_at", "status", "due_at"),
+        sa.Index("ix_mails_status_due_at_id", "status", "due_at", "id"),
         sa.Index("ix_mails_recipient_id_campaign_id_id", "recipient_id", "campaign_id", "id"),
     )
     op.create_table(

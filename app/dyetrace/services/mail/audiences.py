@@ -74,8 +74,10 @@ def link_for(session: Session, mail: Mail) -> Link:
     """The person's link as it is now. Raises `GoneError` if the mail must not go any more."""
     if not (mail.recipient.may_be_served and mail.recipient.address):
         raise GoneError(f"The recipient was {'erased' if mail.recipient.erased_at else 'revoked'}.")
-    theirs = select(Link).where(Link.recipient_id.in_(finding.ids_of(mail.recipient_id)))
-    held = session.scalars(theirs.filter_by(campaign_id=mail.campaign_id).order_by(Link.id)).all()
+    # With the campaign in the query, SQLite would read all of its links rather than the person's few.
+    theirs = select(Link.id, Link.campaign_id).where(Link.recipient_id.in_(finding.ids_of(mail.recipient_id)))
+    ids = sorted(id for id, campaign_id in session.execute(theirs) if campaign_id == mail.campaign_id)
+    held = [session.get_one(Link, id) for id in ids]
     link = next((each for each in held if links.state(each) not in NOT_SENT), None)
     if not link:
         raise GoneError(NOT_SENT[links.state(held[-1])])

@@ -48,7 +48,7 @@ class Mail(Owned):
     """
 
     __tablename__ = "mails"
-    __table_args__ = (Index(None, "status", "due_at"), Index(None, "recipient_id", "campaign_id", "id"))
+    __table_args__ = (Index(None, "status", "due_at", "id"), Index(None, "recipient_id", "campaign_id", "id"))
 
     key_id: Mapped[str] = mapped_column(ForeignKey("api_keys.id"))
     campaign_id: Mapped[str] = mapped_column(ForeignKey("campaigns.id"), index=True)
