@@ -14,6 +14,7 @@ from dyetrace.cli.local_client import LocalClient
 from dyetrace.errors import DyetraceError
 from dyetrace.registry import CARRIERS
 from dyetrace.services.assets import assets, tasks
+from dyetrace.services.assets.catalogue import StoredCatalogue
 from dyetrace.services.delivery import copies
 from dyetrace.services.people import recipients
 from dyetrace.services.traces import traces
@@ -136,11 +137,30 @@ def test_an_inherited_mark_is_recognised_though_the_leak_does_not_match_the_heir
     assert (accused(result), result.assets[0].inherited[0].asset_ids) == ([], [edit.id])
 
 
-def test_faint_marks_that_many_masters_inherited_do_not_add_up_to_an_accusation(label, tmp_path):
-    def text(slots, seed):
+@pytest.fixture
+def text(tmp_path):
+    def written(slots, seed):
         synthetic.write(tmp_path / "text", slots=slots, seed=seed)
         return (tmp_path / "text").read_bytes()
 
+    return written
+
+
+def test_naming_an_asset_that_the_index_misses_in_its_heir_accuses_nobody(label, text):
+    anas = label.give(original := label.register(text(120, 0)), "ana")
+    indexed = StoredCatalogue.indexed
+
+    def missing_the_original(*arguments):
+        return {number: track for number, track in indexed(*arguments).items() if track.asset != original.id}
+
+    with patch.object(StoredCatalogue, "indexed", missing_the_original):
+        heir = label.register(anas + text(5, 1))
+        result = label.trace(label.give(heir, "ben"), asset=original)
+    assert heir.registration.is_screened
+    assert (accused(result), result.assets[0].inherited[0].asset_ids) == ([], [heir.id])
+
+
+def test_faint_marks_that_many_masters_inherited_do_not_add_up_to_an_accusation(label, text):
     anas = label.give(label.register(text(120, 0)), "ana").split(b" ")
     quotations = [b" ".join(words) for words in np.array_split(np.array(anas, object), 12)]
     quoting = [label.register(quoted + b"\n\n" + text(2, seed)) for seed, quoted in enumerate(quotations, 1)]

@@ -23,6 +23,8 @@ from dyetrace.tracing.unpack import unpack
 
 INHERITED_SCORE = 3.5  # far below what accuses, so that it holds at the loosest bound too
 
+CLEAR_PILOT = 20.0  # a mark this clear lies beneath no other sound, so a clean file is spared a search
+
 
 @dataclass(frozen=True, eq=False)
 class Inheritance:
@@ -54,16 +56,8 @@ def inheritances(
     for accusation in (each for decision in decisions for each in decision.accusations):
         for asset_id, grounds in accusation.grounds.items():
             accused[asset_id].add(grounds.entry)
-    sources = defaultdict[str, set[str]](set)
-    for asset_id in accused:
-        heirs = catalogue.possible_heirs(asset_id)
-        # A small crop of a poster may match the photograph on it, and not the poster.
-        for heir in {*observed.candidates.intersection(heirs), *_relatives(asset_id, heirs, catalogue)}:
-            sources[heir].add(asset_id)
     suspected = defaultdict[str, list[tuple[Inheritance, Observation]]](list)
-    for heir, among in sorted(sources.items()):
-        asset = catalogue.asset(heir)
-        observations = marks_in(asset.main.master(), catalogue, among, scratch).observations if asset else ()
+    for heir, observations in _read_heirs(accused.keys(), observed, catalogue, scratch):
         for track, own in grouped(observations, lambda each: each.track).items():
             for entry in accused[track.asset]:
                 possible = Inheritance(entry, heir, track, [each.alignment for each in own])
@@ -89,6 +83,46 @@ def without(
         return [each for each in again if each.holder == accusation.holder]
 
     return replace(decision, accusations=[each for old in decision.accusations for each in standing(old)])
+
+
+def _read_heirs(
+    accused: Collection[str], observed: Observed, catalogue: Catalogue, scratch: Path
+) -> Iterator[tuple[str, list[Observation]]]:
+    """Each asset that may be an heir of these assets, with what its master reads as against them."""
+    sources = defaultdict[str, set[str]](set)
+    for asset_id in accused:
+        heirs = catalogue.possible_heirs(asset_id)
+        # A small crop of a poster may match the photograph on it, and not the poster.
+        for heir in {*observed.candidates.intersection(heirs), *_relatives(asset_id, heirs, catalogue)}:
+            sources[heir].add(asset_id)
+        for heir in sorted(set(_masking(asset_id, observed, catalogue))):
+            if asset := catalogue.asset(heir):
+                observer = Observer(catalogue, scratch, named=asset_id)
+                parts = unpack([Upload(asset.main.master(), "The master")], scratch, observer.finders())
+                yield heir, observer.observe(parts).observations
+    for heir, among in sorted(sources.items()):
+        if asset := catalogue.asset(heir):
+            yield heir, marks_in(asset.main.master(), catalogue, among, scratch).observations
+
+
+def _masking(asset_id: str, observed: Observed, catalogue: Catalogue) -> Iterator[str]:
+    """The assets that the index finds instead of this one, in parts where it was read by being named.
+
+    Music may lie so far beneath a voice that the index misses it, and then so did registration.
+    """
+    if asset_id in observed.candidates or not (asset := catalogue.asset(asset_id)):
+        return
+    faint = (
+        each for each in observed.observations if not each.is_unmarked and each.pilot_score < CLEAR_PILOT
+    )
+    for sha256, track in {(each.sha256, each.track) for each in faint}:
+        finder = asset.tracks[track.number].carrier.finder
+        with finder.examine(observed.files[sha256]) as leak:
+            found = {
+                each.asset
+                for each in search(leak, catalogue, finder.medium, catalogue.indexed(finder.medium))
+            }
+        yield from () if asset_id in found else found
 
 
 def _relatives(asset_id: str, among: Collection[str], catalogue: Catalogue) -> Iterator[str]:
