@@ -59,6 +59,9 @@ class World:
             TrackId(f"a{asset}", 0), sha256, "audio", ledger.biases, 0, Reading(symbols, {})
         )
 
+    def asset(self, asset_id):
+        return None
+
     def possible_heirs(self, asset_id):
         return ()
 
