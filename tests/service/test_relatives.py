@@ -16,7 +16,7 @@ from dyetrace.registry import CARRIERS
 from dyetrace.services.assets import assets, tasks
 from dyetrace.services.assets.catalogue import StoredCatalogue
 from dyetrace.services.delivery import copies
-from dyetrace.services.people import recipients
+from dyetrace.services.people import erasing
 from dyetrace.services.traces import traces
 from dyetrace.store.tables import Copy, Job
 from dyetrace.text import synthetic
@@ -97,7 +97,7 @@ def test_erasing_a_recipient_takes_their_name_out_of_such_a_refusal(label, maste
         ana = session.get_one(
             Copy, copies.issue(label.store, label.caller, asset.id, ["ana"])[0].id
         ).recipient_id
-    recipients.erase(label.store, label.caller, ana)
+    erasing.erase(label.store, label.caller, ana)
     with label.store.database.reading() as session:
         assert f"issued to {ana}." in session.get_one(Job, refused.job_id).error
 
