@@ -2,11 +2,16 @@
 
 import re
 import socket
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
+from sqlalchemy import select
 
-from dyetrace.store.tables import Scope
+from dyetrace.services.mail import templates
+from dyetrace.settings import Settings
+from dyetrace.store.opening import open_store
+from dyetrace.store.tables import Link, Mail, MailKind, Scope, new_id, now
 from tests.servers import ADMIN_KEY, accused, created, dyetrace, free_port, refusal, serving
 
 BODIES = {
@@ -15,12 +20,28 @@ BODIES = {
     "/v1/campaigns/{id}/recipients": {"json": {"recipients": ["eve"]}},
     "/v1/campaigns/{id}/recipients.csv": {"files": {"file": b"eve@example.com"}},
     "/v1/campaigns/{id}/assets": {"json": {"asset_ids": []}},
+    "/v1/campaigns/{id}/mail/test": {"json": {"to": "eve@example.com"}},
 }
 NO_LISTS = ("/v1/me", "/v1/keys", "/v1/log/head", "/v1/signing-key", "/metrics")
 
 
+def a_mail(service, client, asset):
+    """The service has no relay, so the mail is put in as one that was called back."""
+    campaign_id = client.campaign([asset], recipients=["ana"])["id"]
+    store = open_store(Settings.model_construct(data_dir=service.folder))
+    with closing(store.database), store.database.writing() as session:
+        link = session.scalar(select(Link).filter_by(campaign_id=campaign_id))
+        template = templates.save(session, link.campaign, templates.Draft(MailKind.INVITATION))
+        same = {
+            name: getattr(link, name) for name in ("workspace_id", "key_id", "campaign_id", "recipient_id")
+        }
+        state = {"status": "cancelled", "attempts": 0, "due_at": now()}
+        session.add(Mail(id=(id := new_id("eml")), link_id=link.id, template_id=template.id, **same, **state))
+    return {"id": id}
+
+
 @pytest.fixture(scope="module")
-def ours(client, masters):
+def ours(service, client, masters):
     """One of everything in the first workspace, by the name of its collection."""
     asset = client.register(code_length=200)
     copy = client.issue(asset, ["ana"])[0]
@@ -33,6 +54,7 @@ def ours(client, masters):
         "detections": created(client.upload("/v1/detections", masters["image"])),
         "links": client.link(copy),
         "campaigns": client.campaign([asset]),
+        "mails": a_mail(service, client, asset),
         "recipients": client.everything("/v1/recipients")[0],
         "keys": created(client.post("/v1/keys", json={"name": "spare", "scopes": ["mark"]})),
         "webhooks": created(client.post("/v1/webhooks", json={"url": f"http://127.0.0.1:{free_port()}/"})),
