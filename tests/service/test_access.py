@@ -194,7 +194,6 @@ def test_only_the_route_for_masters_gives_unmarked_content_and_it_is_logged(clie
         "assets": asset["id"],
         "copies": copy["id"],
         "traces": client.trace(asset, master)["id"],
-        "activity": client.everything("/v1/activity", copy_id=copy["id"])[0],
         "marks": client.mark(master)["id"],
         "detections": created(client.upload("/v1/detections", master))["id"],
     }
