@@ -11,10 +11,21 @@ limit_threads()
 collect_seldom()
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew
 
+# The cluster's tests are the longest group, and compile most of numba's kernels. The folders that run beside
+# them need few kernels, so that few are compiled twice. Folders that are not listed come last.
+ORDER = ("production", "image", "unpack", "text", "service", "audio")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a server."""
+    return os.cpu_count() + 1
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share costly fixtures go to one process: those of a file, and all that use the cluster."""
+    places = {folder: place for place, folder in enumerate(ORDER)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, len(ORDER)))
     for item in items:
         folder = item.path.parent.name
         item.add_marker(

@@ -4,12 +4,16 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import psycopg
 import pytest
+from psycopg.errors import LockNotAvailable
 
+from dyetrace.store.database import WRITE_LOCK
 from tests.forking import forked
 from tests.production.backends import postgres_server, s3_server
 from tests.production.certificates import issue
@@ -18,6 +22,7 @@ from tests.servers import (
     Client,
     children_at_work,
     environment,
+    eventually,
     free_port,
     program,
     running,
@@ -82,10 +87,21 @@ class Cluster:
         finally:
             self.start(name)
 
+    def freeze_worker(self):
+        """Gives the worker's child, frozen without the write lock, which would stop everyone for a minute."""
+        [child] = children_at_work(self.processes["worker"])
+        while True:
+            child.suspend()
+            eventually(lambda: child.status() == psutil.STATUS_STOPPED)
+            with suppress(LockNotAvailable), psycopg.connect(self.settings["database_url"]) as database:
+                database.execute(f"SET lock_timeout = '500ms'; SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+                return child
+            child.resume()
+            time.sleep(0.01)
+
     @contextmanager
     def worker_paused(self):
-        [child] = children_at_work(self.processes["worker"])
-        child.suspend()
+        child = self.freeze_worker()
         try:
             yield
         finally:

@@ -21,9 +21,7 @@ def under_way(cluster, client, masters):
             or client.upload("/v1/assets", masters["audio"], prefer="respond-async").headers["location"]
         )
         eventually(lambda: client.get(location).json()["status"] == "running")
-        [child] = children_at_work(cluster.processes["worker"])
-        child.suspend()
-        return location, child
+        return location, cluster.freeze_worker()
 
     return start
 
