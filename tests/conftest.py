@@ -2,6 +2,7 @@
 
 import gc
 import os
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ limit_threads()
 collect_seldom()
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server that is started compiles dyetrace anew
 
+TESTS = Path(__file__).parent
 # The cluster's tests are the longest group, and compile most of numba's kernels. The folders that run beside
 # them need few kernels, so that few are compiled twice. Folders that are not listed come last.
 ORDER = ("production", "image", "unpack", "text", "service", "audio")
@@ -25,7 +27,7 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_modifyitems(items):
     """Tests that share costly fixtures go to one process: those of a file, and all that use the cluster."""
     places = {folder: place for place, folder in enumerate(ORDER)}
-    items.sort(key=lambda item: places.get(item.path.parent.name, len(ORDER)))
+    items.sort(key=lambda item: places.get(item.path.relative_to(TESTS).parts[0], len(ORDER)))
     for item in items:
         folder = item.path.parent.name
         item.add_marker(

@@ -40,10 +40,11 @@ def free_port():
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    started = time.monotonic()
     while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < PATIENCE_SECONDS, "it never happened"
+        time.sleep(min(0.02 + waited / 20, 0.25))
     return outcome
 
 
@@ -166,6 +167,12 @@ class Client(httpx.Client):
             if not page["next"]:
                 return items
             cursor = {"after": page["next"]}
+
+    def delete_media(self):
+        """Each registration reads every like master that is left, and many tests register the same one."""
+        for asset in self.everything("/v1/assets"):
+            if asset["medium"] in ("audio", "image"):
+                self.delete(f"/v1/assets/{asset['id']}", params={"confirm": asset["id"]})
 
 
 def created(response):

@@ -9,8 +9,10 @@ import os
 import signal
 import sys
 from contextlib import closing, contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Engine, event, select
 
@@ -23,7 +25,7 @@ from dyetrace.services.delivery import copies
 from dyetrace.services.traces import traces
 from dyetrace.settings import Settings
 from dyetrace.store import locks
-from dyetrace.store.database import Database, latest_revision
+from dyetrace.store.database import Database, latest_revision, migrate
 from dyetrace.store.opening import database_url, open_store
 from dyetrace.store.tables import MarkingKey
 from tests.forking import forking
@@ -40,8 +42,27 @@ def opened(settings):
         yield store
 
 
+@cache
+def empty_schema():
+    """A SQLite file with tables and no keys. Writing it out is far quicker than running the migrations."""
+    with TemporaryDirectory() as folder:
+        settings = Settings.model_construct(data_dir=Path(folder))
+        with closing(Database(database_url(settings))) as database, database.writing() as session:
+            migrate(session)
+        return settings.sqlite_file.read_bytes()
+
+
+def write_schema(folder):
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not (file := Settings.model_construct(data_dir=folder).sqlite_file).exists():
+        file.touch(0o600)
+        file.write_bytes(empty_schema())
+
+
 def issue_one(settings, name="ana"):
     """Issue a copy of a new bare code, and give the copy."""
+    if "database_url" not in settings:
+        write_schema(settings["data_dir"])
     assert on_the_spot("migrate", **settings).exit_code == 0
     with opened(settings) as store:
         client = LocalClient(store)

@@ -39,7 +39,7 @@ class Asset:
     def read(self, leak, format="png", **options):
         """Read a file, or an image after saving it."""
         if isinstance(leak, Image.Image):
-            leak.save(self.master.with_name("leak"), format, **options)
+            leak.save(self.master.with_name("leak"), format, compress_level=1, **options)
             leak = self.master.with_name("leak")
         return next(iter(ImageCarrier().read_file(leak, self.master, self.parameters)), None)
 
@@ -85,7 +85,7 @@ def register(tmp_path):
     """Makes an asset of a file's bytes, or of an image saved with these options."""
 
     def register(content, format="png", **options):
-        master = tmp_path / "master"
+        master, options = tmp_path / "master", options | ({"compress_level": 1} if format == "png" else {})
         master.write_bytes(content if isinstance(content, bytes) else encoded(content, format, **options))
         return Asset(master)
 

@@ -29,7 +29,7 @@ class Marking:
     folder: Path
 
     def saved(self, image, format="png", **options):
-        image.save(self.folder / "saved", format, **options)
+        image.save(self.folder / "saved", format, compress_level=1, **options)
         return self.folder / "saved"
 
     def marked(self, image, scheme, payload=PAYLOAD, format="png", **options):

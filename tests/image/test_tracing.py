@@ -1,5 +1,7 @@
 """From registering a picture to naming the recipient, where the catalogue or the master is awkward."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -53,5 +55,9 @@ def test_neither_a_picture_nor_its_enlarged_crop_hides_the_other(catalogue):
 
 
 def test_a_crop_of_the_last_frame_of_a_burst_is_named(catalogue):
-    *_, last = map(catalogue.register, burst(sky(np.random.default_rng(0), (332, 252)), 5))
+    *earlier, frame = burst(sky(np.random.default_rng(0), (332, 252)), 5)
+    last = catalogue.register(frame)
+    for number, frame in enumerate(earlier):  # with the last one's strength, which spares their trials
+        frame.save(master := catalogue.folder / f"earlier {number}.tif")
+        catalogue.assets.insert(number, replace(last, master=master, key=bytes([number]) * 32))
     assert catalogue.accused(catalogue.copy(last, ANA).crop((80, 40, 280, 200)), 90) == {(ANA, last.id)}

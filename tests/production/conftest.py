@@ -152,7 +152,8 @@ def cluster(tmp_path_factory, new_database, bucket):
         yield cluster
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def client(cluster):
     with cluster.client() as admin:
         yield admin
+        admin.delete_media()

@@ -21,10 +21,11 @@ def service(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client(service):
     with service.client() as admin:
         yield admin
+        admin.delete_media()
 
 
 @pytest.fixture(scope="session")

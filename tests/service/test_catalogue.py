@@ -39,7 +39,7 @@ def made(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shelves(archive, made):
+def issued(archive, made):
     """For each medium, two assets with ana's copy of each."""
     assets = {medium: [archive.register(made(medium, seed)) for seed in (1, 2)] for medium in MAKERS}
     return {
@@ -71,8 +71,8 @@ def joined(medium, files):
 
 
 @pytest.mark.parametrize("medium", MAKERS)
-def test_a_leak_finds_its_asset_and_other_media_finds_none(archive, shelves, made, medium):
-    asset, copy = shelves[medium][1]
+def test_a_leak_finds_its_asset_and_other_media_finds_none(archive, issued, made, medium):
+    asset, copy = issued[medium][1]
     trace = archive.search(DAMAGE.get(medium, lambda text: text[len(text) // 4 :].upper())(copy))
     assert (trace["asset_id"], found(trace)) == (asset["id"], {asset["id"]: ("attributed", ["ana"])})
     assert trace["alignment"] == trace["assets"][0]["readings"][0]["alignment"] != {}
@@ -81,16 +81,16 @@ def test_a_leak_finds_its_asset_and_other_media_finds_none(archive, shelves, mad
 
 
 @pytest.mark.parametrize("medium", MAKERS)
-def test_an_album_or_a_collage_reports_each_asset_and_shares_the_bound(archive, shelves, medium):
-    (first, anas), (second, _) = shelves[medium]
+def test_an_album_or_a_collage_reports_each_asset_and_shares_the_bound(archive, issued, medium):
+    (first, anas), (second, _) = issued[medium]
     bens = archive.fetch(archive.issue(second, ["ben"])[0])
     trace = archive.search(joined(medium, [anas, bens]))
     assert found(trace) == {first["id"]: ("attributed", ["ana"]), second["id"]: ("attributed", ["ben"])}
     assert sorted(accused(trace)) == ["ana", "ben"]
 
 
-def test_the_bound_is_shared_by_each_asset_and_by_their_pool(archive, shelves):
-    (first, one), (_, other) = shelves["text"]
+def test_the_bound_is_shared_by_each_asset_and_by_their_pool(archive, issued):
+    (first, one), (_, other) = issued["text"]
     alone = archive.search(one)["accused"][0]["false_accusation_bound"]
     both = archive.search(one, other)
     [shared] = [each["accused"][0] for each in both["assets"] if each["asset_id"] == first["id"]]
@@ -98,8 +98,8 @@ def test_the_bound_is_shared_by_each_asset_and_by_their_pool(archive, shelves):
     assert accused(both) == ["ana"]
 
 
-def test_a_master_registered_twice_is_told_apart_and_a_deleted_one_is_forgotten(archive, shelves, made):
-    first, twin = shelves["image"][0][0], archive.register(made("image", 1))
+def test_a_master_registered_twice_is_told_apart_and_a_deleted_one_is_forgotten(archive, issued, made):
+    first, twin = issued["image"][0][0], archive.register(made("image", 1))
     leak = archive.fetch(archive.issue(twin, ["cy"])[0])
     trace = archive.search(leak)
     assert (trace["asset_id"], accused(trace), set(found(trace))) == (
@@ -112,8 +112,8 @@ def test_a_master_registered_twice_is_told_apart_and_a_deleted_one_is_forgotten(
     assert (accused(after), set(found(after))) == ([], {first["id"]})
 
 
-def test_one_file_sent_many_times_is_no_more_evidence(archive, shelves):
-    text = shelves["text"][0][1]
+def test_one_file_sent_many_times_is_no_more_evidence(archive, issued):
+    text = issued["text"][0][1]
     excerpt = text[: len(text) // 12]
     once = archive.search(excerpt)
     assert (once["verdict"], "More of the text" in once["advice"][0]) == ("inconclusive", True)
@@ -126,8 +126,8 @@ def test_one_file_sent_many_times_is_no_more_evidence(archive, shelves):
     ) == ["ana"]
 
 
-def test_an_unmarked_master_beside_a_leak_does_not_drown_it(archive, shelves, made):
-    trace = archive.search(made("image", 2), DAMAGE["image"](shelves["image"][1][1]))
+def test_an_unmarked_master_beside_a_leak_does_not_drown_it(archive, issued, made):
+    trace = archive.search(made("image", 2), DAMAGE["image"](issued["image"][1][1]))
     assert (accused(trace), [reading["used"] for reading in trace["assets"][0]["readings"]]) == (
         ["ana"],
         [False, True],
@@ -148,8 +148,8 @@ def test_evidence_too_weak_in_each_asset_adds_up_across_them(archive, made, tmp_
     assert [each.recipient for each in verify(tmp_path / "e.zip").accused] == ["dee"]
 
 
-def test_a_bad_file_among_several_is_a_note(archive, shelves):
-    files = [("file", shelves["text"][0][1]), ("file", bytes(range(256)))]
+def test_a_bad_file_among_several_is_a_note(archive, issued):
+    files = [("file", issued["text"][0][1]), ("file", bytes(range(256)))]
     trace = archive.post("/v1/traces", files=files).json()
     assert (trace["verdict"], [note["file"] for note in trace["notes"]]) == ("attributed", [1])
     assert refusal(archive.post("/v1/traces", files=files[1:]), 415)
