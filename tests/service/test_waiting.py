@@ -190,3 +190,21 @@ def test_a_plain_download_outlasts_the_read_timeout_of_an_nginx_with_no_other_se
         answer = stalled.work_until(waiting)
     assert (answer.status_code, answer.text) == (200, copy["codeword"])
     assert answer.headers["content-type"].startswith("text/plain")
+
+
+def test_a_stream_that_would_lose_the_mark_is_an_error_and_a_probe_is_no_play(
+    stalled, pool, masters, monkeypatch
+):
+    def refuse(*_):
+        raise UnusableInputError("The mark would be lost.")
+
+    link = stalled.client.link(stalled.client.issue(stalled.register(masters["audio"]), ["ana"])[0])
+    url = f"{link['url']}/stream"
+    assert (stalled.client.head(url).status_code, stalled.queued()) == (200, [])
+    with monkeypatch.context() as patched:
+        patched.setattr("dyetrace.services.delivery.tasks.try_format", refuse)
+        assert "lost" in refusal(stalled.work_until(pool.submit(stalled.client.get, url)), 422)
+    probe = stalled.work_until(pool.submit(stalled.client.get, url, headers={"Range": "bytes=0-1"}))
+    assert (probe.status_code, probe.headers["content-type"]) == (206, "audio/mpeg")
+    assert refusal(stalled.client.get(f"{link['url']}/preview"), 404)
+    assert stalled.client.everything("/v1/activity", link_id=link["id"]) == []

@@ -9,6 +9,10 @@ async function request(url, options) {
   return response;
 }
 
+/** A picture or an audio element does not tell why it failed. The answer to a small request does. */
+const causeOfFailure = (url) =>
+  request(url, { headers: { Range: "bytes=0-1" } }).then(() => "It could not be loaded. Please try again.", (fault) => fault.message);
+
 function clock(seconds) {
   const whole = Math.floor(seconds);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
@@ -99,12 +103,10 @@ function runPlayer(player) {
     seek.setAttribute("aria-valuetext", ($("elapsed").textContent = clock(seek.value)));
   }
 
-  /** An audio element does not tell why it failed, so ask for the first bytes, which count as no play. */
   async function explain() {
     const source = audio.src;
     audio.pause();
-    const probe = request(source, { headers: { Range: "bytes=0-1" } });
-    const cause = await probe.then(() => "This track could not be played. Please try again.", (fault) => fault.message);
+    const cause = await causeOfFailure(source);
     if (audio.error && audio.src === source) say(cause, true);
   }
 
@@ -133,8 +135,17 @@ function runPlayer(player) {
   }).forEach(([action, act]) => session?.setActionHandler(action, act));
 }
 
-function enlargeOnClick(picture) {
+function whenBroken(image, act) {
+  if (image.complete && !image.naturalWidth) act();
+  else image.addEventListener("error", act);
+}
+
+function showPicture(picture) {
   const dialog = document.querySelector("dialog");
+  whenBroken(picture.firstElementChild, async () => {
+    const textContent = await causeOfFailure(picture.firstElementChild.src);
+    picture.replaceWith(Object.assign(document.createElement("p"), { className: "fault", textContent }));
+  });
   dialog.onclick = () => dialog.close();
   picture.addEventListener("click", () => {
     const enlarged = Object.assign(new Image(), { src: picture.dataset.stream, alt: picture.firstElementChild.alt });
@@ -164,5 +175,6 @@ function loadWhenOpen(details) {
 all("time").forEach(showLocalTime);
 all("#confirm").forEach(askToConfirm);
 all("#player").forEach(runPlayer);
-all(".picture").forEach(enlargeOnClick);
+all(".picture").forEach(showPicture);
+all(".cover").forEach((cover) => whenBroken(cover, () => cover.remove()));
 all("details").forEach(loadWhenOpen);
