@@ -1,5 +1,8 @@
 """Opening a data folder: the schema, and the secret that wraps the keys."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -7,7 +10,8 @@ from pydantic import SecretStr
 from sqlalchemy import text, update
 
 from dyetrace.errors import SetupError
-from dyetrace.store.opening import open_store
+from dyetrace.store.database import Database
+from dyetrace.store.opening import database_url, open_store
 from dyetrace.store.tables import Base, WrappedKey
 
 
@@ -46,3 +50,22 @@ def test_a_missing_or_wrong_secret_stops_the_start_and_is_never_replaced(store):
         open_store(store.settings.model_copy(update={"secret": SecretStr("not the right secret")}))
     assert not file.exists()
     assert not open_store(store.settings.model_copy(update={"secret": SecretStr(secret)})).troubles()
+
+
+def test_a_process_with_many_writers_does_not_starve_another(store):
+    """Each `Database` stands for a process."""
+    other, order = Database(database_url(store.settings)), []
+
+    def write(database, name):
+        with database.writing():
+            order.append(name)
+            time.sleep(0.01)
+
+    with ThreadPoolExecutor(40) as pool:
+        for _ in range(200):
+            pool.submit(write, store.database, "crowd")
+        earlier = len(order)
+        for _ in range(5):
+            write(other, "worker")
+        assert len(order) - earlier < 100
+        pool.shutdown(cancel_futures=True)

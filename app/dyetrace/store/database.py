@@ -1,7 +1,10 @@
 """Connections, transactions and migrations, on SQLite or PostgreSQL."""
 
+import fcntl
 import sqlite3
-from contextlib import AbstractContextManager, closing, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +19,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.orm import Session, sessionmaker
 
 from dyetrace.errors import SetupError, UnavailableError
+from dyetrace.store.folder import MARKER
 
 LOCK_WAIT_SECONDS = 60
 CONNECT_SECONDS = 5
@@ -57,6 +61,7 @@ class Database:
             hide_parameters=True,  # from error messages, and so from logs: they hold codewords and names
         )
         self._opened_inodes: dict[Path, int | None] = {}
+        self._thread_lock = threading.Lock()
         if self.file:
             event.listen(self.engine, "connect", self._configure_sqlite)
             event.listen(self.engine, "handle_error", self._explain_corruption)
@@ -70,9 +75,25 @@ class Database:
         """A consistent snapshot, which blocks nobody."""
         return self._readers.begin()
 
-    def writing(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
         """A transaction that holds the one write lock from its start, so what it reads stays true."""
-        return self._writers.begin()
+        with self._turn(self.file.parent) if self.file else nullcontext(), self._writers.begin() as session:
+            yield session
+
+    @contextmanager
+    def _turn(self, folder: Path) -> Iterator[None]:
+        """Wait in a queue, where each process has one place.
+
+        SQLite's own waiters poll, so an API with many threads that write would starve the workers.
+        """
+        if not self._thread_lock.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise UnavailableError("The database is busy. Try again later.")
+        with ExitStack() as held:
+            held.callback(self._thread_lock.release)
+            with suppress(OSError):  # SQLite's lock is enough for a folder that has no marker yet
+                fcntl.flock(held.enter_context((folder / MARKER).open("rb")), fcntl.LOCK_EX)
+            yield
 
     def close(self) -> None:
         """The last process to close SQLite folds the write-ahead log into the database's own file."""
