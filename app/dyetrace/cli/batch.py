@@ -79,7 +79,7 @@ def _told_apart(found: dict[Path, Input]) -> list[Input]:
     """Files that would have the same place under the output keep the folders that they differ in."""
     alike = defaultdict(list)
     for place, given in found.items():
-        alike[_folded(given.relative)].append(place)
+        alike[folded(given.relative)].append(place)
     for places in alike.values():
         if len({place.parent for place in places}) > 1:
             shared = os.path.commonpath(places)
@@ -87,9 +87,9 @@ def _told_apart(found: dict[Path, Input]) -> list[Input]:
     return list(found.values())
 
 
-def _folded(path: Path) -> str:
+def folded(name: Path | str) -> str:
     """A name as a file system that ignores case and the spelling of accents compares it."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
+    return unicodedata.normalize("NFC", str(name)).casefold()
 
 
 def save(
@@ -132,7 +132,7 @@ class Batch:
         """Where a file's result goes. It is numbered if that is taken, as by a.png and a.tif as JPEG."""
         target = plain = folder / given.relative.with_suffix(suffix)
         for number in itertools.count(2):
-            if self._sources.setdefault(_folded(target), given) == given:
+            if self._sources.setdefault(folded(target), given) == given:
                 break
             target = plain.with_stem(f"{plain.stem} ({number})")
         return target

@@ -1,7 +1,6 @@
 """`dyetrace issue`."""
 
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dyetrace.cli.batch import AsJson, Batch, Paths, Workspace, inputs
+from dyetrace.cli.batch import AsJson, Batch, Paths, Workspace, folded, inputs
 from dyetrace.cli.options import DataDir, deployment, settings_of
 
 
@@ -56,14 +55,10 @@ def _folders(names: Sequence[str]) -> dict[str, str]:
     """A distinct folder name for each recipient, even on a file system that ignores case."""
     from dyetrace.services.delivery.deliveries import safe_name
 
-    alike = Counter(map(_as_compared, names))
+    alike = Counter(map(folded, names))
     return {
         name: name
-        if safe_name(name) == name and alike[_as_compared(name)] == 1
+        if safe_name(name) == name and alike[folded(name)] == 1
         else f"{safe_name(name)}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
         for name in names
     }
-
-
-def _as_compared(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

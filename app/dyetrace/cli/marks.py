@@ -44,6 +44,7 @@ def mark(
                     client.store,
                     client.caller,
                     content,
+                    name=given.path.name,
                     payload=payload,
                     scheme=scheme,
                     strength=strength,

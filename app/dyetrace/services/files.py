@@ -122,7 +122,8 @@ def touch(store: Store, cached: Sequence[File]) -> None:
         expires_at = now() + timedelta(seconds=store.settings.render_cache_seconds)
         kept = update(File).where(File.name.in_(names), File.job_id.is_not(None))
         with store.database.writing() as session:
-            session.execute(kept.values(used_at=now(), expires_at=expires_at))
+            session.execute(kept.values(used_at=now()))
+            session.execute(kept.where(File.expires_at < expires_at).values(expires_at=expires_at))
 
 
 def release(session: Session, which: ColumnElement[bool]) -> None:
