@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 from dyetrace.codes.tardos.code import draw_codewords, unpack_biases
 from dyetrace.evidence.chain import Head, commitment
@@ -19,8 +20,8 @@ from dyetrace.services.people.members import member
 from dyetrace.services.traces import traces
 from dyetrace.settings import Settings
 from dyetrace.store.opening import open_store
-from dyetrace.store.tables import Link, new_id
-from tests.service.office import Office
+from dyetrace.store.tables import Link, Recipient, new_id
+from tests.service.office import Office, template
 
 RELEASE = Path(__file__).with_name("v1")
 CODE = json.loads((RELEASE / "facts.json").read_text())["copies"][-1]
@@ -112,4 +113,25 @@ def test_either_copy_accuses_them_and_both_accuse_them_once(office):
         (accused,) = (result := office.result(trace)).accused
         assert (accused.copy_id, accused.recipient) in [(copy.id, copy.recipient) for copy in leaked]
         assert [lead.accused for lead in result.leads if lead.recipient in (FIRST, SECOND)] == [True]
+    office.evidence(trace)
+
+
+def test_evidence_verifies_when_it_pools_the_copies_of_two_spellings(office, tmp_path):
+    first, second = (copy.recipient for copy in held(office))
+    issued = [office.issue(template(tmp_path, 60, seed), [first])[0] for seed in range(4)]
+    with office.store.database.writing() as session:  # so that the other spelling gets copies of its own
+        session.execute(
+            update(Recipient).filter_by(name=second).values(identity="second", person_id=Recipient.id)
+        )
+    issued += [office.issue(template(tmp_path, 60, seed), ["second"])[0] for seed in range(4, 8)]
+    with office.store.database.writing() as session:
+        session.execute(
+            update(Recipient).filter_by(name=second).values(identity=first, person_id=issued[0].recipient_id)
+        )
+
+    trace = office.trace(None, *(text[: len(text) // 2] for text in map(office.fetch, issued)), bound=1e-12)
+    (accused,) = office.result(trace).accused
+    assert sorted(accused.pooled_copy_ids) == [copy.id for copy in issued]
+    office.evidence(trace)
+    erasing.erase(office.store, office.caller, issued[0].recipient_id)
     office.evidence(trace)

@@ -124,7 +124,17 @@ def test_a_typed_line_without_an_address_is_a_name():
     assert [member.name for member in rosters.typed("\n".join(names))] == names
 
 
-@pytest.mark.parametrize("line", ["a@x.org, b@x", "Ana\ta@x.org\tboss@x.org", "Ana\tBBC", '"Ana\nBen'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a@x.org, b@x",
+        "Ana\ta@x.org\tboss@x.org",
+        "Ana\tBBC",
+        "ana@gmail,com",
+        "Kontakt;Firma\na@x.org;BBC",
+        '"Ana\nBen',
+    ],
+)
 def test_a_typed_line_that_could_be_misread_is_named(line):
     with pytest.raises(FaultyRowsError, match=r"^Row 2"):
         rosters.typed(f"c@x.org\n{line}")

@@ -106,7 +106,7 @@ class CampaignAsset(BaseModel):
     def of(cls, row: tables.Asset) -> Self:
         known = row.registration
         assert known
-        warning = forecasts.forecast(known.trial, known.recipient_count).warning
+        warning = forecasts.warning(known.trial, known.recipient_count)
         return cls(id=row.id, title=row.title, medium=row.medium, formats=known.formats, warning=warning)
 
 

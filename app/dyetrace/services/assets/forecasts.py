@@ -25,25 +25,36 @@ class Forecast:
 
 def forecast(trial: Mapping[str, Any], recipients: int) -> Forecast:
     extent, among = Extent(**trial["extent"]), max(1, recipients)
-    channel = Channel(trial["read"], trial["clarity"] ** 2 / max(1, trial["read"]), extent.scattered)
-    channel = channel.cut(1 / trial["share"])  # from what was tried to the whole
     excerpt = share = None
-    if needed := channel.least_share(among):
+    if needed := _whole(trial).least_share(among):
         excerpt = min(extent.whole, ceil(10 * max(extent.least, needed * extent.whole)) / 10)
         share = excerpt / extent.whole
-    if (repeats := channel.symbols / trial["code_length"]) > 1:  # they add clarity, not symbols
-        channel = Channel(trial["code_length"], channel.snr * repeats, extent.scattered)
-    return Forecast(
-        recipients,
-        channel.largest_coalition(among),
-        excerpt,
-        share,
-        extent.unit,
-        _warning(channel, among) or trial["caveat"],
+    coalition = _over_the_code(trial).largest_coalition(among)
+    return Forecast(recipients, coalition, excerpt, share, extent.unit, warning(trial, recipients))
+
+
+def warning(trial: Mapping[str, Any], recipients: int) -> str | None:
+    """The forecast's, which takes far less time than its figures."""
+    return _weakness(_over_the_code(trial), max(1, recipients)) or trial["caveat"]
+
+
+def _whole(trial: Mapping[str, Any]) -> Channel:
+    """From what was tried to the whole."""
+    scattered = Extent(**trial["extent"]).scattered
+    return Channel(trial["read"], trial["clarity"] ** 2 / max(1, trial["read"]), scattered).cut(
+        1 / trial["share"]
     )
 
 
-def _warning(channel: Channel, among: int) -> str | None:
+def _over_the_code(trial: Mapping[str, Any]) -> Channel:
+    """Repeats of the code add clarity, not symbols."""
+    channel = _whole(trial)
+    if (repeats := channel.symbols / trial["code_length"]) > 1:
+        return Channel(trial["code_length"], channel.snr * repeats, Extent(**trial["extent"]).scattered)
+    return channel
+
+
+def _weakness(channel: Channel, among: int) -> str | None:
     for recipients in (among, USUAL_RECIPIENTS):
         if not channel.exposes(1, recipients):
             whom = "anyone" if recipients == among else f"anyone once it has {recipients:,} recipients"

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from dyetrace.core import addresses
 from dyetrace.errors import FaultyRowsError, TooLargeError, UnusableInputError
@@ -90,35 +89,39 @@ def _name(row: Row, header: Header) -> str:
 
 def _without_header(text: str, *, takes_names: bool) -> list[Member]:
     delimiter = sheets.likeliest_delimiter(text)
-    return _gathered(
-        sheets.rows(text, delimiter), partial(_line, delimiter=delimiter, takes_names=takes_names)
-    )
+    top = islice(sheets.rows(text, delimiter), sheets.HEADER_SEARCH_ROWS)
+    is_table = any(len(row.cells) > 1 and addresses_in(row.text) and not addressees(row.text) for row in top)
 
-
-def _line(row: Row, delimiter: str, takes_names: bool) -> list[Member]:
-    """Addresses alone, one address among other cells or words, or else a name."""
-    _check_quotes(row, delimiter)
-    filled, line = [cell for cell in row.cells if cell], sheets.clean(row.text)
-    if found := addressees(line) or _each_an_address(filled):
-        return found
-    if not addresses_in(line):
-        if not takes_names or (len(filled) > 1 and "\t" in line):
+    def members_of(row: Row) -> list[Member]:
+        _check_quotes(row, delimiter)
+        filled, line = [cell for cell in row.cells if cell], sheets.clean(row.text)
+        if found := addressees(line) or _each_an_address(filled):
+            return found
+        if addresses_in(line):
+            return [_among_others(row, delimiter)]
+        is_row = len(filled) > 1 and (is_table or "\t" in line)
+        if not takes_names or is_row or ALMOST_AN_ADDRESS.fullmatch(line):
             raise _FaultyRowError("It holds no mail address.")
         return [member(_checked(filled[0] if len(filled) == 1 else line))]
+
+    return _gathered(sheets.rows(text, delimiter), members_of)
+
+
+def _among_others(row: Row, delimiter: str) -> Member:
+    """One address, among other cells or else among the words of a name."""
     for each in (delimiter, *DELIMITERS, " "):
-        cells = next(sheets.rows(row.text, each)).cells
-        places = [
-            place
-            for place, cell in enumerate(cells)
-            if ALMOST_AN_ADDRESS.fullmatch(cell) or addresses.parse(cell)
+        cells = {
+            f"column {number}": cell
+            for number, cell in enumerate(next(sheets.rows(row.text, each)).cells, 1)
+            if cell
+        }
+        likely = [
+            head for head, cell in cells.items() if ALMOST_AN_ADDRESS.fullmatch(cell) or addresses.parse(cell)
         ]
-        if len(places) > 1:
+        if len(likely) == 1 and addresses.parse(name := cells.pop(likely[0])):
+            return member(name, {"name": " ".join(cells.values())} if each == " " else cells)
+        if len(likely) > 1:
             break
-        if places and addresses.parse(name := cells[places[0]]):
-            others = {
-                f"column {place + 1}": cell for place, cell in enumerate(cells) if cell and place != places[0]
-            }
-            return [member(name, {"name": " ".join(others.values())} if each == " " else others)]
     raise _FaultyRowError(
         "It is not clear which address is the recipient's. Mend it, or add a header with `email`."
     )
