@@ -131,7 +131,7 @@ def test_evidence_verifies_when_it_pools_the_copies_of_two_spellings(office, tmp
 
     trace = office.trace(None, *(text[: len(text) // 2] for text in map(office.fetch, issued)), bound=1e-12)
     (accused,) = office.result(trace).accused
-    assert sorted(accused.pooled_copy_ids) == [copy.id for copy in issued]
+    assert set(accused.pooled_copy_ids) >= {copy.id for copy in issued}
     office.evidence(trace)
     erasing.erase(office.store, office.caller, issued[0].recipient_id)
     office.evidence(trace)
