@@ -1,9 +1,10 @@
 """/l/TOKEN: what a recipient sees, plays and fetches. The token is the only credential."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
+import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from starlette.concurrency import run_in_threadpool
@@ -19,6 +20,9 @@ from dyetrace.store.tables import Action
 
 # A browser is soon shown a page. Each time that page reloads, it stays in view while the request waits.
 FIRST_PAGE_WAIT_SECONDS, LATER_PAGE_WAIT_SECONDS = 3, 20
+
+# An archive's look-up queries for each member. A crowd of them must not take all threads from other calls.
+_archive_turns = anyio.Semaphore(2)
 
 router = APIRouter(prefix="/l", tags=["links"], responses=problems.DOCUMENTED)
 ROUTERS = (router,)
@@ -74,7 +78,9 @@ async def _file(request: Request, token: str, item: str) -> Response:
     formats = {each.copy_id: each.format for each in visit.chosen(item)}
     windows.require_any_left(state.store, visit.link, item, is_range="range" in request.headers)
     renderer = visit.renderer(state.runner.send)
-    if not (file := await _made(request, partial(visit.file, renderer, item))):
+    async with _archive_turns if item == visits.ARCHIVE else nullcontext():
+        file = await _made(request, partial(visit.file, renderer, item))
+    if not file:
         return not_made_yet()
     transfer = windows.Transfer(
         state.store, visit.link.id, item, formats, file, _visitor(request), "if-range" in request.headers

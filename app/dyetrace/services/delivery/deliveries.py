@@ -85,6 +85,8 @@ def of_copies(
     A large copy is ready as soon as its first piece is stored. An archive needs each one's checksum
     instead, and renders again on the way those that were recently evicted. So it may exceed the cache.
     """
+    if for_archive and (pending := renders.pending_jobs(renderer.store, wanted)):
+        raise NotReadyError(pending)
     found = [_look_up(renderer, copy_id, format, for_archive) for copy_id, format in wanted]
     if not (waiting := [each for each in found if not each.delivery]):
         if start_work:

@@ -90,6 +90,16 @@ def find(session: Session, copy_id: str, format: str) -> Render | None:
     return session.scalar(select(Render).filter_by(copy_id=copy_id, format=format))
 
 
+def pending_jobs(store: Store, wanted: Sequence[tuple[str, str | None]]) -> list[Job]:
+    """The unfinished jobs, if each copy id and format has a render that has not failed."""
+    with store.database.reading() as session:
+        theirs = session.scalars(select(Render).where(Render.copy_id.in_(dict(wanted)))).all()
+    known = [render.job for render in theirs if (render.copy_id, render.format) in wanted]
+    if len(known) < len(wanted) or any(job.status == Status.FAILED for job in known):
+        return []
+    return [job for job in known if job.status != Status.DONE]
+
+
 def is_stale(render: Render) -> bool:
     """Whether it failed so long ago that the cause may be gone."""
     return render.job.status == Status.FAILED and render.job.due_at < now() - FAILURE_MEMORY
