@@ -28,7 +28,7 @@ def test_no_request_gets_a_5xx(cluster, client):
 
     def send(case, is_about_a_real_one):
         if is_about_a_real_one and "{id}" in case.path and (resource := real.get(case.path.split("/")[2])):
-            case.path_parameters = {"id": resource["id"]}
+            case.path_parameters = {**case.path_parameters, "id": resource["id"]}
         if case.path == "/v1/webhooks" and case.method == "POST":
             case.body = {"url": f"http://127.0.0.1:{free_port()}/"}  # a made-up host would be looked up
         answer = case.call(
