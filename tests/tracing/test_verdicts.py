@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.simulation import draw_ledger
 from dyetrace.codes.soft import SoftSymbols
+from dyetrace.codes.tardos import joint
 from dyetrace.codes.tardos.decoding import SAFETY_FACTOR, Decoder
 from dyetrace.interfaces.embedding import Reading
 from dyetrace.tracing.advice import advice
@@ -92,6 +93,14 @@ LEAKS = st.lists(
 )
 
 
+@pytest.fixture
+def short_chains(monkeypatch):
+    """For what must hold whether or not the decoder's chains converge."""
+    monkeypatch.setattr(joint, "RANKING_STEPS", 200)
+    monkeypatch.setattr(joint, "TESTING_STEPS", 50)
+
+
+@pytest.mark.usefixtures("short_chains")
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(leak=LEAKS, seed=st.integers(0, 99), shuffle=st.randoms())
 def test_order_and_repetition_change_no_verdict(leak, seed, shuffle):
@@ -105,6 +114,7 @@ def test_order_and_repetition_change_no_verdict(leak, seed, shuffle):
     assert findings(world.trace(padded)) == findings(world.trace(observations))
 
 
+@pytest.mark.usefixtures("short_chains")
 @settings(max_examples=8, derandomize=True, deadline=None)
 @given(padding=LEAKS, seed=st.integers(0, 99))
 def test_further_files_cost_a_recipient_only_the_sharing_of_the_bound(padding, seed):
