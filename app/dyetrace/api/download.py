@@ -106,7 +106,11 @@ class _Stream(Response):
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(stop_when_client_leaves)
-                await self._send_all(send)
+                try:
+                    await self._send_all(send)
+                except NotReadyError:
+                    if not await self._request.is_disconnected():  # leaving ends the wait, and is no fault
+                        raise
                 tasks.cancel_scope.cancel()
         finally:
             await self._report(self._sent)
