@@ -15,13 +15,15 @@ from dyetrace.errors import DyetraceError
 from dyetrace.registry import CARRIERS
 from dyetrace.services.assets import assets, tasks
 from dyetrace.services.assets.catalogue import StoredCatalogue
+from dyetrace.services.assets.screening import screen_the_rest
 from dyetrace.services.delivery import copies
 from dyetrace.services.people import erasing
 from dyetrace.services.traces import traces
 from dyetrace.store.tables import Copy, Job
 from dyetrace.text import synthetic
 from dyetrace.text.plugin import TextCarrier
-from dyetrace.tracing.observe import Observer
+from dyetrace.tracing.observe import Observed, Observer
+from dyetrace.tracing.parts import Note
 from tests.servers import names
 
 
@@ -167,6 +169,21 @@ def test_faint_marks_that_many_masters_inherited_do_not_add_up_to_an_accusation(
     result = label.trace(*(label.give(asset, "ben") for asset in quoting))
     assert "ana" not in accused(result)
     assert any(found.inherited for found in result.assets)
+
+
+def test_reindexing_clears_the_earlier_masters_that_hold_no_mark(label, masters):
+    with as_the_first_release_registered():
+        anas = label.give(original := label.register(masters["image"]), "ana")
+        clean, heir = (label.register(cut("image", source)) for source in (masters["image"], anas))
+    assert dict(screen_the_rest(label.store)) == {original.id: True, clean.id: True, heir.id: False}
+    assert dict(screen_the_rest(label.store)) == {heir.id: False}
+    bens, unread = label.give(heir, "ben"), Observed(notes=[Note(0, "", "A fault.")], is_complete=False)
+    assert accused(label.trace(bens)) == ["ben"]
+    with (
+        patch("dyetrace.tracing.inheritance.marks_in", return_value=unread),
+        pytest.raises(DyetraceError, match="could not be checked"),
+    ):
+        label.trace(bens)
 
 
 def test_a_cover_that_was_someones_copy_does_not_accuse_them(label, masters):

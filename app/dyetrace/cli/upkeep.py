@@ -102,10 +102,16 @@ def ready(data_dir: DataDir = None) -> None:
 
 
 def reindex(data_dir: DataDir = None) -> None:
-    """Make the index of landmarks afresh from the masters. Traces go on meanwhile."""
-    from dyetrace.services.assets import catalogue
+    """Make the index afresh, and look for inherited marks in the masters. Traces go on meanwhile."""
+    from dyetrace.services.assets import catalogue, screening
 
-    typer.echo(f"Indexed {sum(1 for _ in catalogue.rebuild(deployment(data_dir))):,} assets.")
+    store = deployment(data_dir)
+    typer.echo(f"Indexed {len(set(catalogue.rebuild(store))):,} assets.")
+    for asset_id, is_clear in screening.screen_the_rest(store):
+        if not is_clear:
+            typer.echo(
+                f"The master of {asset_id} may hold the mark of another asset's copy. Traces allow for it."
+            )
 
 
 @rotate.command()

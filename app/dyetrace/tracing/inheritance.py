@@ -12,6 +12,7 @@ from pathlib import Path
 from dyetrace.codes.tardos.code import unpack_codeword
 from dyetrace.codes.tardos.scores import symmetric_score
 from dyetrace.core.grouping import grouped
+from dyetrace.errors import DyetraceError
 from dyetrace.interfaces.embedding import Alignment
 from dyetrace.tracing.catalogue import Catalogue, TrackId
 from dyetrace.tracing.decide import Accusation, Decision
@@ -22,7 +23,6 @@ from dyetrace.tracing.plan import Test
 from dyetrace.tracing.unpack import unpack
 
 INHERITED_SCORE = 3.5  # far below what accuses, so that it holds at the loosest bound too
-
 CLEAR_PILOT = 20.0  # a mark this clear lies beneath no other sound, so a clean file is spared a search
 
 
@@ -99,10 +99,20 @@ def _read_heirs(
             if asset := catalogue.asset(heir):
                 observer = Observer(catalogue, scratch, named=asset_id)
                 parts = unpack([Upload(asset.main.master(), "The master")], scratch, observer.finders())
-                yield heir, observer.observe(parts).observations
+                yield heir, _in_full(heir, observer.observe(parts))
     for heir, among in sorted(sources.items()):
         if asset := catalogue.asset(heir):
-            yield heir, marks_in(asset.main.master(), catalogue, among, scratch).observations
+            yield heir, _in_full(heir, marks_in(asset.main.master(), catalogue, among, scratch))
+
+
+def _in_full(heir: str, observed: Observed) -> list[Observation]:
+    """A master that was not read in full may hold the accused's mark, so the trace must not go on."""
+    if not observed.is_complete or any(note.refusal for note in observed.notes if not observed.parts):
+        raise DyetraceError(
+            f"The master of {heir} could not be checked for an inherited mark, so nobody is accused."
+            f" {observed.notes[0].reason}"
+        )
+    return observed.observations
 
 
 def _masking(asset_id: str, observed: Observed, catalogue: Catalogue) -> Iterator[str]:

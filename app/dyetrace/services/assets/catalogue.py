@@ -1,7 +1,10 @@
 """A workspace's assets as a trace searches them, and keeping the index in step with them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Self
 
 from sqlalchemy import ColumnElement, select
 
@@ -16,17 +19,24 @@ from dyetrace.services.assets.loading import load
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.store.index import IndexPartition
 from dyetrace.store.opening import Store
-from dyetrace.store.tables import Asset, Registration, Workspace
+from dyetrace.store.tables import Asset, File, Registration, Workspace
 from dyetrace.tracing.catalogue import TrackId
 
 
 @dataclass
 class StoredCatalogue:
-    """The `Catalogue` of a job's workspace. It remembers what it has loaded."""
+    """The `Catalogue` of a workspace. It remembers what it has loaded."""
 
-    context: JobContext
+    store: Store
+    workspace_id: str
+    fetch: Callable[[File], Path]
+    scratch: Path
     _indexed: dict[str, dict[int, TrackId]] = field(default_factory=dict)
     _assets: dict[str, copying.Asset] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, context: JobContext) -> Self:
+        return cls(context.store, context.job.workspace_id, context.fetch, context.scratch)
 
     def indexed(self, medium: str) -> dict[int, TrackId]:
         """Tracks that the index lacks are added to it first."""
@@ -35,7 +45,7 @@ class StoredCatalogue:
             contents = own.contents()
             if missing := [track for track, number in contents.items() if number is None]:
                 for asset_id, track in missing:
-                    _index(self.context.store, own, asset_id, track)
+                    _index(self.store, own, asset_id, track)
                 contents = own.contents()
             self._indexed[medium] = {number: TrackId(*track) for track, number in contents.items() if number}
         return self._indexed[medium]
@@ -46,9 +56,7 @@ class StoredCatalogue:
     def asset(self, asset_id: str) -> copying.Asset | None:
         if asset_id not in self._assets:
             try:
-                self._assets[asset_id] = load(
-                    self.context.store, asset_id, self.context.fetch, self.context.scratch
-                )
+                self._assets[asset_id] = load(self.store, asset_id, self.fetch, self.scratch)
             except GoneError:
                 return None
         return self._assets[asset_id]
@@ -60,17 +68,17 @@ class StoredCatalogue:
         )
         return self._ids(later & ~Registration.is_screened)
 
-    def distributed(self) -> Collection[str]:
-        """The assets that have copies."""
-        return self._ids(Registration.recipient_count > 0)
+    def distributed(self, before: datetime) -> Collection[str]:
+        """The assets that have copies, of those that were registered before that time."""
+        return self._ids((Registration.recipient_count > 0) & (Asset.created_at < before))
 
     def _ids(self, which: ColumnElement[bool]) -> set[str]:
-        own = select(Asset.id).filter_by(workspace_id=self.context.job.workspace_id, deleted_at=None)
-        with self.context.store.database.reading() as session:
+        own = select(Asset.id).filter_by(workspace_id=self.workspace_id, deleted_at=None)
+        with self.store.database.reading() as session:
             return set(session.scalars(own.join(Registration).where(which)))
 
     def _partition(self, medium: str) -> IndexPartition:
-        return partition(self.context.store, self.context.job.workspace_id, medium)
+        return partition(self.store, self.workspace_id, medium)
 
 
 def partition(store: Store, workspace_id: str, medium: str) -> IndexPartition:

@@ -18,7 +18,7 @@ from dyetrace.tracing.trace import Traced, conclude, observe
 
 
 def trace(context: JobContext) -> Record:
-    store, scratch, catalogue = context.store, context.scratch, StoredCatalogue(context)
+    store, scratch, catalogue = context.store, context.scratch, StoredCatalogue.of(context)
     with store.database.reading() as session:
         asked = context.resource(session, Trace)
     paths = {file.sha256: context.fetch(file) for file in context.job.files}
