@@ -65,6 +65,7 @@ def test_a_download_has_the_address_that_a_trusted_proxy_saw(proxied, proxies, r
 
 def test_the_console_the_docs_and_a_links_page_work_under_a_prefix(proxied, browser, masters):  # noqa: F811
     with proxied(PREFIX) as client, browser.new_context(ignore_https_errors=True) as context:
+        context.set_default_timeout(PATIENCE_MS)
         base, page, answers = str(client.base_url), context.new_page(), []
         asset = client.register(masters["image"], title="Behind a proxy")
         [copy] = client.issue(asset, ["ana"])
