@@ -153,15 +153,14 @@ def unnamed_channels(folder, hertz):
     return folder / "master"
 
 
-@pytest.mark.parametrize("format", ["mp3", "m4a", "aac", "ogg", "opus", "webm"])
+@pytest.mark.parametrize("format", ["m4a", "aac", "opus", "webm"])
 @pytest.mark.parametrize("channels", [6, 7, 8])
 def test_no_stem_is_taken_for_lfe_and_lost(tmp_path, channels, format):
     hertz = 2000 + 500 * np.arange(channels)
     sound = decoded(converted(unnamed_channels(tmp_path, hertz), format))[:, 4000:16_000]
     levels = np.abs(np.fft.rfft(sound))[:, hertz // 4] / (0.2 * 6000)
     assert levels.max(axis=0).min() > 0.12
-    if format != "mp3":
-        assert len(set(levels.argmax(axis=0))) == channels
+    assert len(set(levels.argmax(axis=0))) == channels
 
 
 @pytest.mark.parametrize("format", ["m4a", "ogg", "opus"])

@@ -9,7 +9,6 @@ import numpy as np
 from dyetrace.core.arrays import Floats
 from dyetrace.formats.audio import decode
 from dyetrace.formats.audio.decode import Recording
-from dyetrace.formats.audio.formats import LOSSY_CODECS
 
 SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR"  # by the bits of a WAV's mask
 # For each number of channels, the layout that a codec means by it. FLAC and PCM can state any other.
@@ -22,7 +21,7 @@ LAYOUTS = {
     "alac": ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1(back)", "7.1(wide)"),
 }
 UNNAMED = ("aac", "6.1")  # it holds seven channels, but decoders cannot tell their speakers
-# For channels that name no speakers, since lossy codecs keep only the bass of LFE, and MP3 none of it.
+# For AAC of unknown speakers, since LFE keeps only the bass.
 WITHOUT_LFE = {6: "6.0", 7: "7.0", 8: "octagonal"}
 LFE_CHANNEL = 3  # in each usual layout that has one
 HIGHEST_LFE_HZ = 250
@@ -53,15 +52,12 @@ def arranged(blocks: Iterable[Floats], source: Recording, codec: str) -> tuple[I
     there is none, the sound is mixed down. Channels that name no speakers, such as stems, stay as they are.
     """
     layouts, speakers = LAYOUTS.get(codec, ()), _speakers(source.layout)
-    if codec in LOSSY_CODECS and source.channels > 2 and not speakers:
-        has_no_lfe = source.channels in WITHOUT_LFE and _holds_more_than_bass(source, LFE_CHANNEL)
-        if codec == "opus" and (has_no_lfe or codec == source.codec):
-            return iter(blocks), replace(source, layout=f"{source.channels} channels")
-        if codec == "aac" and (has_no_lfe or codec == source.codec):
-            layout = WITHOUT_LFE.get(source.channels, layouts[source.channels - 1])
-            return iter(blocks), replace(source, layout=layout)
-        if has_no_lfe and (codec == "mp3" or source.channels == 6):  # Vorbis treats only 5.1's LFE apart
-            speakers = _speakers(WITHOUT_LFE[source.channels])
+    is_unnamed = codec in ("aac", "opus") and source.channels > 2 and not speakers
+    if is_unnamed and (codec == source.codec or _has_stem_in_place_of_lfe(source)):
+        unnamed = WITHOUT_LFE.get(source.channels, layouts[source.channels - 1])
+        return iter(blocks), replace(
+            source, layout=unnamed if codec == "aac" else f"{source.channels} channels"
+        )
     if layouts and source.channels <= len(layouts) and (source.channels <= 2 or not speakers):
         return iter(blocks), replace(source, layout=layouts[source.channels - 1])
     if codec == source.codec == "aac" or not (layouts or speakers):
@@ -82,10 +78,12 @@ def arranged(blocks: Iterable[Floats], source: Recording, codec: str) -> tuple[I
     return (matrix @ block for block in blocks), result
 
 
-def _holds_more_than_bass(source: Recording, channel: int) -> bool:
+def _has_stem_in_place_of_lfe(source: Recording) -> bool:
+    if source.channels not in WITHOUT_LFE:
+        return False
     above = whole = 0.0
     for block in decode.blocks(source):
-        power = np.abs(np.fft.rfft(block[channel] * np.hanning(block.shape[1]))) ** 2
+        power = np.abs(np.fft.rfft(block[LFE_CHANNEL] * np.hanning(block.shape[1]))) ** 2
         above += power[np.fft.rfftfreq(block.shape[1], 1 / source.rate) > HIGHEST_LFE_HZ].sum()
         whole += power.sum()
     return above > LEAST_SHARE_ABOVE_BASS * whole
