@@ -112,13 +112,20 @@ def test_a_download_resumes_only_on_the_same_bytes(client, copies):
     assert resumed('"another"').content == whole.content
 
 
-def test_the_forecast_warns_of_a_picture_whose_mark_a_threshold_removes(client, masters):
+@pytest.fixture
+def newcomer(service, request):
+    """A client of an empty workspace, where a new master is not read against the assets above."""
+    with service.client(service.new_key(request.node.name[:40])) as client:
+        yield client
+
+
+def test_the_forecast_warns_of_a_picture_whose_mark_a_threshold_removes(newcomer, masters):
     Image.open(BytesIO(masters["image"])).convert("1").save(two_tones := BytesIO(), "PNG")
-    assert "few tones" in client.register(two_tones.getvalue())["forecast"]["warning"]
+    assert "few tones" in newcomer.register(two_tones.getvalue())["forecast"]["warning"]
     Image.open(BytesIO(masters["image"])).convert("L").point(lambda level: 99 + level // 20).save(
         hazy := BytesIO(), "PNG"
     )
-    assert client.register(hazy.getvalue())["forecast"]["warning"] is None
+    assert newcomer.register(hazy.getvalue())["forecast"]["warning"] is None
 
 
 def test_an_assembled_copy_is_served_at_once_and_takes_no_storage(service, client, tmp_path, masters):
