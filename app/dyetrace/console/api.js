@@ -1,7 +1,6 @@
 // The public API, and the key that it is called with.
 
 const KEY_ITEM = "dyetrace.key";
-const LARGEST_PAGE = 1000;
 const KEY_CHECK_MS = 30_000;
 const BLOB_LIFE_MS = 60_000; // the browser has begun to save it by then
 
@@ -50,17 +49,6 @@ export async function upload(path, fields, options) {
     for (const value of [values].flat().filter(Boolean)) body.append(name, value);
   }
   return json(await send("POST", path, { body, ...options }));
-}
-
-/** The items of every page of a list. */
-export async function everything(path, query) {
-  const items = [];
-  for (let after = ""; after !== null;) {
-    const page = await get(path, { ...query, after, limit: LARGEST_PAGE });
-    items.push(...page.items);
-    after = page.next;
-  }
-  return items;
 }
 
 export async function fetchFile(path, query) {

@@ -50,7 +50,9 @@ def test_a_campaign_goes_from_masters_and_a_spreadsheet_to_an_export(page, key, 
 
     open_tab(page, "Mail")
     expect(page.get_by_text("Use it for a mail merge")).to_be_visible()  # this service has no SMTP server
-    rows = table_of(button(page, "Export links (CSV)"))
+    with page.expect_response("**/prepare") as preparing:
+        rows = table_of(button(page, "Export links (CSV)"))
+    assert preparing.value.ok
     assert [(each["recipient"], each["name"]) for each in rows] == [(name, "Zoë") for name in names(3)]
     assert page.evaluate("navigator.clipboard.readText()") == rows[-1]["link"]
 
@@ -73,8 +75,13 @@ def test_a_list_is_corrected_and_a_revoked_link_comes_back_only_on_request(page,
     submit(page, "Revoke link")
     add("ana@example.com, Bo Lee <bo@example.com>")
     expect(page.get_by_text("1 recipient added. 1 was left out as revoked")).to_be_visible()
+    page.get_by_text("More", exact=True).click()
+    button(page, "Change terms").click()
+    page.get_by_label("Embargo until").fill("2090-01-01T09:00")
+    submit(page, "Save terms")
+    expect(row(page, "bo@example.com")).to_contain_text("Embargoed")
     add("ana@example.com", reinstate=True)
-    expect(row(page, "ana@example.com").locator(".badge")).to_have_text(["Open", "Revoked"])
+    expect(row(page, "ana@example.com").locator(".badge")).to_have_text(["Active", "Revoked"])
 
 
 def test_a_campaigns_page_order_and_terms_are_changed_and_it_is_closed(page, key, label, masters):

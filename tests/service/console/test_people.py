@@ -1,9 +1,11 @@
 """Mailing people from the console, and seeing what each got and did."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.relay import mailing_service, relaying
+from tests.relay import PASSWORD, mailing_service, relaying
 from tests.servers import eventually
 from tests.service.console.tab import TITLE, button, card, follow, row, sign_in, submit, table_of
 from tests.service.office import template
@@ -56,7 +58,7 @@ def test_a_mail_is_written_tested_sent_retried_and_followed_by_a_reminder(page, 
     expect(row(page, "cy@example.com")).to_contain_text("No such user")
     button(page, "Try the failed again").click()
     expect(page.locator("tbody .badge")).to_have_text(["Sent"] * 3)
-    expect(button(page, "Send to 0 people")).to_be_disabled()
+    expect(button(page, "Nobody to send to")).to_be_disabled()
     mails = {mail.to[0]: mail for mail in relay.taken}
     assert mails["bo@example.com"].part().startswith("Dear colleague, hear Night Drive")
 
@@ -70,6 +72,23 @@ def test_a_mail_is_written_tested_sent_retried_and_followed_by_a_reminder(page, 
     eventually(lambda: len(relay.taken) == 6)
     reminded = {(mail.to[0], mail.message["Subject"]) for mail in relay.taken[4:]}
     assert reminded == {("bo@example.com", "Still waiting"), ("cy@example.com", "Still waiting")}
+
+
+def test_paused_mail_is_stopped_sent_again_and_resumed(page, key, label, relay, lyrics):
+    campaign = label.campaign([lyrics], recipients=["eve@example.com", "The front desk"])
+    relay.password = "another"
+    label.post(f"/v1/campaigns/{campaign['id']}/mail/send").raise_for_status()
+    sign_in(page, key, f"campaigns/{campaign['id']}/mail")
+    expect(page.get_by_text("Sending is paused")).to_be_visible()
+    expect(page.get_by_text("1 recipient has no mail address")).to_be_visible()
+    relay.password = PASSWORD
+    button(page, "Stop sending").click()
+    expect(row(page, "eve@example.com")).to_contain_text("Cancelled")
+    button(page, "Send again").click()
+    submit(page, "Send now")
+    button(page, "Try again now").click()
+    expect(row(page, "eve@example.com").locator(".badge")).to_have_text("Sent")
+    assert relay.addressees.count("eve@example.com") == 1
 
 
 def test_a_persons_page_tells_what_they_got_and_a_shared_link_is_replaced(page, key, label, lyrics):
@@ -97,7 +116,7 @@ def test_a_persons_page_tells_what_they_got_and_a_shared_link_is_replaced(page, 
     follow(page, "dee@example.com")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("Émile Dee")
-    expect(card(page, "Campaigns and links")).to_contain_text("TourOpenUsed from 5 places")
+    expect(card(page, "Campaigns and links")).to_contain_text("TourActiveUsed from 5 places")
     expect(row(card(page, "Plays and downloads"), "192.0.2.1")).to_contain_text("Safari on iPhone")
     expect(card(page, "Mails")).to_contain_text("TourInvitation")
     expect(card(page, "Traces that name them")).to_contain_text("Attributed")
@@ -108,11 +127,17 @@ def test_a_persons_page_tells_what_they_got_and_a_shared_link_is_replaced(page, 
     page.get_by_text("More", exact=True).click()
     button(page, "Replace").click()
     submit(page, "Replace link")
-    expect(card(page, "Campaigns and links").locator("tbody tr")).to_contain_text(["Open", "Revoked"])
+    expect(card(page, "Campaigns and links").locator("tbody tr")).to_contain_text(["Active", "Revoked"])
     assert label.get(link["page_url"]).status_code == 410
 
     follow(card(page, "Copies"), "Lyrics")
-    expect(row(card(page, "Who fetched it"), "Downloaded")).to_contain_text(["The key a test", "127.0.0.1"])
+    expect(card(page, "Who fetched it").locator("tbody tr")).to_contain_text(
+        [re.compile("An API key fetched.*a test"), re.compile("Downloaded.*127.0.0.1"), "Played"]
+    )
+    follow(page, "dee@example.com")
+    button(page, "Forget addresses").click()
+    submit(page, "Forget for good")
+    expect(row(page, "Played").first).to_contain_text("Their link")
 
 
 def test_someone_who_is_revoked_or_erased_stays_out_until_let_back(page, key, label, lyrics):

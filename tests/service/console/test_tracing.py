@@ -1,6 +1,7 @@
 """An investigator's day in the console."""
 
 import io
+import re
 from base64 import b64encode
 
 from PIL import Image
@@ -38,7 +39,12 @@ def test_an_investigator_reads_a_name_and_gets_the_papers(page, service, workspa
     assert "recipient-" not in page.content()
 
     assert on_the_spot("verify", downloaded(button(page, "Evidence (ZIP)"))).exit_code == 0
-    assert downloaded(button(page, "Report (PDF)")).read_bytes().startswith(b"%PDF")
+    report = Report(downloaded(button(page, "Report (PDF)")).read_bytes())
+    assert report.lacks(page.locator(".odds").inner_text()) == []
+    expect(verdict).to_contain_text("A raised number counts zeros")
+    assert not re.search("code read|decoder|deviation", page.get_by_role("main").inner_text(), re.IGNORECASE)
+    pin, flag = (page.locator(each).bounding_box() for each in (".pin", ".flag"))
+    assert flag["y"] + flag["height"] < pin["y"]
 
 
 def drop_folder(page, folder):

@@ -26,7 +26,7 @@ export function adminPage() {
         h("div.hint", key.is_command_line ? "Names commands in the log. It is no key." : h("code", key.id)),
       ],
       Scopes: (key) => key.scopes.join(", "),
-      Limit: ({ calls_per_minute: most }) => (most ? `${number(most)} a minute` : "None"),
+      Limit: ({ calls_per_minute: most }) => (most ? `${number(most)}\u00a0a\u00a0minute` : "None"),
       Created: (key) => when(key.created_at),
       "Last used": (key) => (key.last_used_at ? when(key.last_used_at) : "No record"),
       "": (key) =>

@@ -53,7 +53,10 @@ export async function mailTab(campaign, { signal }) {
     fill(trouble, troubleOf(overview, update));
     fill(figures, statusOf(path, overview, update));
     for (const [kind, { audience, verb }] of Object.entries(KINDS)) {
-      const button = action(`${verb} ${people(overview[audience])}`, () => send(kind), "primary");
+      const label = overview[audience]
+        ? `${verb} ${people(overview[audience])}`
+        : `Nobody to ${verb.toLowerCase()}`;
+      const button = action(label, () => send(kind), "primary");
       fill(buttons[kind], Object.assign(button, { disabled: !overview[audience] }));
     }
   }
@@ -136,7 +139,8 @@ function troubleOf({ paused, delayed, without_address: unreachable }, update) {
     unreachable > 0 &&
       notice(
         "plain",
-        `${count(unreachable, "recipient has", "recipients have")} no mail address. Copy their link from the list of recipients.`,
+        `${count(unreachable, "recipient has", "recipients have")} no mail address.` +
+          ` Copy their link from the list of recipients.`,
       ),
   ];
 }
@@ -170,7 +174,8 @@ const mailMergeCard = (campaign, { unavailable }) =>
     "Mail the links with your own program",
     h(
       "p",
-      "The export has a row for each person, with their link and the columns that you imported. Use it for a mail merge.",
+      "The export has a row for each person, with their link and the columns that you imported." +
+        " Use it for a mail merge.",
     ),
     row(exportLinks(campaign, "primary")),
     hint(unavailable),

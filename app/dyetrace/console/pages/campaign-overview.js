@@ -85,17 +85,13 @@ function assetsCard(path, campaign, summary) {
     const use = [plays > 0 && count(plays, "play"), downloads > 0 && count(downloads, "download")];
     return h(
       "li",
-      h(
-        "div",
-        assetLink(asset),
-        h("div.hint", use.filter(Boolean).join(", ")),
-        asset.warning && h("div.hint.caution", asset.warning),
-      ),
+      h("div", assetLink(asset), h("div.hint", use.filter(Boolean).join(", "))),
       row(
         mover(asset, place, -1),
         mover(asset, place, 1),
         action("Remove", () => takeOut(asset)),
       ),
+      asset.warning && h("div.hint.caution", asset.warning),
     );
   };
   const list = ids.length
@@ -105,25 +101,30 @@ function assetsCard(path, campaign, summary) {
 }
 
 function pageCard(path, campaign, cover) {
-  const submit = (data) =>
-    patch(path, {
-      title: data.get("title").trim(),
-      message: typed(data, "message"),
-      notice: typed(data, "notice"),
-    });
-  const change = () =>
+  const change = () => {
+    const controls = [
+      input("title", { required: true, value: campaign.title }),
+      textarea("message", campaign.message, { rows: 5 }),
+      textarea("notice", campaign.notice),
+    ];
+    const before = controls.map(({ value }) => value);
+    const submit = () => {
+      const changed = controls.filter(({ value }, place) => value !== before[place]);
+      return patch(path, Object.fromEntries(changed.map(({ name, value }) => [name, value.trim() || null])));
+    };
     ask(
       "What recipients see",
       "Save",
       { submit, after: refresh },
-      field("Title", input("title", { required: true, value: campaign.title })),
-      field("Message", textarea("message", campaign.message, { rows: 5 }), "Shown with the tracks"),
+      field("Title", controls[0]),
+      field("Message", controls[1], "Shown with the tracks"),
       field(
         "Notice",
-        textarea("notice", campaign.notice),
-        "Each recipient must confirm it before anything plays. Empty: none",
+        controls[2],
+        "Each recipient must confirm it before anything plays, and again if you change it. Empty: none",
       ),
     );
+  };
   const written = (text) => (text ? h("p.written", named(text)) : "None");
   return card(
     "What recipients see",
@@ -141,8 +142,6 @@ function pageCard(path, campaign, cover) {
     ),
   );
 }
-
-const typed = (data, name) => data.get(name).trim() || null;
 
 function termsCard(path, campaign) {
   const change = () =>

@@ -1,6 +1,6 @@
 // A campaign's recipients, each with their link.
 
-import { download } from "../api.js";
+import { download, post } from "../api.js";
 import { announce, card, titled } from "../dom.js";
 import { refresh } from "../navigation.js";
 import { action, dialog } from "../parts/forms.js";
@@ -19,8 +19,15 @@ const GROUPS = [
   ["revoked=true", "Revoked"],
 ];
 
-export const exportLinks = ({ id }, style) =>
-  action("Export links (CSV)", () => download(`/v1/campaigns/${id}/links.csv`), style);
+export const exportLinks = ({ id, closed_at: closed }, style) =>
+  action(
+    "Export links (CSV)",
+    async () => {
+      await download(`/v1/campaigns/${id}/links.csv`);
+      if (!closed) await post(`/v1/campaigns/${id}/prepare`); // so that no first play waits for an encoder
+    },
+    style,
+  );
 
 export async function recipientsTab(campaign, { query }) {
   const load = fromApi("/v1/links", { campaign_id: campaign.id });

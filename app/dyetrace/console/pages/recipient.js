@@ -16,7 +16,8 @@ const STATES = {
   revoked: ["bad", "Their access is revoked. Their links do not open, and imports leave them out."],
   erased: [
     "plain",
-    "This person was erased. A keyed hash of their address is kept, so that imports leave them out. Their copies still trace, to this id.",
+    "This person was erased. A keyed hash of their address is kept, so that imports leave them out." +
+      " Their copies still trace, to this id.",
   ],
 };
 

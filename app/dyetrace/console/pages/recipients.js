@@ -1,12 +1,13 @@
 // The people whom copies were issued to.
 
 import { may, post } from "../api.js";
-import { announce, card, heading, hint, named } from "../dom.js";
+import { announce, badge, card, heading, hint } from "../dom.js";
 import { action, ask, field, input } from "../parts/forms.js";
 import { choice, fromApi, listing, search } from "../parts/listing.js";
-import { personBadge, personLink } from "../parts/people.js";
+import { person } from "../parts/people.js";
 import { when } from "../words.js";
 
+const ACCESS = { active: ["Active", "good"], revoked: ["Revoked", "bad"], erased: ["Erased"] };
 const STATES = [
   ["", "Everyone"],
   ["revoked", "Revoked"],
@@ -18,13 +19,8 @@ export function recipientsPage() {
     name: "recipients",
     load: fromApi("/v1/recipients"),
     columns: {
-      Recipient: (each) => [
-        personLink({ recipient: each.name, recipient_id: each.id }),
-        " ",
-        personBadge(each),
-      ],
-      Name: (each) => each.display_name && named(each.display_name),
-      Outlet: (each) => each.outlet && named(each.outlet),
+      Recipient: (each) => person({ ...each, recipient: each.name, recipient_id: each.id }),
+      Access: (each) => badge(...ACCESS[each.state]),
       Added: (each) => when(each.created_at),
     },
     filters: [search("Search by name, address or outlet"), choice("state", "Show", STATES)],

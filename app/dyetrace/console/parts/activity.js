@@ -44,17 +44,25 @@ export const activityList = (filter, { hidden = [], searchBy, rows }) =>
     rows,
   });
 
-function deed({ kind, copy_id: copy, asset_title: title, format, in_zip: inZip, is_repeat: isRepeat }) {
+function deed({
+  kind,
+  link_id: byLink,
+  copy_id: copy,
+  asset_title: title,
+  format,
+  in_zip: inZip,
+  is_repeat: isRepeat,
+}) {
   const how = [format?.toUpperCase(), inZip && "in a ZIP", isRepeat && "continued"].filter(Boolean);
   return [
-    KINDS[kind],
+    byLink ? KINDS[kind] : "An API key fetched", // which the recipient did not do
     copy && [" ", title ? link(`/copies/${copy}`, named(title)) : "a file"],
     kind === "download" && how.length > 0 && h("span.hint", ` ${how.join(", ")}`),
   ];
 }
 
 const origin = ({ link_id: byLink, key_name: key, address, browser }) => [
-  byLink ? !address && h("span.hint", "Their link") : h("div", "The key ", h("q", named(key ?? ""))),
+  byLink ? !address && h("span.hint", "Their link") : ["The key ", h("q", named(key ?? ""))],
   address && h("code", address),
   browser && h("div.hint", { title: browser }, named(browserName(browser))),
 ];

@@ -71,7 +71,12 @@ export function composer(path, kind, overview, sendButton) {
   const editor = h(
     "div.stack",
     field("Subject", subject),
-    field("Text", text, "{first_name|there} writes “there” if the name is not known."),
+    field(
+      "Text",
+      text,
+      "{first_name|there} writes “there” if the name is not known." +
+        " {link|Listen now}, on a line of its own, makes a button.",
+    ),
     h(
       "div.row.placeholders",
       h("span.hint", "Insert"),
@@ -80,7 +85,11 @@ export function composer(path, kind, overview, sendButton) {
   );
   const element = h(
     "div.stack",
-    h("div.halves", editor, h("section.field", { "aria-label": "Preview" }, h("h3", "Preview"), preview)),
+    h(
+      "div.halves",
+      editor,
+      h("section.field", { "aria-label": "Preview" }, h("h3", "Preview, as plain text"), preview),
+    ),
     row(sendButton, action("Send a test", test, "plain"), saved),
   );
   return Object.assign(element, { words });

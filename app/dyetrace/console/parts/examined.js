@@ -6,7 +6,11 @@ import { assetLink } from "./assets.js";
 import { fromMemory, listing, search } from "./listing.js";
 import { VERDICTS } from "./verdict.js";
 
-const FINDINGS = { inconclusive: "Too weak to name anyone", unmarked: "Unmarked" };
+const FINDINGS = {
+  inconclusive: "Too weak to name anyone",
+  unmarked: "Unmarked",
+  unknown_asset: "Names nobody",
+};
 const SEARCHED_PARTS = 10; // fewer can be seen at a glance
 
 export function partsCard(trace) {

@@ -48,7 +48,9 @@ export function form(label, submit, ...children) {
     event.preventDefault();
     fill(trouble);
     busy(button, () => submit(new FormData(element), element)).catch((error) =>
-      fill(trouble, problem({ ...error, message: inLabels(error.message, element) })),
+      fill(trouble, problem({ ...error, message: inLabels(error.message, element) })).scrollIntoView({
+        block: "nearest",
+      }),
     );
   };
   return element;

@@ -37,7 +37,7 @@ function foundCard(trace, found) {
       Compared:
         tested > 0 &&
         `${percent(found.share_of_code_read, 1)} of the mark, with ${count(tested, "recipient")}`,
-      "Traces of this asset": `This was number ${number(found.trace_number)}`,
+      "Earlier traces of it": found.trace_number > 1 ? number(found.trace_number - 1) : "None",
     }),
     readings.slice(0, MOST_READINGS).map(reading),
     more > 0 && hint(`It was found in ${count(more, "more place")}.`),

@@ -2,12 +2,18 @@
 
 import { get, patch, post, remove } from "../api.js";
 import { announce, badge, h, named, row } from "../dom.js";
-import { capital, count, when } from "../words.js";
+import { count, when } from "../words.js";
 import { formatsOf } from "./assets.js";
 import { action, ask, confirm, copyText, menu } from "./forms.js";
 import { changedTerms, termFields } from "./terms.js";
 
-const TONES = { open: "good", embargoed: "warn", expired: "plain", closed: "plain", revoked: "bad" };
+const STATES = {
+  open: ["Active", "good"], // "Open" would be taken for "opened"
+  embargoed: ["Embargoed", "warn"],
+  expired: ["Expired"],
+  closed: ["Closed"],
+  revoked: ["Revoked", "bad"],
+};
 export const MANY_PLACES = "That may be travel, or the link may have been passed on.";
 
 /** `changed` is called once a link has been changed. */
@@ -15,7 +21,7 @@ export const linkColumns = (changed) => ({
   Link: (link) =>
     h(
       "div.badges",
-      badge(capital(link.state), TONES[link.state]),
+      badge(...STATES[link.state]),
       link.many_places && badge(`Used from ${link.places} places`, "warn"),
     ),
   Use: use,

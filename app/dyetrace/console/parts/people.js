@@ -1,7 +1,7 @@
 // How a person is named in a list, and the dialogs that revoke or erase them.
 
 import { may, post, remove } from "../api.js";
-import { announce, badge, h, link, named } from "../dom.js";
+import { announce, h, link, named } from "../dom.js";
 import { refresh } from "../navigation.js";
 import { action, confirm } from "./forms.js";
 
@@ -15,9 +15,6 @@ export function person(row) {
     .map((text, place) => [place > 0 && " · ", named(text)]);
   return [personLink(row), h("div.hint", known)];
 }
-
-export const personBadge = ({ state }) =>
-  ({ revoked: badge("Revoked", "bad"), erased: badge("Erased") })[state];
 
 export function personActions(recipient) {
   const { state } = recipient;

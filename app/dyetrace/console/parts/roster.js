@@ -6,9 +6,9 @@ import { count, few } from "../words.js";
 import { dropZone } from "./drop-zone.js";
 import { field, fields, form, input, textarea, tick } from "./forms.js";
 
-export const namesField = () =>
+export const namesField = (label = "Recipients") =>
   field(
-    "Recipients",
+    label,
     textarea("text", "", { required: true }),
     "One on each line, or paste rows from a spreadsheet",
   );
@@ -42,11 +42,12 @@ export function rosterForms(campaign, added) {
     added(await post(path, { text: data.get("text"), reinstate: data.has("reinstate") }));
   const again = tick("Give a new link to any whose link was revoked", { name: "reinstate" });
   const about = hint(
-    "Other columns, such as name and outlet, are kept. A corrected list updates them, and everyone keeps their link.",
+    "It needs a column of mail addresses. Others, such as name and outlet, are kept." +
+      " A corrected list updates them, and everyone keeps their link.",
   );
   return h(
     "div.halves",
     form("Import", imported, dropZone("CSV file", { multiple: false }), about, remedies),
-    form("Add recipients", typed, namesField(), again),
+    form("Add recipients", typed, namesField("Or type recipients"), again),
   );
 }

@@ -27,8 +27,8 @@ export function termFields(formats, terms = {}) {
   return fields(
     field("Embargo until", time("not_before"), `Your time (${ZONE}). Empty: open at once`),
     field("Expires", time("expires_at"), "Empty: never"),
-    field("Recipients may", rights, "A stream can be captured. The capture traces too"),
-    field("Download limit", limit, "For each file. Empty: none"),
+    field("Recipients may", rights, "A play can be captured, and still traces"),
+    field("Download limit", limit, "For each file. Empty: no limit"),
     field("Format", formatSelect(formats, values.format), "Of downloads, for the assets that come in it"),
   );
 }

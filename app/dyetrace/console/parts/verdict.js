@@ -1,6 +1,6 @@
 // A trace's verdict. It speaks of whose copy was used, never of who leaked it.
 
-import { download } from "../api.js";
+import { download, may } from "../api.js";
 import { badge, bullets, h, hint, named, row } from "../dom.js";
 import { few } from "../words.js";
 import { assetVersion } from "./assets.js";
@@ -30,7 +30,9 @@ export function verdictCard(trace) {
   const body = headline ? [h("h2", headline), h("p", about)] : attribution(trace);
   const title = headline ? "What could help" : "What this leaves open";
   const advice = trace.advice.length > 0 && [h("h3", title), bullets(trace.advice)];
-  return h(`section.card.verdict.${tone}`, h("p", verdictBadge(trace.verdict)), body, advice);
+  const how =
+    trace.verdict === "unknown_asset" && hint("To name an asset, open it and press “Trace a leak of it”.");
+  return h(`section.card.verdict.${tone}`, h("p", verdictBadge(trace.verdict)), body, advice, how);
 }
 
 function attribution(trace) {
@@ -58,9 +60,11 @@ function papers({ id }, { recipient_id: recipientId }) {
   const paper = (label, form) =>
     action(label, () => download(`/v1/traces/${id}/${form}`, { recipient_id: recipientId }));
   return row(
+    may("distribute") &&
+      h("a.button.small", { href: `#/recipients/${recipientId}` }, "What they got, and when"),
     paper("Their report (PDF)", "report"),
     paper("Their evidence (ZIP)", "evidence"),
-    hint("With their notice, mails and fetches, and no other person’s name."),
+    hint("These name nobody else."),
   );
 }
 
