@@ -25,7 +25,7 @@ def studio(studio):
 
 
 def prepared(studio, master):
-    assembling.prepare(master, studio.parameters, studio.folder / "assembly")
+    assembling.prepare(decode.probe(master), studio.parameters, studio.folder / "assembly")
     return Assembly(io.BytesIO((studio.folder / "assembly").read_bytes()))
 
 

@@ -5,6 +5,8 @@ from io import BytesIO
 from mutagen.flac import FLAC
 
 from dyetrace.copying import registering
+from dyetrace.services.assets import assets
+from dyetrace.services.delivery import copies
 from tests.service.office import Office
 from tests.service.test_relatives import with_cover
 
@@ -16,3 +18,12 @@ def test_an_unmarked_cover_goes_out_only_until_it_is_registered(store, masters, 
     assert [cover.data for cover in FLAC(BytesIO(office.fetch(ana))).pictures] == [masters["image"]]
     office.issue(masters["image"], [])
     assert FLAC(BytesIO(office.fetch(ben))).pictures == []
+
+
+def test_assembled_copies_leave_out_a_cover_that_is_a_master(store, masters):
+    office, song = Office(store), with_cover(masters["audio"], masters["image"])
+    office.issue(masters["image"], [])
+    asset = office.done(assets.submit(store, office.caller, BytesIO(song), assembled=True))
+    copy = office.fetch(*copies.issue(store, office.caller, asset.id, ["ana"]))
+    assert len(copy) > 100_000
+    assert masters["image"][:1000] not in copy

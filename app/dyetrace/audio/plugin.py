@@ -87,7 +87,7 @@ class AudioCarrier(Carrier):
     ) -> None:
         recording = _with_covers(master, covers)
         if parameters.assembled and format == assembling.format_for(recording):
-            assembling.render(master, parameters, codeword, target)
+            assembling.render(recording, parameters, codeword, target)
             return
         encode.write(marked(recording, parameters, codeword), recording, target, format)
 
@@ -137,8 +137,10 @@ class AudioCarrier(Carrier):
     def survey_for_assembly(self, master: Path) -> Survey:
         return self.survey(master, assembled=True)
 
-    def write_variants(self, master: Path, parameters: EmbeddingParameters, target: Path) -> None:
-        assembling.prepare(master, parameters, target)
+    def write_variants(
+        self, master: Path, parameters: EmbeddingParameters, target: Path, covers: Covers | None = None
+    ) -> None:
+        assembling.prepare(_with_covers(master, covers), parameters, target)
 
 
 def _with_covers(master: Path, covers: Covers | None) -> decode.Recording:

@@ -102,6 +102,11 @@ class Asset:
             main.master(), properties, main.parameters, codeword[main.block], format, covers
         )
 
+    def write_variants(self, target: Path) -> None:
+        """Store the pieces that all assembled copies are made of."""
+        main = self.main
+        main.carrier.write_variants(main.master(), main.parameters, target, dict.fromkeys(self.withheld, b""))
+
     def _marked_covers(self, codeword: Bits) -> Covers:
         covers, marked = dict.fromkeys(self.withheld, b""), self.scratch / "marked-cover"
         for track in self.tracks[1:]:

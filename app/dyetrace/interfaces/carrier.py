@@ -125,6 +125,8 @@ class Carrier(ABC):
         """A `survey` for copies that are put together from stored pieces. See `formats.assembly`."""
         raise UnusableInputError("Only recordings can have assembled copies. Leave `assembled` out.")
 
-    def write_variants(self, master: Path, parameters: EmbeddingParameters, target: Path) -> None:
+    def write_variants(
+        self, master: Path, parameters: EmbeddingParameters, target: Path, covers: Covers | None = None
+    ) -> None:
         """Store those pieces, for a master that `survey_for_assembly` accepted."""
         raise NotImplementedError

@@ -20,7 +20,7 @@ from dyetrace.audio.carrier import cells, embedding
 from dyetrace.core.arrays import Bits, Floats, Integers
 from dyetrace.errors import DyetraceError
 from dyetrace.formats import assembly
-from dyetrace.formats.audio import aac, bitrates, compress, decode, demuxing, mp3, packet_statistics, plain
+from dyetrace.formats.audio import aac, bitrates, compress, demuxing, mp3, packet_statistics, plain
 from dyetrace.formats.audio.decode import Recording
 from dyetrace.formats.audio.demuxing import Packet
 from dyetrace.formats.audio.formats import ENCODINGS, native_format
@@ -37,11 +37,10 @@ def format_for(recording: Recording) -> str:
     return own if (own := native_format(recording)) in ("m4a", "m4b") else "mp3"
 
 
-def prepare(master: Path, parameters: EmbeddingParameters, target: Path) -> None:
+def prepare(recording: Recording, parameters: EmbeddingParameters, target: Path) -> None:
     """Write the one file from which `Assembly` makes every copy. ``parameters`` must be ``assembled``."""
     if not parameters.assembled:
         raise DyetraceError("Only an assembled carrier has one symbol in each stretch of time.")
-    recording = decode.probe(master)
     format = format_for(recording)
 
     def marked(symbol: int) -> Iterator[Floats]:
@@ -59,10 +58,10 @@ def prepare(master: Path, parameters: EmbeddingParameters, target: Path) -> None
             assembly.write(file, format, head, (zero, one), ends)
 
 
-def render(master: Path, parameters: EmbeddingParameters, codeword: Bits, target: Path) -> None:
+def render(recording: Recording, parameters: EmbeddingParameters, codeword: Bits, target: Path) -> None:
     """Write the same bytes that a download gives."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        prepare(master, parameters, stored := Path(scratch) / "assembly")
+        prepare(recording, parameters, stored := Path(scratch) / "assembly")
         with stored.open("rb") as pieces, target.open("wb") as file:
             file.writelines(assembly.Assembly(pieces).chunks(codeword))
 

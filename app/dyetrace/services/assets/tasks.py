@@ -18,6 +18,7 @@ from dyetrace.services import files
 from dyetrace.services.assets import catalogue
 from dyetrace.services.assets.analysis_cache import write_analysis_cache
 from dyetrace.services.assets.screening import screen
+from dyetrace.services.assets.withholding import without_masters_as_covers
 from dyetrace.services.jobs.context import JobContext
 from dyetrace.services.jobs.leases import Record
 from dyetrace.store import commitments, log
@@ -47,7 +48,9 @@ def register(context: JobContext) -> Record:
     made = []
     if asset.assembled:
         with progress.stage(0.3, 0.8):
-            carrier.write_variants(master, loaded.main.parameters, variants := context.scratch / "variants")
+            without_masters_as_covers(store, asset, loaded).write_variants(
+                variants := context.scratch / "variants"
+            )
         made.append(files.put(store, Role.VARIANTS, variants, carrier.formats[survey.format]))
     for number, track in enumerate(loaded.tracks if carrier.name != BARE_CODE else ()):
         with progress.stage(0.8 if asset.assembled else 0.3, 1):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from dyetrace.copying import asset as copying
-from dyetrace.services.assets.assets import registered
 from dyetrace.store.opening import Store
 from dyetrace.store.tables import Asset
 
 
 def without_masters_as_covers(store: Store, asset: Asset, loaded: copying.Asset) -> copying.Asset:
     """The asset, withholding each cover that has no track and is itself a master in the workspace."""
-    marked, main = {track.sha256 for track in registered(asset).tracks}, loaded.main
+    tracks = asset.registration.tracks if asset.registration else ()
+    marked, main = {track.sha256 for track in tracks}, loaded.main
     covers = {hashlib.sha256(cover).hexdigest(): cover for cover in main.carrier.covers(main.master())}
     if not (unmarked := covers.keys() - marked):
         return loaded
