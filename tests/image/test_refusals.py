@@ -11,13 +11,14 @@ from PIL import ExifTags, Image
 
 from dyetrace.core import limits
 from dyetrace.errors import DyetraceError, TooLargeError, UnsupportedMediaError, UnusableInputError
+from dyetrace.formats.browsers import SCREEN
 from dyetrace.formats.image import decoding
 from dyetrace.formats.image.codecs import avif, webp
 from dyetrace.formats.image.reading import read_leak, read_master
 from dyetrace.image.plugin import ImageCarrier
 from tests.image.files import chunk, encoded, with_chunks, xmp
 
-FORMATS = list(ImageCarrier.formats)
+FORMATS = [name for name in ImageCarrier.formats if name != SCREEN]  # which is a JPEG, and only for copies
 
 
 @pytest.mark.parametrize(

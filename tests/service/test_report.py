@@ -23,7 +23,7 @@ from dyetrace.services.assets import assets
 from dyetrace.services.delivery import links
 from dyetrace.services.exports.exhibiting import MOST_EXHIBITS
 from dyetrace.services.exports.exports import Form
-from dyetrace.services.people import recipients
+from dyetrace.services.people import erasing
 from dyetrace.store import log
 from dyetrace.store.tables import Copy
 from tests.service.office import Office, Report, template
@@ -164,7 +164,7 @@ def test_an_erased_recipient_is_named_by_their_id_alone(office):
     trace = office.trace(copy.asset_id, copy.codeword.encode())
     with office.store.database.reading() as session:
         id = session.get_one(Copy, copy.id).recipient_id
-    recipients.erase(office.store, office.caller, id)
+    erasing.erase(office.store, office.caller, id)
     report = office.report(trace)
     assert not report.lacks(f"issued to {id}", "name has been erased", "was never fetched")
     assert "example.com" not in report.text
