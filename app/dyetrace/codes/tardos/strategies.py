@@ -7,7 +7,6 @@ averaging does. Gains and noise are fitted to the leak and the biases alone: no 
 
 from collections.abc import Callable
 from functools import cache
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -65,34 +64,43 @@ def hypotheses(symbols: SoftSymbols, biases: Floats) -> Hypotheses:
     broad = symbols.variances + np.average(symbols.values**2, weights=1 / symbols.variances)
     limit = OUTLIER_DEVIATIONS * np.sqrt(broad)
     symbols = SoftSymbols(symbols.values.clip(-limit, limit), symbols.variances)
-    background = _density(symbols.values, np.zeros(1), broad)
+    background, outlier = _density(symbols.values, np.zeros(1), broad), np.float32(OUTLIER_CHANCE)
     likelihoods = np.zeros((kept * len(SIZES), len(biases), max(SIZES) + 1), np.float32)
     outright = _density(symbols.values, symbols.gain() * np.array([[-1], [1]]), symbols.variances)
     sizes: list[int] = []
     log_priors: list[float] = []
     for size in SIZES:
         chances = np.ascontiguousarray(ghosts[size, :, : size + 1].T)
-        densities = np.concatenate([_votes(outright, size), _blends(symbols, size, chances)])
-        candidates = densities / background + np.float32(OUTLIER_CHANCE)
-        fits = np.log(np.einsum("hsi,si->hi", candidates, chances)).sum(axis=1, dtype=np.float64)
+        votes, blends = _votes(size), _blends(symbols, size, chances)
+        # A vote is linear in the two outright densities, so it is fitted before any table is made for it.
+        means = [
+            np.einsum("hbi,bi->hi", votes.transpose(0, 2, 1) @ chances, outright),
+            np.einsum("hsi,si->hi", blends, chances),
+        ]
+        fits = np.log(np.concatenate(means) / background + outlier).sum(axis=1, dtype=np.float64)
         # Small coalitions cannot tell some strategies apart, and repeats would only crowd out others.
         best = np.unique(-fits, return_index=True)[1][:kept]
         best = best[: max(FEWEST_KEPT, np.count_nonzero(fits[best] > fits.max() - HOPELESS_NATS))]
-        likelihoods[len(sizes) : len(sizes) + len(best), :, : size + 1] = candidates[best].transpose(0, 2, 1)
+        for row, strategy in enumerate(best, len(sizes)):
+            densities = votes[strategy] @ outright if strategy < len(votes) else blends[strategy - len(votes)]
+            likelihoods[row, :, : size + 1] = (densities / background + outlier).T
         sizes += [size] * len(best)
         log_priors += priors[best].tolist()
     return Hypotheses(np.array(sizes), np.array(log_priors), likelihoods[: len(sizes)], ghosts)
 
 
-def _votes(outright: Floats, size: int) -> Floats:
-    """Densities shaped (strategy, sigma, position), from those of an emitted 0 and an emitted 1."""
+def _votes(size: int) -> Floats:
+    """The chances of emitting 0 and 1, shaped (strategy, sigma, 2)."""
     signs = np.concatenate([_emitted(VOTES, size) * (1 - 2 * flip) for flip in FLIP_CHANCES])
-    densities: Floats = np.stack([1 - signs, 1 + signs], axis=2) / 2 @ outright
-    return densities
+    chances: Floats = np.stack([1 - signs, 1 + signs], axis=2) / 2
+    return chances
 
 
 def _blends(symbols: SoftSymbols, size: int, chances: Floats) -> Floats:
-    """The gain comes from how the values follow the biases, and added noise from what is then left."""
+    """Densities shaped (strategy, sigma, position).
+
+    The gain comes from how the values follow the biases, and added noise from what is then left.
+    """
     precisions, levels = 1 / symbols.variances, _emitted(BLENDS, size)
     means = levels @ chances
     spreads = levels**2 @ chances - means**2
@@ -113,16 +121,19 @@ def _emitted(shapes: tuple[Shape, ...], size: int) -> Floats:
 def _density(values: Floats, means: Floats, variances: Floats) -> Floats:
     """Gaussian densities, up to a constant factor."""
     variances = variances.astype(np.float32)
-    distances = values.astype(np.float32) - means.astype(np.float32)
-    densities: Floats = np.exp(np.maximum(distances**2 / (-2 * variances), -40)) / np.sqrt(variances)
+    densities: Floats = values.astype(np.float32) - means.astype(np.float32)
+    densities *= densities
+    densities *= -0.5 / variances
+    np.exp(np.maximum(densities, -40, out=densities), out=densities)
+    densities *= variances**-0.5
     return densities
 
 
 def _binomials(biases: Floats) -> Floats:
-    ones = np.arange(max(SIZES) + 1)
-    for_one, for_zero = biases[:, None] ** ones, (1 - biases[:, None]) ** ones
-    table = np.zeros((len(ones), len(biases), len(ones)), np.float32)
-    for n in range(len(ones)):
-        ways = [comb(n, t) for t in range(n + 1)]
-        table[n, :, : n + 1] = ways * for_one[:, : n + 1] * for_zero[:, n::-1]
-    return table
+    """By Pascal's rule: each further member holds 1 with the chance of the bias."""
+    table = np.zeros((max(SIZES) + 1, max(SIZES) + 1, len(biases)), np.float32)
+    table[0, 0], for_one, for_zero = 1, biases.astype(np.float32), (1 - biases).astype(np.float32)
+    for n in range(1, len(table)):
+        table[n, :n] = table[n - 1, :n] * for_zero
+        table[n, 1 : n + 1] += table[n - 1, :n] * for_one
+    return np.ascontiguousarray(table.transpose(0, 2, 1))
