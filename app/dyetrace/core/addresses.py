@@ -15,6 +15,9 @@ INVISIBLE = re.compile("[\0-\b\x1b\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u206
 PLAIN = re.compile(r"[\w+-]++(\.[\w+-]++)*@([a-z\d]{1,30}+(-[a-z\d]{1,30}+)?\.)+[a-z]{1,30}", re.ASCII | re.I)
 NAME_FIRST = re.compile(r"(?P<name>[^<>\t\r\n]*)<(?P<address>[^<>]*)>")
 NAME_LAST = re.compile(r"(?P<address>[^\s()]+) *\((?P<name>[^()@]*)\)")
+# Whatever stands around it. The matches may overlap, as when two addresses have run together.
+# `@ana@social.example` is a handle.
+MENTION = re.compile(r"(?<![\w.+-])(?<!\B@)(?=([\w.+-]++@[\w.-]++))")
 
 # An address at .local or .test is one person too. Whether mail gets there is for the relay to say.
 email_validator.SPECIAL_USE_DOMAIN_NAMES.clear()
@@ -39,13 +42,15 @@ def parse(text: str) -> Address | None:
     text, name = INVISIBLE.sub("", unicodedata.normalize("NFC", text)).strip().strip(",;").strip(), ""
     if named := NAME_FIRST.fullmatch(text) or NAME_LAST.fullmatch(text):
         text, name = named["address"].strip(), named["name"].strip()
+    if text[:1] == text[-1:] == "'":  # as Outlook copies it
+        text = text[1:-1]
     if text[:7].lower() == "mailto:":
         text = unquote(text[7:].partition("?")[0])
     if not (mailbox := _mailbox(text)):
         return None
     is_quoted = name[:1] == name[-1:] == '"' and '"' not in name[1:-1]
     name = name.strip("\"'").strip()
-    if "@" in name and name.lower() != text.lower() and not is_quoted and _holds_an_address(name):
+    if name.lower() != text.lower() and not is_quoted and mentioned(name):
         return None  # two people, of whom only the second is in brackets
     return Address(text, mailbox, "" if "@" in name and _mailbox(name) else name)
 
@@ -55,8 +60,10 @@ def identity(name: str) -> str:
     return address.identity if (address := parse(name)) else name
 
 
-def _holds_an_address(text: str) -> bool:
-    return any(_mailbox(word) for word in re.split(r"[\s,;]+", text))
+def mentioned(text: str) -> set[str]:
+    """The addresses among other text, for counting. One with a rare sign in it may be cut short."""
+    found = (_mailbox(each.strip(".-")) for each in MENTION.findall(text)) if "@" in text else ()
+    return {mailbox.lower() for mailbox in found if mailbox}
 
 
 def _mailbox(text: str) -> str | None:

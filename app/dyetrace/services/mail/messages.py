@@ -68,9 +68,8 @@ def _values(campaign: Campaign, link: Link | None) -> dict[str, str]:
     """An imported column, such as "First name", goes before what would be derived from the name."""
     cells = {heading: cell for heading, cell in (details.of_link(link) if link else {}).items() if cell}
     name = details.display_name(cells) or ""
-    given = (name.partition(",")[2] or name).split()  # "Silva, Ana" or "Ana Silva"
     own = {"name": name, "address": (link and link.recipient.address) or "", "title": campaign.title}
-    return wording.by_key({"first_name": "".join(given[:1])}, cells, own)
+    return wording.by_key({"first_name": details.first_name(name)}, cells, own)
 
 
 def _pieces(paragraph: str, url: str) -> list[str]:

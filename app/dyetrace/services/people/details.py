@@ -13,6 +13,7 @@ LAST_NAME = re.compile("(last|family|sur)name|nachname|apellidos?|фамилия
 OUTLET = re.compile(
     "(media)?outlet|publication|company|organi[sz]ation|station|magazine|medi(a|o|um)|издание"
 )
+HONORIFIC = re.compile("mrs?|ms|mx|miss|dr|prof|herr|frau|mme|sra?|jr|phd|iii?")
 
 Details = Mapping[str, str]
 
@@ -29,6 +30,17 @@ def display_name(details: Details) -> str | None:
         return f"{first} {last}"
     parts = (first if first not in whole else "", whole, last if last not in whole else "")
     return " ".join(filter(None, parts)) or None  # beside "Vorname", "Name" is the family name
+
+
+def first_name(name: str) -> str:
+    """Of "Ana Silva", "Silva, Ana" or "Dr. Ana Silva, PhD". "Dr. Silva" has none."""
+    words = [part.split() for part in name.split(",")]
+    parts = [
+        kept for part in words if (kept := [each for each in part if not HONORIFIC.fullmatch(word(each))])
+    ]
+    if not parts or (len(parts) == len(parts[0]) == 1 and len(words[0]) > 1):
+        return ""
+    return parts[:2][-1][0]
 
 
 def outlet(details: Details) -> str | None:

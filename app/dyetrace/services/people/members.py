@@ -11,7 +11,7 @@ LONGEST_NAME = 500  # in characters; at four bytes each, that still fits a row o
 BARE = r"[^\s,;|<>@]++@[^\s,;|<>]++(?: *+\([^()@]*+\))?"
 NAMED = r'(?:"[^"\n]*+"|[^<>@"\t\n])*+<[^<>]*+>'
 LISTED_ADDRESS = re.compile(rf"({BARE}|{NAMED})[\s,;|]*+")
-WORD = re.compile(r"[^\s,;|<>()\"]+")
+LINE_START = re.compile(r"(?:(?:to|cc|bcc):)?[\s,;|]*+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ def distinct(members: Iterable[Member]) -> list[Member]:
 
 def addressees(line: str) -> list[Member]:
     """Everyone in a line like a mail's `To`, or nobody if it holds anything else."""
-    line, found, place = line.strip().lstrip(",;|").lstrip(), [], 0
+    line, found, place = LINE_START.sub("", line.strip(), count=1), [], 0
     while place < len(line):
         if not (match := LISTED_ADDRESS.match(line, place)) or not (each := member(match[1])).address:
             return []
@@ -56,13 +56,8 @@ def addressees(line: str) -> list[Member]:
     return found
 
 
-def addresses_in(text: str) -> set[str]:
-    words = map(addresses.parse, WORD.findall(text)) if "@" in text else ()
-    return {address.identity for address in words if address}
-
-
 def is_a_list(name: str) -> bool:
     """Whether what is given as one recipient is rather several addresses, or a row of a spreadsheet."""
     if addresses.parse(name):
         return False
-    return len(addresses_in(name)) > (0 if re.search("[\t\r\n]", name) else 1)
+    return len(addresses.mentioned(name)) > (0 if re.search("[\t\r\n]", name) else 1)

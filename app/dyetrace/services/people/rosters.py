@@ -7,12 +7,14 @@ from itertools import chain, islice
 from dyetrace.core import addresses
 from dyetrace.errors import FaultyRowsError, TooLargeError, UnusableInputError
 from dyetrace.services.people import sheets
-from dyetrace.services.people.members import LONGEST_NAME, Member, addressees, addresses_in, is_a_list, member
+from dyetrace.services.people.members import LONGEST_NAME, Member, addressees, is_a_list, member
 from dyetrace.services.people.sheets import DELIMITERS, LONGEST_CELL, Header, Row
 
 MOST_MEMBERS = 100_000
 MOST_FAULTS = 10_000
 ALMOST_AN_ADDRESS = re.compile(r"[^\s@/]++@[^\s/]++")
+# An address with a slip in it, unlike a handle or "Ana @ Radio Norte".
+MISTYPED = re.compile(r"(?<![\w@.+-])[\w.+-]++[@\uff20] ?\w|^[\w.+-]++ @[\w-]++\.\w")
 
 
 class _FaultyRowError(Exception):
@@ -25,7 +27,7 @@ def read(content: bytes, *, column: str | None = None, encoding: str | None = No
     if header := sheets.header(text, column):
         return _under(header, text)
     first = next((row for row in sheets.rows(text, ",") if any(row.cells)), None)
-    if not first or not addresses_in(first.text):
+    if not first or not _has_address(first):
         raise sheets.unclear()
     return _without_header(text, takes_names=False)
 
@@ -90,17 +92,17 @@ def _name(row: Row, header: Header) -> str:
 def _without_header(text: str, *, takes_names: bool) -> list[Member]:
     delimiter = sheets.likeliest_delimiter(text)
     top = islice(sheets.rows(text, delimiter), sheets.HEADER_SEARCH_ROWS)
-    is_table = any(len(row.cells) > 1 and addresses_in(row.text) and not addressees(row.text) for row in top)
+    is_table = any(len(row.cells) > 1 and _has_address(row) and not addressees(row.text) for row in top)
 
     def members_of(row: Row) -> list[Member]:
         _check_quotes(row, delimiter)
         filled, line = [cell for cell in row.cells if cell], sheets.clean(row.text)
         if found := addressees(line) or _each_an_address(filled):
             return found
-        if addresses_in(line):
+        if _has_address(row):
             return [_among_others(row, delimiter)]
         is_row = len(filled) > 1 and (is_table or "\t" in line)
-        if not takes_names or is_row or ALMOST_AN_ADDRESS.fullmatch(line):
+        if not takes_names or is_row or ALMOST_AN_ADDRESS.fullmatch(line) or MISTYPED.search(line):
             raise _FaultyRowError("It holds no mail address.")
         return [member(_checked(filled[0] if len(filled) == 1 else line))]
 
@@ -115,16 +117,28 @@ def _among_others(row: Row, delimiter: str) -> Member:
             for number, cell in enumerate(next(sheets.rows(row.text, each)).cells, 1)
             if cell
         }
-        likely = [
-            head for head, cell in cells.items() if ALMOST_AN_ADDRESS.fullmatch(cell) or addresses.parse(cell)
-        ]
+        likely = [head for head, cell in cells.items() if _is_like_an_address(cell)]
         if len(likely) == 1 and addresses.parse(name := cells.pop(likely[0])):
-            return member(name, {"name": " ".join(cells.values())} if each == " " else cells)
+            return member(name, _as_a_name(cells.values()) if each == " " else cells)
         if len(likely) > 1:
             break
     raise _FaultyRowError(
         "It is not clear which address is the recipient's. Mend it, or add a header with `email`."
     )
+
+
+def _has_address(row: Row) -> bool:
+    return bool(addresses.mentioned(sheets.clean(row.text))) or any(map(addresses.parse, row.cells))
+
+
+def _is_like_an_address(cell: str) -> bool:
+    return bool(ALMOST_AN_ADDRESS.fullmatch(cell) or addresses.parse(cell) or addresses.mentioned(cell))
+
+
+def _as_a_name(words: Iterable[str]) -> dict[str, str]:
+    """A list's bullet or number is no part of it."""
+    name = " ".join(word for word in words if any(map(str.isalpha, word))).rstrip(":")
+    return {"name": name} if name else {}
 
 
 def _each_an_address(cells: Sequence[str]) -> list[Member]:
