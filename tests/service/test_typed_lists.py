@@ -1,5 +1,7 @@
 """Lines as people paste them: two people never become one, and nobody is dropped without a word."""
 
+from uuid import uuid4
+
 import pytest
 
 from dyetrace.errors import FaultyRowsError
@@ -59,3 +61,26 @@ def test_a_bullet_or_a_number_is_nobodys_name():
 )
 def test_nobody_is_greeted_by_their_title(name, first):
     assert details.first_name(name) == first
+
+
+@pytest.mark.parametrize(
+    ("later", "name"),
+    [
+        ("Name,Email\nBen Roe,{}", "Ben Roe"),
+        ("Vorname,Nachname,Email\nBen,Roe,{}", "Ben Roe"),
+        ("Name,Email\nSilva,{}", "Ana Silva"),
+        ("Outlet,Email\nTon,{}", "Ana Silva"),
+    ],
+)
+def test_a_later_list_corrects_a_name_under_other_headings(client, later, name):
+    desk = f"desk-{uuid4().hex}@example.com"
+    first = f"First name,Last name,Email\nAna,Silva,{desk}"
+    untouched, amended = (client.campaign([], text=first) for _ in range(2))
+    client.post(f"/v1/campaigns/{amended['id']}/recipients", json={"text": later.format(desk)})
+    new = client.campaign([], text=later.format(desk))
+
+    shown = {
+        link["campaign_id"]: link["display_name"] for link in client.everything("/v1/links", recipient=desk)
+    }
+    assert shown == {untouched["id"]: "Ana Silva", amended["id"]: name, new["id"]: name}
+    assert [each["display_name"] for each in client.everything("/v1/recipients", recipient=desk)] == [name]

@@ -54,9 +54,21 @@ def merged(old: Details, new: Details) -> dict[str, str]:
     return kept | dict(new)
 
 
+def corrected(old: Details, new: Details) -> dict[str, str]:
+    """As `merged`, for a row of a later list. Another name replaces the old one under any heading."""
+    before, after = (set(re.findall(r"\w+", folded(display_name(each) or ""))) for each in (old, new))
+    if not (before <= after or after <= before):
+        old = {heading: cell for heading, cell in old.items() if heading in new or not _is_of_name(heading)}
+    return merged(old, new)
+
+
 def of_link(link: Link) -> dict[str, str]:
     """The person's details, and over them the cells of their row in this campaign's list."""
-    return merged(link.recipient.details, link.details)
+    return corrected(link.recipient.details, link.details)
+
+
+def _is_of_name(heading: str) -> bool:
+    return any(pattern.fullmatch(word(heading)) for pattern in (FIRST_NAME, NAME, LAST_NAME))
 
 
 def _cell(details: Details, pattern: re.Pattern[str]) -> str:

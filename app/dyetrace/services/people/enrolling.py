@@ -12,7 +12,7 @@ from dyetrace.services.access import Caller, owned, replayed
 from dyetrace.services.assets.assets import registered
 from dyetrace.services.delivery import copies, links
 from dyetrace.services.people import recipients
-from dyetrace.services.people.details import Details, merged, word
+from dyetrace.services.people.details import Details, corrected, word
 from dyetrace.services.people.members import Member, distinct
 from dyetrace.services.people.recipients import Person, State
 from dyetrace.services.spreadsheets import as_csv
@@ -125,7 +125,7 @@ def _correct(own: Sequence[Link], listed: Member) -> bool:
     """Whether their row has changed. A cell that it now leaves blank goes from their own details too."""
     before = _said(own[0].details)
     for link in own:
-        link.details = merged(link.details, listed.details)
+        link.details = corrected(link.details, listed.details)
     after = _said(own[0].details)
     if cleared := {(key, cell) for key, cell in before.items() if key not in after}:
         for person in (link.recipient for link in own):

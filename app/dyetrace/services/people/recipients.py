@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from dyetrace.errors import GoneError
 from dyetrace.services.access import Caller, owned
 from dyetrace.services.people import finding
-from dyetrace.services.people.details import Details, merged, word
+from dyetrace.services.people.details import Details, corrected, merged, word
 from dyetrace.services.people.members import Member
 from dyetrace.store import log
 from dyetrace.store.bulk import insert_rows
@@ -101,7 +101,7 @@ def update_details(session: Session, caller: Caller, members: Sequence[Member]) 
     said = {each.identity: filled for each in members if (filled := _filled(each.details))}
     known = select(Recipient).filter_by(workspace_id=caller.workspace_id).where(Recipient.identity.in_(said))
     for row in session.scalars(known):
-        row.details = merged(row.details, said[row.identity])
+        row.details = corrected(row.details, said[row.identity])
 
 
 def amend(store: Store, caller: Caller, recipient_id: str, changes: Details) -> Recipient:
