@@ -17,7 +17,7 @@ NAME_FIRST = re.compile(r"(?P<name>[^<>\t\r\n]*)<(?P<address>[^<>]*)>")
 NAME_LAST = re.compile(r"(?P<address>[^\s()]+) *\((?P<name>[^()@]*)\)")
 # Whatever stands around it. The matches may overlap, as when two addresses have run together.
 # `@ana@social.example` is a handle.
-MENTION = re.compile(r"(?<![\w.+-])(?<!\B@)(?=([\w.+-]++@[\w.-]++))")
+MENTION = re.compile(r"(?<![\w.+-])(?<!\B@)(?=([\w.+-]++@[\w-]++\.[\w.-]++))")
 
 # An address at .local or .test is one person too. Whether mail gets there is for the relay to say.
 email_validator.SPECIAL_USE_DOMAIN_NAMES.clear()
