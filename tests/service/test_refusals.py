@@ -52,7 +52,8 @@ def test_a_bad_master_is_refused_and_leaves_nothing(service, client, masters, ca
 def test_a_master_refused_after_the_wait_fails_with_the_cause(service, client):
     files = service.files()
     response = client.upload("/v1/assets", wav(np.zeros(441_000)), prefer="respond-async")
-    assert (response.status_code, response.json()["status"]) == (202, "queued")
+    assert response.status_code == 202
+    assert response.json()["status"] in ("queued", "running")  # a worker may have taken it already
 
     asset = client.finished(response.headers["location"])
     assert (asset["status"], "silent" in asset["error"], service.files()) == ("failed", True, files)

@@ -84,3 +84,14 @@ def test_a_later_list_corrects_a_name_under_other_headings(client, later, name):
     }
     assert shown == {untouched["id"]: "Ana Silva", amended["id"]: name, new["id"]: name}
     assert [each["display_name"] for each in client.everything("/v1/recipients", recipient=desk)] == [name]
+
+
+def test_the_name_filter_looks_in_names_alone(client):
+    word = uuid4().hex
+    campaign = client.campaign([client.register(code_length=64)])
+    listed = f"email,note\n{word}@example.com,\nfriend-{uuid4().hex}@example.com,knows {word}@example.com"
+    client.upload(f"/v1/campaigns/{campaign['id']}/recipients.csv", listed.encode()).raise_for_status()
+    assert len(client.everything("/v1/recipients", search=word)) == 2
+    assert [each["name"] for each in client.everything("/v1/recipients", name=word)] == [
+        f"{word}@example.com"
+    ]

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from fastapi import Query
 from pydantic import BaseModel, Field
+from sqlalchemy import select
 
 from dyetrace.api.context import Call, Paged, Post
 from dyetrace.api.filters import Person, Search, among
@@ -67,11 +68,12 @@ def list_recipients(
     paging: Paged,
     person: Person,
     search: Search = None,
-    name: Annotated[str | None, Query(description="The same as `search`")] = None,
+    name: Annotated[str | None, Query(description="Any part of it")] = None,
     state: State | None = None,
 ) -> Page[Recipient]:
     """`search` looks in the name, the address and all details."""
-    table, words = tables.Recipient, " ".join(filter(None, (search, name)))
+    table = tables.Recipient
+    named = select(table.person_id).where(table.name.icontains(name or "", autoescape=True)).correlate(None)
     rows = access.page(
         call.store,
         call.caller,
@@ -79,7 +81,8 @@ def list_recipients(
         paging,
         table.id == table.person_id,
         among(table.id, person),
-        table.id.in_(finding.ids_matching(call.caller, words)) if words else None,
+        table.id.in_(finding.ids_matching(call.caller, search)) if search else None,
+        table.id.in_(named) if name else None,
         IN_STATE[state] if state else None,
     )
     return Page[Recipient].of([Recipient.of(row) for row in rows], paging.limit)
